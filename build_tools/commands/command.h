@@ -1,0 +1,69 @@
+// One subcommand of the tool. Each lives in a file of its own, and registers itself there:
+//
+//   const bool kVerifyRegistered = register_command<VerifyCommand>({"verify", "Check...", {...}});
+//
+// The tool's files are also compiled as one unit, so file-local names must differ among them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "targets/target_map.h"
+
+namespace devbin {
+
+/// Declares a command's arguments. It keeps CLI11, which is slow to compile, in one file.
+/// `names` is "-o,--output", or a bare word for a positional argument.
+class Flags {
+ public:
+  struct Details {
+    std::string value_name = "TEXT";  ///< In --help: "DIR", "LIST".
+    bool required = false;
+    std::vector<std::string> choices = {};
+    std::string variable = {};  ///< The environment variable that stands in for it.
+  };
+
+  virtual ~Flags() = default;
+  virtual void flag(const std::string& names, bool& value, const std::string& help) = 0;
+  virtual void option(const std::string& names, std::string& value, const std::string& help,
+                      const Details& details) = 0;
+  virtual void option(const std::string& names, uint32_t& value, const std::string& help,
+                      const Details& details) = 0;
+  /// One value each time that it is given; a positional takes all that remain.
+  virtual void option(const std::string& names, std::vector<std::string>& values,
+                      const std::string& help, const Details& details) = 0;
+  /// Repeatable too. All such options are reported in the order of the command line.
+  virtual void ordered_option(const std::string& names,
+                              std::function<void(const std::string&)> take, const std::string& help,
+                              const Details& details) = 0;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual void declare(Flags& flags) = 0;
+  /// Results go to standard output. A thrown Failure is printed, and sets the exit status.
+  virtual void run(const TargetMap& map) = 0;
+};
+
+struct CommandInfo {
+  std::string name;
+  std::string summary;  ///< Empty for the plumbing that our CMake functions call: it is not listed.
+  std::vector<std::string> examples;
+  std::function<std::unique_ptr<Command>()> make = {};
+};
+
+std::vector<CommandInfo>& registered_commands();
+
+template <typename Kind>
+bool register_command(CommandInfo info) {
+  info.make = [] { return std::make_unique<Kind>(); };
+  registered_commands().push_back(std::move(info));
+  return true;
+}
+
+}  // namespace devbin

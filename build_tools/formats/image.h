@@ -1,0 +1,39 @@
+// What one device binary says about itself.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runtime/pack/kernel_table.h"
+#include "targets/target_map.h"
+
+namespace devbin {
+
+using Attributes = std::vector<std::pair<std::string, std::string>>;
+
+struct ImageKernel {
+  KernelInfo info;
+  uint32_t registers = 0;
+  uint32_t shared_bytes = 0;
+  uint32_t scratch_bytes = 0;
+};
+
+struct ImageInfo {
+  Target target;
+  Rule rule;  ///< The target's, with the least driver that these bytes need.
+  std::vector<ImageKernel> kernels;
+  std::string unloadable;  ///< Why no driver would take it, with the cure; empty if it is sound.
+};
+
+/// Reads a bare image. `file_name`, which may be empty, adds what content cannot show; one that
+/// contradicts the content is an error. Throws kBadInput with the cause and the cure, not the path.
+ImageInfo read_image(const TargetMap& map, std::string_view bytes, std::string_view file_name);
+
+/// The same, but an image that no driver would take is an error too.
+ImageInfo read_loadable_image(const TargetMap& map, std::string_view bytes,
+                              std::string_view file_name);
+
+}  // namespace devbin

@@ -1,0 +1,52 @@
+// Reading and writing files, such that no reader ever meets a half-written one.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace devbin {
+
+namespace fs = std::filesystem;
+
+/// Throws kBadInput, with the path and the cause.
+std::string read_file(const fs::path& path);
+
+/// A file that appears under its name, whole, at commit(), or not at all. Makes its folder.
+class OutputFile {
+ public:
+  explicit OutputFile(fs::path path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void fail_with_errno() const;
+
+  fs::path path_;
+  std::string temporary_;
+  int descriptor_ = -1;
+};
+
+void write_file(const fs::path& path, std::string_view bytes);
+/// Leaves a file that already holds `bytes` untouched, so that nothing rebuilds for it.
+void write_file_if_changed(const fs::path& path, std::string_view bytes);
+
+/// A new folder, removed with all in it by the destructor.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace devbin

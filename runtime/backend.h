@@ -1,0 +1,103 @@
+// What each backend provides: it describes devices, loads bytes, finds symbols and launches.
+// Choosing, caching and checking arguments happen above it, once for all.
+//
+// Every function may be called from any thread, throws Failure, and leaves the caller's current
+// device and context as it found them.
+#pragma once
+
+#include <devbin/devbin.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/pack/kernel_table.h"
+#include "targets/match.h"
+
+namespace devbin {
+
+struct LaunchLimits {
+  std::array<uint32_t, 3> grid{};  ///< In blocks.
+  std::array<uint32_t, 3> block{};
+  uint32_t block_threads = 0;
+  uint64_t dimension_threads = UINT64_MAX;  ///< Grid times block, in any one dimension.
+  uint32_t dynamic_shared = 0;
+};
+
+class LoadedKernel {
+ public:
+  virtual ~LoadedKernel() = default;
+  virtual void* native() const = 0;
+  /// Those of the device, less what this kernel's registers and static shared memory take.
+  virtual LaunchLimits limits() const = 0;
+  /// `config` is within the limits, and `args` has the right count and sizes.
+  virtual void launch(const devbin_launch_config& config, const void* const* args) = 0;
+};
+
+struct GlobalVariable {
+  void* address = nullptr;
+  size_t size = 0;
+};
+
+/// Its destructor unloads it, after those of its kernels have run.
+class LoadedImage {
+ public:
+  virtual ~LoadedImage() = default;
+  virtual void* native() const = 0;
+  /// Whether the driver goes on reading the image's bytes after the load.
+  virtual bool borrows_bytes() const = 0;
+  /// `info` outlives the kernel.
+  virtual std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) = 0;
+  virtual std::optional<GlobalVariable> global(const std::string& name) = 0;
+};
+
+struct DeviceDescription {
+  size_t ordinal = 0;
+  std::string product;
+  DeviceModel model;
+};
+
+/// A device, in one of the vendor's contexts.
+class Context {
+ public:
+  virtual ~Context() = default;
+  virtual DeviceDescription describe() = 0;
+  /// False once the caller has destroyed or reset the vendor's context.
+  virtual bool alive() { return true; }
+  /// `image` is whole, 64-byte aligned and followed by a NUL. After a kDriver failure, which should
+  /// quote the driver's log, the next candidate is tried.
+  virtual std::unique_ptr<LoadedImage> load(std::string_view image) = 0;
+  virtual void* allocate(size_t size) = 0;
+  virtual void free(void* pointer) = 0;
+  virtual void upload(void* to, const void* from, size_t size) = 0;
+  virtual void download(void* to, const void* from, size_t size) = 0;
+  virtual void wait(void* stream) = 0;
+};
+
+/// An opened driver. It is never destroyed, so no driver is called at exit.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual size_t device_count() = 0;
+  /// The vendor's handle for a device that exists, as devbin_device_from_native() takes it.
+  virtual void* native_device(size_t ordinal) = 0;
+  /// That of the calling thread's current device, where the vendor has such a thing.
+  virtual std::optional<void*> current_device() { return std::nullopt; }
+  /// Called once for each handle, and again after its Context has stopped being alive.
+  virtual std::unique_ptr<Context> open(void* native) = 0;
+};
+
+struct BackendEntry {
+  const char* name;
+  /// Opens the driver. Throws kNoDriver, kOldDriver or kNoDevice.
+  std::unique_ptr<Backend> (*open)();
+};
+
+/// In the order in which the default device is looked for.
+std::span<const BackendEntry> backend_entries();
+
+}  // namespace devbin

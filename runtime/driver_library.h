@@ -1,0 +1,26 @@
+// Opens a vendor's driver at run time, so that programs link none.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+namespace devbin {
+
+/// Never closed: drivers keep threads and exit handlers that point into them.
+class DriverLibrary {
+ public:
+  /// Takes a library of `sonames` that the process already holds, else the first that opens.
+  /// Throws kNoDriver, with `cure`.
+  DriverLibrary(std::initializer_list<const char*> sonames, const char* cure);
+
+  /// Null where the driver lacks it.
+  void* optional_symbol(const char* name) const;
+  /// Throws kOldDriver where the driver lacks it.
+  void* required_symbol(const char* name) const;
+
+ private:
+  void* handle_ = nullptr;
+  std::string soname_;
+};
+
+}  // namespace devbin

@@ -1,0 +1,40 @@
+// The kernels of an image. The tool reads them out of the vendor's format once and stores them
+// beside the image, so that the runtime parses no ELF, PTX or MessagePack.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace devbin {
+
+struct Param {
+  uint32_t offset = 0;  ///< In the kernel's argument block.
+  uint32_t size = 0;
+  /// "pointer", "value", or empty where the format does not say. For a hidden argument, its name in
+  /// AMD's metadata: "hidden_block_count_x".
+  std::string kind;
+
+  bool operator==(const Param&) const = default;
+};
+
+struct KernelInfo {
+  std::string name;
+  std::vector<Param> params;
+  std::vector<Param> hidden;  ///< What the launcher, not the caller, writes into the block.
+  uint32_t args_size = 0;     ///< Of the whole block.
+  uint32_t args_align = 0;
+  uint32_t max_threads = 0;                  ///< In a block; 0 where the kernel sets no bound.
+  std::array<uint32_t, 3> required_block{};  ///< Zeros where any block will do.
+
+  bool operator==(const KernelInfo&) const = default;
+};
+
+std::string encode_kernel_table(std::span<const KernelInfo> kernels);
+/// Sorted by name. Throws kBadInput for a faulty table.
+std::vector<KernelInfo> decode_kernel_table(std::string_view bytes);
+
+}  // namespace devbin

@@ -1,0 +1,23 @@
+// From a TOC entry to checked image bytes: side files, decompression and checksums.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "runtime/pack/toc.h"
+
+namespace devbin {
+
+struct Payload {
+  std::string_view image;               ///< 64-byte aligned, and followed by a NUL.
+  std::string_view kernel_table;        ///< For decode_kernel_table().
+  std::shared_ptr<const void> storage;  ///< Holds the views, unless they point into the pack.
+};
+
+/// `side_folder` is the folder of the file that holds the pack. Throws kNoMatch, naming the file,
+/// where a side file is missing, and kBadInput where any byte is wrong.
+Payload read_payload(const Toc& toc, uint64_t entry, const std::string& side_folder);
+
+}  // namespace devbin

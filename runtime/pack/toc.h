@@ -1,0 +1,46 @@
+// Reads a pack's table of contents in place. docs/pack-format.md specifies the bytes.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "targets/match.h"
+
+namespace devbin {
+
+/// One image. Each view points into the pack, and is followed by a NUL.
+struct TocEntry {
+  uint64_t index = 0;
+  std::string_view module;
+  std::string_view variant;
+  std::string_view target;
+  std::string_view format;
+  Rule rule;
+  std::vector<std::pair<std::string_view, std::string_view>> attributes;
+  uint64_t size = 0;
+  uint64_t stored_size = 0;
+  std::string_view side_file;  ///< Empty where the payload is in the pack.
+};
+
+/// Every function checks what it reads, and throws kBadInput for a damaged pack.
+class Toc {
+ public:
+  /// `bytes` begins with a pack, and may go on after it. Takes constant time.
+  explicit Toc(std::string_view bytes);
+
+  /// The pack itself.
+  std::string_view bytes() const { return bytes_; }
+
+  /// Entries are sorted by module, then by variant.
+  uint64_t entry_count() const;
+  TocEntry entry(uint64_t index) const;
+  /// The indices [first, last) of all the module's entries, by binary search.
+  std::pair<uint64_t, uint64_t> find_module(std::string_view module) const;
+
+ private:
+  std::string_view bytes_;
+};
+
+}  // namespace devbin

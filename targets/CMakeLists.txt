@@ -1,0 +1,23 @@
+_devbin_list_sources(sources tests)
+
+# The part that the runtime holds too: no map, and so no device table.
+set(matching match.cc text.cc version.cc)
+add_library(devbin_matching OBJECT ${matching})
+_devbin_set_defaults(devbin_matching)
+
+set(DEVBIN_BUILTIN_MAP "")
+file(GLOB maps CONFIGURE_DEPENDS *.toml)
+foreach(map IN LISTS maps)
+  file(READ "${map}" rows)
+  string(APPEND DEVBIN_BUILTIN_MAP "${rows}\n")
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${maps})
+configure_file(builtin_map.h.in builtin_map.h @ONLY)
+
+list(REMOVE_ITEM sources ${matching})
+add_library(devbin_targets STATIC ${sources})
+_devbin_set_defaults(devbin_targets)
+target_include_directories(devbin_targets PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(devbin_targets PRIVATE tomlplusplus::tomlplusplus)
+
+_devbin_add_unit_tests(targets_tests SOURCES ${tests} LIBRARIES devbin_targets devbin_matching)

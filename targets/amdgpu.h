@@ -1,0 +1,48 @@
+// AMD's processors, generics and families, and the syntax of target IDs (LLVM's AMDGPUUsage).
+#pragma once
+
+#include <cstdint>
+
+#include "targets/vendor.h"
+
+namespace devbin {
+
+/// A row of targets/amdgpu.toml: a processor or a generic.
+struct AmdgpuProcessor {
+  std::string name;
+  uint32_t elf_mach = 0;              ///< The low byte of e_flags; 0 where it is not known.
+  std::string generic;                ///< The generic that covers it, if any.
+  std::vector<std::string> features;  ///< Those that a target ID may set: "sramecc", "xnack".
+  std::vector<uint32_t> wave_sizes;   ///< The default first.
+  std::vector<std::string> families;
+  std::vector<std::string> products;
+
+  bool is_generic() const { return name.ends_with("-generic"); }
+};
+
+class AmdgpuVendor final : public Vendor {
+ public:
+  static constexpr std::string_view kName = "amdgpu";
+
+  const std::vector<AmdgpuProcessor>& processors() const { return processors_; }
+  const AmdgpuProcessor* find(std::string_view name) const;
+  const AmdgpuProcessor* find_mach(uint32_t elf_mach) const;
+
+  std::string_view name() const override { return kName; }
+  void add(MapRow& row) override;
+  std::optional<std::vector<Request>> expand(const std::string& selector) const override;
+  std::vector<std::string> selectors() const override;
+  std::optional<Target> target(const std::string& name) const override;
+  std::vector<Target> targets() const override;
+  Rule rule(const Target& target) const override;
+  std::optional<std::string> device(const std::string& typed) const override;
+  std::vector<KnownDevice> devices() const override;
+
+ private:
+  std::vector<const AmdgpuProcessor*> members_of(const std::string& group) const;
+  Request request(const AmdgpuProcessor& processor, bool exact, bool named) const;
+
+  std::vector<AmdgpuProcessor> processors_;
+};
+
+}  // namespace devbin

@@ -1,0 +1,66 @@
+// Whether an image runs on a device, and which of several to take. The runtime and the tool share
+// this one definition of "fits". It knows no vendor and no device: a rule says all.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "targets/version.h"
+
+namespace devbin {
+
+/// One real GPU model, with what its driver can load.
+struct DeviceModel {
+  std::string name;                   ///< "sm_89", "gfx90a", "Ascend910B1", "host".
+  std::vector<std::string> features;  ///< The modes that it states: "sramecc+", "xnack-".
+  std::string generic;                ///< The generic target that its driver reports, if any.
+  Driver driver;                      ///< Unset: assume the newest.
+  bool loads_generics = true;
+  std::string note;  ///< For diagnostics: an override that is in force, say.
+
+  /// "gfx90a:xnack-"
+  std::string text() const;
+};
+
+/// Reads a name with its features, and a driver (see parse_driver), which may be empty.
+DeviceModel parse_device_model(std::string_view model, std::string_view driver = "");
+
+/// The devices that an image serves. Packs store every field, so their meaning is fixed.
+///
+/// A device list is items between spaces: a name, matched whole and in any letter case, or a range
+/// of numbered names, "sm_80..sm_86" or, with no end, "sm_75..".
+struct Rule {
+  std::string serves;    ///< A device list.
+  std::string generic;   ///< Set for generic code, which also serves devices that report this name.
+  std::string features;  ///< The modes that the code needs, between spaces: "xnack+".
+  std::string excludes;  ///< A device list: never chosen there, though it would load.
+  Driver least_driver;
+  std::string driver_reason;  ///< Why it needs that driver: "PTX ISA 9.0".
+  uint32_t rank = 0;          ///< Among images that fit, the highest is tried first.
+
+  bool operator==(const Rule&) const = default;
+};
+
+bool list_has_device(std::string_view device_list, std::string_view name);
+
+/// Why code under `rule` does not run on `device`; empty where it does.
+std::string misfit(const Rule& rule, const DeviceModel& device);
+
+struct Candidate {
+  std::string target;
+  Rule rule;
+};
+
+/// The indices of the candidates that fit, best first, whatever their order.
+std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
+                                    const DeviceModel& device);
+
+/// The no-match message: the device, each image with its reason, and the selector that mends it.
+/// `refusals`, where given, has for each candidate why it failed although it fits.
+std::string explain_no_match(std::string_view module, std::span<const Candidate> candidates,
+                             const DeviceModel& device, std::span<const std::string> refusals = {});
+
+}  // namespace devbin

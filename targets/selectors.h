@@ -1,0 +1,30 @@
+// From what a user types to targets and devices. docs/targets.md lists the selectors.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "targets/target_map.h"
+
+namespace devbin {
+
+/// What is built where the user names no targets.
+inline constexpr std::string_view kDefaultSelectors =
+    "gfx9-generic gfx90a gfx9-4-generic gfx10-1-generic gfx10-3-generic gfx11-generic "
+    "gfx12-generic sm_75 sm_80 sm_90 sm_100 sm_120 compute_75";
+
+/// The models of this machine's GPUs ("sm_90", "gfx942"), asked for only by `native`.
+using NativeDevices = std::function<std::vector<std::string>()>;
+
+/// Expands selectors between ';', ',' or white space. Each target comes once, in the order of its
+/// first mention. An unknown selector throws, with the nearest known one.
+std::vector<Request> expand_selectors(const TargetMap& map, std::string_view selectors,
+                                      const NativeDevices& native = {});
+
+/// The devices in a list such as `--require` takes: device names, and selectors of groups
+/// ("gfx110X-all", "Hopper"), which stand for their members.
+std::vector<DeviceModel> expand_devices(const TargetMap& map, std::string_view list);
+
+}  // namespace devbin
