@@ -1,0 +1,51 @@
+"""A benchmark's result: our figure beside a baseline's, both from the same run."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import BUILD_DIR
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str  # Names the baseline too: "`best` pack / smallest fatbin".
+    ours: float
+    baseline: float
+    unit: str  # "s", "ms", "µs", "bytes" or "MiB".
+    target: float  # The most that ours / baseline may be.
+
+    @property
+    def ratio(self) -> float:
+        return self.ours / self.baseline
+
+    @property
+    def holds(self) -> bool:
+        return self.ratio <= self.target
+
+
+class Unavailable(Exception):
+    """Raised by measure() where the machine lacks what it needs; the text says what."""
+
+
+def median_seconds(
+    *actions: Callable[[], object], runs: int = 5, before: Callable[[], object] = lambda: None
+) -> list[float]:
+    """Times the actions in turns, so that noise falls on all alike. `before` is not timed."""
+    samples: list[list[float]] = [[] for _ in actions]
+    for _ in range(runs):
+        for action, times in zip(actions, samples, strict=True):
+            before()
+            start = time.perf_counter()
+            action()
+            times.append(time.perf_counter() - start)
+    return [statistics.median(times) for times in samples]
+
+
+def input_cache(name: str) -> Path:
+    """A folder for inputs that are slow to make. It lasts as long as the build folder."""
+    folder = BUILD_DIR / "benchmark-inputs" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
