@@ -1,0 +1,33 @@
+// A folder of one module's images, with each variant in a subfolder.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "build_tools/prebuilt/manifest.h"
+
+namespace devbin {
+
+/// An image, or a container of several: read it with scan_file().
+struct FolderImage {
+  fs::path path;
+  std::string variant;
+  /// From the manifest, with the image's exclusions and attributes; none for a file from elsewhere.
+  std::optional<ImageRecord> record;
+};
+
+struct ImageFolder {
+  std::vector<FolderImage> images;  ///< Sorted by path.
+  std::vector<Substitution> substitutions;
+};
+
+/// What the manifests of the folder and its subfolders list, whether or not it is there, and every
+/// other file that is an image by its name or content. Hidden files and folders are passed over.
+ImageFolder list_image_folder(const TargetMap& map, const fs::path& folder);
+
+/// Throws kBadInput, with the file, the cause and the cure, if the file is missing or is not the
+/// one that its manifest describes.
+void check_recorded_bytes(const TargetMap& map, const FolderImage& image);
+
+}  // namespace devbin

@@ -1,0 +1,82 @@
+// manifest.json: what each image of a folder was built from. docs/prebuilt.md specifies it.
+// In memory, paths to inputs are absolute; in the file they are relative to its folder.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "build_tools/formats/image.h"
+#include "build_tools/system/files.h"
+
+namespace devbin {
+
+inline constexpr std::string_view kManifestName = "manifest.json";
+
+/// What the user asks one image to be built from. It holds none of devbin's defaults and nothing
+/// of the toolchain, so that an upgrade makes no image stale.
+struct Recipe {
+  std::vector<fs::path> sources;
+  std::vector<fs::path> include_folders;
+  std::vector<std::string> flags;  ///< All other options, one word each: "-DN=4", "--wave-size=64".
+};
+
+/// A source or a header. A relative `path` is a file that does not move with the project, such as a
+/// generated header: it is found by that name among the sources or the include folders.
+struct RecordedFile {
+  fs::path path;
+  std::string hash;
+};
+
+struct ImageRecord {
+  std::string file;  ///< Below the folder: "tile64/nvptx64-nvidia-cuda--sm_90.cubin".
+  std::string target;
+  std::string variant;
+  std::string hash;
+  std::string toolchain;  ///< For people: "clang 22.1.0, ptxas 13.0".
+  std::string excludes;   ///< A device list, as in Rule.
+  Attributes attributes;
+  std::vector<std::string> flags;
+  std::vector<fs::path> include_folders;
+  std::vector<RecordedFile> sources;
+  std::vector<RecordedFile> headers;
+};
+
+/// A target that the toolchain could not build.
+struct Substitution {
+  std::string target;
+  std::vector<std::string> replaced_by;  ///< A generic's members; empty where it was skipped.
+  std::string reason;
+};
+
+struct Manifest {
+  std::vector<ImageRecord> images;
+  std::vector<Substitution> substitutions;
+};
+
+/// The hash that manifests hold. For text, CRLF line ends and a byte-order mark do not count.
+std::string content_hash(std::string_view bytes);
+std::string file_hash(const fs::path& file);
+
+/// The one spelling that records have for a path: absolute, with links among its folders followed.
+fs::path settled_path(const fs::path& path);
+/// `path` relative to `folder`, if it lies there. Both are settled.
+std::optional<fs::path> path_below(const fs::path& folder, const fs::path& path);
+
+/// Hashes a finished image and its inputs; the caller fills in the fields from `file` to
+/// `attributes`, less `hash`. `headers` are the project's own that the compiler read, in any order;
+/// repeats and sources among them are dropped.
+ImageRecord record_image(const fs::path& image, const Recipe& recipe,
+                         const std::vector<fs::path>& headers);
+
+/// Nothing where the folder has none. Throws kBadInput for a faulty one, or a later format.
+std::optional<Manifest> read_manifest(const fs::path& folder);
+/// Sorts the entries, and leaves a file that would not change untouched.
+void write_manifest(const fs::path& folder, const Manifest& manifest);
+
+/// The text of the file, for a manifest that lies in `folder`.
+Manifest parse_manifest(std::string_view json, const fs::path& folder);
+std::string format_manifest(Manifest manifest, const fs::path& folder);
+
+}  // namespace devbin
