@@ -1,0 +1,52 @@
+// Builds images: in parallel, only those that are out of date, each whole or not at all.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "build_tools/compile/plan.h"
+
+namespace devbin {
+
+struct BuildOptions {
+  /// Or "isa" (PTX, or assembly) or "llvm" (IR as text), which are written in the image's place,
+  /// under their own extensions.
+  std::string emit = "bin";
+  uint32_t parallel = 0;  ///< The most programs at a time; 0 for one on each core.
+  bool dry_run = false;   ///< Prints the commands on standard output, and runs none.
+  bool verbose = false;
+  bool keep_intermediates = false;
+};
+
+struct BuiltImage {
+  std::filesystem::path path;
+  /// Its sources and the project's headers; not devbin's or the system's. Absolute and sorted.
+  std::vector<std::filesystem::path> dependencies;
+  /// Every other file that went into it, the compilers among them: for a build system's DEPFILE.
+  std::vector<std::filesystem::path> toolchain_files;
+  std::string toolchain;  ///< "clang 22.1.8, ptxas 13.0.88"
+  bool rebuilt = false;   ///< False where it was up to date, and so left untouched.
+};
+
+/// Writes each job's image at `folder / job.file()`, after reading it back against its target.
+/// The results are in the order of the jobs. Processes may build side by side into one folder.
+std::vector<BuiltImage> build_images(const TargetMap& map, Toolchains& toolchains,
+                                     std::span<const ImageJob> jobs,
+                                     const std::filesystem::path& folder,
+                                     const BuildOptions& options);
+
+/// Puts built images into their vendors' own containers, one for each vendor and variant: a fatbin,
+/// or an offload bundle. Returns the files, which lie beside the images.
+std::vector<std::filesystem::path> build_containers(const TargetMap& map, Toolchains& toolchains,
+                                                    std::span<const ImageJob> jobs,
+                                                    const std::filesystem::path& folder,
+                                                    const BuildOptions& options);
+
+/// The text of a compile_commands.json with an entry for each source of each job.
+std::string compile_commands_json(const TargetMap& map, Toolchains& toolchains,
+                                  std::span<const ImageJob> jobs);
+
+}  // namespace devbin

@@ -1,0 +1,51 @@
+// What a user says about one module: its sources and settings, and where it may run.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "build_tools/formats/image.h"
+#include "build_tools/system/process.h"
+
+namespace devbin {
+
+/// Paths are as typed: absolute, or relative to the working folder.
+struct BuildSettings {
+  std::vector<std::filesystem::path> sources;
+  std::vector<std::filesystem::path> include_folders;
+  std::vector<std::string> definitions;  ///< "NAME" or "NAME=VALUE".
+  std::vector<std::string> compile_options;
+  std::vector<std::string> ptxas_options;
+  std::vector<std::string> link_options;
+  uint32_t code_object_version = 0;  ///< 0: 5 for an exact AMD target, 6 for a generic.
+  uint32_t wave_size = 0;            ///< 0: the target's default.
+  /// Where set, this command writes the image, and `sources` are only what it reads.
+  CommandLine producer;
+  Attributes attributes;  ///< For the image's entry in a pack. They do not change its bytes.
+};
+
+/// Settings for some targets only, which add to the common ones.
+struct TargetSettings {
+  std::string selectors;
+  BuildSettings settings;
+};
+
+struct VariantSettings {
+  std::string name;
+  BuildSettings settings;
+};
+
+struct ModuleSpec {
+  BuildSettings common;
+  std::vector<TargetSettings> for_targets;
+  /// With none, each target has one image, whose variant is "". Else it has one for each.
+  std::vector<VariantSettings> variants;
+  std::vector<std::string> supports;  ///< Lists of selectors; empty for any target.
+  std::vector<std::string> excludes;  ///< Lists of devices.
+  bool relocatable = false;           ///< CUDA and HIP sources may call each other's functions.
+  bool strict = false;                ///< A requested target that ends with no image is an error.
+};
+
+}  // namespace devbin

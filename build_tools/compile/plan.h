@@ -1,0 +1,61 @@
+// From a module and the requested targets to the images that it needs. plan_module() is the whole;
+// its steps stand alone for prebuilt images, and only fit_to_toolchain() needs a compiler.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "build_tools/compile/module_spec.h"
+#include "build_tools/toolchain/toolchains.h"
+#include "targets/target_map.h"
+
+namespace devbin {
+
+/// All that decides one image.
+struct ImageJob {
+  Target target;
+  std::string variant;
+  BuildSettings settings;  ///< The common ones, then the target's, then the variant's.
+  bool relocatable = false;
+  std::string excludes;  ///< A device list, for the image's Rule.
+
+  /// Its place in a folder of images: the variant's subfolder, if any, and image_file_name().
+  std::filesystem::path file() const;
+};
+
+/// A requested target that the toolchain could not build as it stood.
+struct Replacement {
+  std::string requested;
+  std::vector<std::string> built;  ///< The targets in its place; none where it was skipped.
+  std::string reason;
+};
+
+struct Plan {
+  std::vector<ImageJob> jobs;
+  std::vector<Replacement> replacements;
+  std::vector<std::string> notes;  ///< For the build log: each step, and each target left out.
+};
+
+/// Intersects the requests with what the module supports and excludes.
+std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
+                                   const std::vector<Request>& requests,
+                                   std::vector<std::string>& notes);
+
+/// The images of one target: one for each variant. Throws kUsage for settings that it cannot take.
+std::vector<ImageJob> jobs_for_target(const TargetMap& map, const ModuleSpec& spec,
+                                      const Target& target);
+
+/// The jobs for requests that already fit the module. Throws kNoToolchain for a target that is
+/// named outright and cannot be built, and where a vendor's compiler is missing altogether.
+Plan fit_to_toolchain(const TargetMap& map, const ModuleSpec& spec,
+                      const std::vector<Request>& requests, Toolchains& toolchains);
+
+Plan plan_module(const TargetMap& map, const ModuleSpec& spec, const std::vector<Request>& requests,
+                 Toolchains& toolchains);
+
+/// The options of the user's that decide the image's bytes, one an item ("-DTILE=64"), with paths
+/// relative to `folder`. While these and its sources and headers stand, an image is fresh.
+std::vector<std::string> user_options(const ImageJob& job, const std::filesystem::path& folder);
+
+}  // namespace devbin

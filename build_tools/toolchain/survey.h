@@ -1,0 +1,31 @@
+// What the installed compilers can do, for `devbin doctor` and `devbin targets --check`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "build_tools/toolchain/toolchains.h"
+
+namespace devbin {
+
+struct ToolchainReport {
+  std::string name;                  ///< "LLVM", "CUDA", "ROCm device libraries", "C compiler".
+  std::string version;               ///< Empty where it has none.
+  std::string path;                  ///< Empty where it is missing.
+  std::string origin;                ///< How it was found: "PATH", "CUDA_HOME", "--cuda-root".
+  std::vector<std::string> targets;  ///< Those of the map that it can build.
+  std::string advice;                ///< What is missing, and how to get it; else empty.
+};
+
+/// One report for each toolchain found, and one for each kind of which none is.
+std::vector<ToolchainReport> survey_toolchains(const TargetMap& map, Toolchains& toolchains);
+
+struct MapCheck {
+  std::vector<std::string> compared;  ///< The tools asked, as "clang 22.1.8". Never empty.
+  std::string missing_rows;           ///< TOML for what they know and the map lacks.
+};
+
+/// Throws kNoToolchain where there is neither clang nor ptxas.
+MapCheck check_map(const TargetMap& map, Toolchains& toolchains);
+
+}  // namespace devbin
