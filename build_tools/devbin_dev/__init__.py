@@ -1,0 +1,1 @@
+"""The development tasks behind `build_tools/dev`."""

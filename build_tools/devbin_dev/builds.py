@@ -1,0 +1,42 @@
+"""devbin's own builds, each in a folder below build/."""
+
+import os
+import shutil
+from pathlib import Path
+
+from .package_sets import install
+from .shell import JOBS, SOURCE_DIR, capture, say, show
+
+
+def build_dir(name: str) -> Path:
+    return SOURCE_DIR / "build" / name
+
+
+def build(name: str, build_type: str, *options: str) -> Path:
+    install("build")
+    folder = build_dir(name)
+    say(f"building {folder.relative_to(SOURCE_DIR)}")
+    if not (folder / "build.ninja").exists():
+        settings = [f"-DCMAKE_BUILD_TYPE={build_type}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+        if shutil.which("ccache"):
+            settings.append("-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
+        capture("cmake", "-S", SOURCE_DIR, "-B", folder, "-G", "Ninja", *settings, *options)
+    show("cmake", "--build", folder, "--parallel", str(JOBS), "--", "-k0")
+    return folder
+
+
+def provide_gpu_compilers() -> None:
+    """Installs clang and a CUDA toolkit, where the programs that we start will find them."""
+    install("llvm-22")
+    os.environ["PATH"] += f":{install('cuda') / 'bin'}"
+
+
+def provide_test_tools() -> None:
+    install("test")
+    provide_gpu_compilers()
+
+
+def build_with_tests(name: str = "test", build_type: str = "None") -> Path:
+    """The default is unoptimised: optimising takes longer than it saves the tests."""
+    provide_test_tools()
+    return build(name, build_type)

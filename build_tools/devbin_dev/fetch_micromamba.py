@@ -1,0 +1,16 @@
+"""Installs micromamba into the folder given. Runs in an environment that has py-rattler."""
+
+import asyncio
+import sys
+
+import rattler  # type: ignore[import-not-found]
+
+
+async def fetch(folder: str) -> None:
+    system = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], ["micromamba"], virtual_packages=system)
+    await rattler.install(records, target_prefix=folder, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(fetch(sys.argv[1]))

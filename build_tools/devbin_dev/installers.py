@@ -1,0 +1,150 @@
+"""The ways to get a package set. Each returns the set's folder, and is quick when it is there."""
+
+import fcntl
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .shell import MISSING, DevError, capture, say
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "devbin"
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    with open(cache_dir() / f".{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def fill_folder(name: str, complete: Callable[[Path], bool], fill: Callable[[Path], None]) -> Path:
+    """Fills a set's folder once, however many ask at a time. An interrupted try starts over."""
+    folder = cache_dir() / name
+    unfinished = cache_dir() / f".{name}.unfinished"
+    with locked(name):
+        if unfinished.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+        if not complete(folder):
+            if not folder.exists():
+                unfinished.touch()
+            fill(folder)
+        unfinished.unlink(missing_ok=True)
+    return folder
+
+
+def is_present(sign: str) -> bool:
+    """`sign` is a program on PATH, or a pattern of files below an installation prefix."""
+    if "/" not in sign:
+        return shutil.which(sign) is not None
+    prefixes = ["/usr", "/usr/local", *os.environ.get("CMAKE_PREFIX_PATH", "").split(":")]
+    return any(any(Path(prefix).glob(sign)) for prefix in prefixes if prefix)
+
+
+@dataclass(frozen=True)
+class Apt:
+    """Debian's packages, each with the sign by which any system shows that it has it."""
+
+    packages: Mapping[str, str]
+    folder: str = "/usr"
+
+    def missing(self) -> list[str]:
+        return [package for package, sign in self.packages.items() if not is_present(sign)]
+
+    def install(self, name: str) -> Path:
+        if self.missing():
+            with locked("apt"):
+                if missing := self.missing():
+                    self._install(name, missing)
+        return Path(self.folder)
+
+    def _install(self, name: str, missing: list[str]) -> None:
+        if platform.freedesktop_os_release()["ID"] != "debian":
+            lines = "".join(f"\n  {package} (for {self.packages[package]})" for package in missing)
+            raise DevError(f"install your system's equivalents of Debian's:{lines}", MISSING)
+        sudo = [] if os.geteuid() == 0 else ["sudo"]
+        if sudo and not shutil.which("sudo"):
+            raise DevError(
+                f"there is no sudo; as root: apt-get install {' '.join(missing)}", MISSING
+            )
+        say(f"installing {name} with apt: {' '.join(missing)}")
+        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        capture(*apt, "update")
+        capture(*apt, "install", "-y", "--no-install-recommends", *missing)
+
+
+@dataclass(frozen=True)
+class Venv:
+    """A virtual environment. Each requirement is `name` or `name==version`."""
+
+    requirements: Sequence[str]
+
+    def is_complete(self, folder: Path) -> bool:
+        sites = [str(site) for site in folder.glob("lib/python*/site-packages")]
+        present = set()
+        for found in importlib.metadata.distributions(path=sites):
+            package = found.name.lower().replace("_", "-")
+            present |= {package, f"{package}=={found.version}"}
+        return (folder / "bin/python").exists() and present.issuperset(self.requirements)
+
+    def install(self, name: str) -> Path:
+        def fill(folder: Path) -> None:
+            if importlib.util.find_spec("ensurepip") is None:
+                Apt({"python3-venv": "lib/python3*/ensurepip"}).install("venv")
+            say(f"installing {name} with pip, into {folder}: {' '.join(self.requirements)}")
+            if not (folder / "bin/python").exists():
+                capture(sys.executable, "-m", "venv", "--clear", folder)
+            capture(folder / "bin/python", "-m", "pip", "install", "-q", *self.requirements)
+
+        return fill_folder(name, self.is_complete, fill)
+
+
+@dataclass(frozen=True)
+class Conda:
+    """An environment from conda-forge. Each spec is `name` or `name=start of a version`."""
+
+    specs: Sequence[str]
+
+    def is_complete(self, folder: Path) -> bool:
+        records = (spec.partition("=") for spec in self.specs)
+        return all(
+            any(folder.glob(f"conda-meta/{package}-{version or '[0-9]'}*.json"))
+            for package, _, version in records
+        )
+
+    def install(self, name: str) -> Path:
+        def fill(folder: Path) -> None:
+            program = micromamba()
+            say(f"installing {name} from conda-forge, into {folder}: {' '.join(self.specs)}")
+            verb = "install" if (folder / "conda-meta").is_dir() else "create"
+            channel = ["--override-channels", "-c", "conda-forge"]
+            with locked("conda"):  # The sets share micromamba's cache of packages.
+                capture(program, verb, "-q", "-y", "-p", folder, *channel, *self.specs)
+
+        return fill_folder(name, self.is_complete, fill)
+
+
+def micromamba() -> Path:
+    """Debian has no conda client, so pip fetches conda's own library, which fetches micromamba."""
+    if on_path := shutil.which("micromamba"):
+        return Path(on_path)
+
+    def fill(folder: Path) -> None:
+        python = Venv(["py-rattler==0.30.0"]).install("rattler") / "bin/python"
+        say(f"installing micromamba from conda-forge, into {folder}")
+        capture(python, "-I", Path(__file__).with_name("fetch_micromamba.py"), folder)
+
+    try:
+        return fill_folder("micromamba", Conda(["micromamba"]).is_complete, fill) / "bin/micromamba"
+    except DevError as error:
+        cure = "install micromamba as its manual says, put it on PATH, and run this again"
+        raise DevError(f"{error}\ncould not get micromamba; {cure}", MISSING) from error

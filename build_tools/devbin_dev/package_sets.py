@@ -1,0 +1,90 @@
+"""Everything that devbin's build, tests and benchmarks need from outside, by name."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from .installers import Apt, Conda, Venv
+from .shell import USAGE, DevError, capture
+
+
+@dataclass(frozen=True)
+class CudaToolkit:
+    """The machine's own toolkit where it has this major version, else conda-forge's."""
+
+    major: int
+    fallback: Conda
+
+    def install(self, name: str) -> Path:
+        roots = [os.environ.get("CUDA_PATH"), os.environ.get("CUDA_HOME"), "/usr/local/cuda"]
+        for root in filter(None, roots):
+            nvcc = shutil.which("nvcc", path=Path(root, "bin"))
+            if nvcc and f"release {self.major}." in capture(nvcc, "--version"):
+                return Path(root)
+        return self.fallback.install(name)
+
+
+def llvm(version: int) -> Apt:
+    tools = {"clang": "clang", "lld": "ld.lld", "llvm": "llvm-link"}
+    packages = {f"{package}-{version}": f"{tool}-{version}" for package, tool in tools.items()}
+    return Apt(packages, f"/usr/lib/llvm-{version}")
+
+
+PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | Venv] = {
+    "build": Apt(
+        {
+            "g++": "c++",
+            "cmake": "cmake",
+            "ninja-build": "ninja",
+            "pkgconf": "pkg-config",
+            "libzstd-dev": "include/zstd.h",
+            "libxxhash-dev": "include/xxhash.h",
+            "liblz4-dev": "include/lz4.h",
+            "zlib1g-dev": "include/zlib.h",
+            "libcli11-dev": "include/CLI/CLI.hpp",
+            "libfmt-dev": "include/fmt/format.h",
+            "nlohmann-json3-dev": "include/nlohmann/json.hpp",
+            "libtomlplusplus-dev": "include/toml++/toml.h",
+        }
+    ),
+    "test": Apt(
+        {
+            "libgtest-dev": "include/gtest/gtest.h",
+            "libgmock-dev": "include/gmock/gmock.h",
+            "librapidcheck-dev": "include/rapidcheck.h",
+            "libamdhip64-dev": "include/hip/hip_runtime_api.h",
+            "clang-tools-22": "clang-offload-bundler-22",
+            "libclang-rt-22-dev": "lib/llvm-22/lib/clang/22/lib/*/libclang_rt.fuzzer*",
+            "ccache": "ccache",
+            "sccache": "sccache",
+            "redis-server": "redis-server",
+            "git": "git",
+            "make": "make",
+            "meson": "meson",
+            "man-db": "man",
+            "zstd": "zstd",
+        }
+    ),
+    "lint": Apt(
+        {"clang-format-22": "clang-format-22", "clang-tidy-22": "clang-tidy-22", "git": "git"}
+    ),
+    "bench": Apt({"hyperfine": "hyperfine", "libbenchmark-dev": "include/benchmark/benchmark.h"}),
+    "llvm-22": llvm(22),
+    "llvm-19": llvm(19),
+    "mlir": Apt({"mlir-22-tools": "mlir-opt-22"}, "/usr/lib/llvm-22"),
+    "aarch64": Apt({"g++-aarch64-linux-gnu": "aarch64-linux-gnu-g++", "qemu-user": "qemu-aarch64"}),
+    "venv": Venv(["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]),
+    "cuda": CudaToolkit(13, Conda(["cuda-version=13.0", "cuda-nvcc-impl", "cuda-cudart-dev"])),
+    "cuobjdump": Conda(["cuda-cuobjdump"]),
+    # The simulated driver recognises this release's own kernels.
+    "rocm": Conda(["rocm-comgr=6.3.3", "rocr-runtime=6.3.3", "hip-runtime-amd=6.3.3"]),
+    "rocm-device-libs": Conda(["rocm-device-libs=6.4.3"]),
+}
+
+
+def install(name: str) -> Path:
+    if name not in PACKAGE_SETS:
+        known = ", ".join(sorted(PACKAGE_SETS))
+        raise DevError(f"unknown package set '{name}'; the sets are: {known}", USAGE)
+    return PACKAGE_SETS[name].install(name)

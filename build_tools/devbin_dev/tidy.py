@@ -1,0 +1,58 @@
+"""clang-tidy on every source: with the build's own flags, or by its kind where tests compile it."""
+
+import json
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .builds import build_with_tests
+from .package_sets import install
+from .shell import JOBS, SOURCE_DIR, capture, say
+
+
+def generate_headers(sources: list[str], build: Path) -> Path:
+    """The headers that CMake would generate for the packs that `sources` name."""
+    folder, tool = build / "lint", build / "bin/devbin"
+    text = "".join((SOURCE_DIR / source).read_text() for source in sources)
+    pack = folder / "any.dbpack"
+    capture(tool, "pack", next(SOURCE_DIR.glob("prebuilt/**/*.cubin")), "-o", pack)
+    for name in set(re.findall(r"\b(\w+)_pack\(\)", text)):
+        capture(tool, "embed", pack, "--name", name, "-o", folder)
+    for name in set(re.findall(r"\b(\w+)_files\(\)", text)):
+        capture(tool, "embed", "--plain", pack, "--name", name, "-o", folder)
+    return folder
+
+
+def flags_by_kind(source: str, generated: Path) -> list[str]:
+    cuda = install("cuda")
+    kinds = {
+        ".c": ["-std=gnu17"],
+        ".cc": ["-std=c++20"],
+        ".cu": [f"--cuda-path={cuda}", "--cuda-device-only", "--offload-arch=sm_90a", "-w"],
+        ".hip": ["--offload-device-only", "--offload-arch=gfx942", "-nogpulib"],
+    }
+    system = [generated, *cuda.glob("targets/*/include"), *cuda.glob("targets/*/include/cccl")]
+    folders = ["-I.", "-Iruntime/include", *(f"-isystem{folder}" for folder in system)]
+    return [*kinds[Path(source).suffix], *folders]
+
+
+def tidy(files: list[str]) -> bool:
+    build = build_with_tests()
+    database = json.loads((build / "compile_commands.json").read_text())
+    built = {entry["file"] for entry in database}
+    sources = [name for name in files if not name.endswith((".h", ".hpp"))]
+    loose = [name for name in sources if str(SOURCE_DIR / name) not in built]
+    generated = generate_headers(loose, build)
+
+    def check(source: str) -> bool:
+        flags = ["--", *flags_by_kind(source, generated)] if source in loose else [f"-p={build}"]
+        command = ["clang-tidy-22", "--quiet", source, *flags]
+        result = subprocess.run(command, cwd=SOURCE_DIR, capture_output=True, text=True)
+        if result.returncode != 0:
+            print(result.stdout + result.stderr, flush=True)
+        return result.returncode == 0
+
+    say(f"running clang-tidy on {len(sources)} files")
+    with ThreadPoolExecutor(JOBS) as pool:
+        return all(list(pool.map(check, sources)))
