@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "build_tools/compile/module_spec.h"
+#include "build_tools/prebuilt/manifest.h"
 #include "build_tools/toolchain/toolchains.h"
 #include "targets/target_map.h"
 
@@ -24,16 +25,9 @@ struct ImageJob {
   std::filesystem::path file() const;
 };
 
-/// A requested target that the toolchain could not build as it stood.
-struct Replacement {
-  std::string requested;
-  std::vector<std::string> built;  ///< The targets in its place; none where it was skipped.
-  std::string reason;
-};
-
 struct Plan {
   std::vector<ImageJob> jobs;
-  std::vector<Replacement> replacements;
+  std::vector<Substitution> substitutions;
   std::vector<std::string> notes;  ///< For the build log: each step, and each target left out.
 };
 
@@ -54,8 +48,7 @@ Plan fit_to_toolchain(const TargetMap& map, const ModuleSpec& spec,
 Plan plan_module(const TargetMap& map, const ModuleSpec& spec, const std::vector<Request>& requests,
                  Toolchains& toolchains);
 
-/// The options of the user's that decide the image's bytes, one an item ("-DTILE=64"), with paths
-/// relative to `folder`. While these and its sources and headers stand, an image is fresh.
-std::vector<std::string> user_options(const ImageJob& job, const std::filesystem::path& folder);
+/// What the user asks of the job's image, for a manifest that lies in `folder`. Needs no compiler.
+Recipe recipe_of(const ImageJob& job, const std::filesystem::path& folder);
 
 }  // namespace devbin
