@@ -4,7 +4,6 @@
 #include <array>
 #include <map>
 
-#include "build_tools/formats/scan.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -78,6 +77,20 @@ void check_recorded_bytes(const TargetMap& map, const FolderImage& image) {
     read_loadable_image(map, bytes, image.path.filename().string());
     fail(Fault::kBadInput, "it differs from the image that the manifest lists", cure);
   });
+}
+
+std::vector<FoundImage> read_folder_image(const TargetMap& map, const FolderImage& image) {
+  check_recorded_bytes(map, image);
+  std::vector<FoundImage> images;
+  scan_file(map, image.path, [&](FoundImage found) { images.push_back(std::move(found)); });
+  about(image.path.string(), [&] {
+    if (images.empty()) fail(Fault::kBadInput, "it holds no GPU image; take it out");
+    for (const FoundImage& found : images) {
+      const std::string unloadable = found.read_info().unloadable;
+      if (!unloadable.empty()) fail(Fault::kBadInput, unloadable);
+    }
+  });
+  return images;
 }
 
 }  // namespace devbin

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "build_tools/formats/scan.h"
 #include "build_tools/prebuilt/manifest.h"
 
 namespace devbin {
@@ -29,5 +30,8 @@ ImageFolder list_image_folder(const TargetMap& map, const fs::path& folder);
 /// Throws kBadInput, with the file, the cause and the cure, if the file is missing or is not the
 /// one that its manifest describes.
 void check_recorded_bytes(const TargetMap& map, const FolderImage& image);
+
+/// The images in the file, after that check, and one that a driver would take each.
+std::vector<FoundImage> read_folder_image(const TargetMap& map, const FolderImage& image);
 
 }  // namespace devbin

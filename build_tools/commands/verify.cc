@@ -1,0 +1,78 @@
+// devbin verify: whether the images of a folder are whole and match their sources.
+#include <fmt/format.h>
+
+#include <set>
+
+#include "build_tools/commands/command.h"
+#include "build_tools/formats/scan.h"
+#include "build_tools/prebuilt/freshness.h"
+#include "build_tools/prebuilt/image_folder.h"
+#include "build_tools/system/report.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+class VerifyCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.option("folder", folder_, "A folder of images", {.value_name = "DIR", .required = true});
+  }
+
+  void run(const TargetMap& map) override {
+    const ImageFolder listing = list_image_folder(map, folder_);
+    if (listing.images.empty()) {
+      fail(Fault::kBadInput, "'", folder_, "' holds no images; `devbin build -o` writes them");
+    }
+    std::vector<std::string> damaged;
+    for (const FolderImage& image : listing.images) {
+      const std::string name = image.path.lexically_relative(folder_);
+      try {
+        read_folder_image(map, image);
+      } catch (const Failure& failure) {
+        damaged.emplace_back(failure.what());
+        fmt::print("damaged  {}\n", name);
+        continue;
+      }
+      report_freshness(image, name);
+    }
+    if (unknown_ > 0) {
+      report_note(concat("no manifest lists ", unknown_, " of the files: freshness is unknown"));
+    }
+    for (const std::string& name : unchecked_) {
+      report_note(concat(name, " lies outside the project's sources; only its build can check it"));
+    }
+    if (!damaged.empty()) fail(Fault::kBadInput, join(damaged, "\n"));
+    if (!stale_.empty()) {
+      fail(Fault::kFailed, "stale images in '", folder_, "':\n  ", join(stale_, "\n  "),
+           "\nbuild them again, with the target <name>-update-prebuilt or with `devbin build`");
+    }
+  }
+
+ private:
+  void report_freshness(const FolderImage& image, const std::string& name) {
+    if (!image.record) {
+      ++unknown_;
+      fmt::print("unknown  {}\n", name);
+      return;
+    }
+    ImageRecord record = *image.record;
+    for (const std::string& input : drop_named_inputs(record)) unchecked_.insert(input);
+    const std::vector<std::string> changes = changed_files(locate_inputs(record));
+    if (!changes.empty()) stale_.push_back(concat(name, ": ", join(changes, ", ")));
+    fmt::print("{:9}{}\n", changes.empty() ? "fresh" : "stale", name);
+  }
+
+  std::string folder_;
+  std::vector<std::string> stale_;
+  std::set<std::string> unchecked_;
+  size_t unknown_ = 0;
+};
+
+const bool kVerifyRegistered =
+    register_command<VerifyCommand>({"verify",
+                                     "Check that prebuilt images are whole and match their sources",
+                                     {"devbin verify prebuilt"}});
+
+}  // namespace
+}  // namespace devbin
