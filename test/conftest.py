@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD_DIR, DEVBIN, devbin
+from harness import BUILD_DIR, DEVBIN, devbin, run
 
 DEVICE_TEST_SKIPPED = 77
 
@@ -57,3 +57,11 @@ def _one_gpu_test_at_a_time(request, monkeypatch):
     with open(BUILD_DIR / "devices.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """The installed package, moved after installing to a path that holds a space."""
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD_DIR, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "devbin prefix")

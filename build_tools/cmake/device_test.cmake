@@ -1,0 +1,59 @@
+# devbin_add_device_test(NAME <name> COMMAND <program> [<argument>...]
+#                        [VENDOR nvidia|amdgpu|host] [TARGETS <selector>...] [DEVICES <count>]
+#                        [OPT_IN] [WORKING_DIRECTORY <folder>])
+#
+# Adds a CTest test that is skipped where its devices are lacking, and otherwise has them to itself.
+function(devbin_add_device_test)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "OPT_IN" "NAME;VENDOR;DEVICES;WORKING_DIRECTORY"
+                        "COMMAND;TARGETS")
+  set(subject "devbin_add_device_test(${arg_NAME})")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "${subject}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "${subject}: no value after ${arg_KEYWORDS_MISSING_VALUES}")
+  elseif(NOT DEFINED arg_NAME OR NOT DEFINED arg_COMMAND)
+    message(FATAL_ERROR "${subject}: NAME and COMMAND are both needed")
+  endif()
+
+  get_target_property(tool devbin::tool IMPORTED_LOCATION)
+  set(launcher "${tool}" run-device-test)
+  foreach(map IN LISTS DEVBIN_TARGET_MAP)
+    cmake_path(ABSOLUTE_PATH map BASE_DIRECTORY "${CMAKE_SOURCE_DIR}")
+    list(APPEND launcher --map "${map}")
+  endforeach()
+  foreach(keyword IN ITEMS VENDOR TARGETS DEVICES)
+    if(DEFINED arg_${keyword})
+      string(TOLOWER "--${keyword}" flag)
+      list(JOIN arg_${keyword} " " value)
+      list(APPEND launcher ${flag} "${value}")
+    endif()
+  endforeach()
+  set(labels device)
+  if(arg_OPT_IN)
+    list(APPEND launcher --opt-in)
+    list(APPEND labels opt_in)
+  endif()
+
+  # With no program, the launcher only checks its options.
+  execute_process(COMMAND ${launcher} RESULT_VARIABLE status ERROR_VARIABLE reason)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "${subject}: ${reason}")
+  endif()
+
+  # add_test() resolves a target only as the first word of a command, which is now the launcher.
+  set(words "${launcher};--")
+  list(GET arg_COMMAND 0 program)
+  if(TARGET "${program}")
+    if(CMAKE_CROSSCOMPILING)
+      get_property(emulator TARGET "${program}" PROPERTY CROSSCOMPILING_EMULATOR)
+      list(APPEND words ${emulator})
+    endif()
+    # As text, because list() would split an argument that holds a semicolon.
+    string(LENGTH "${program}" length)
+    string(SUBSTRING "${arg_COMMAND}" ${length} -1 arguments)
+    set(arg_COMMAND "$<TARGET_FILE:${program}>${arguments}")
+  endif()
+  add_test(NAME "${arg_NAME}" COMMAND ${words} ${arg_COMMAND}
+           WORKING_DIRECTORY "${arg_WORKING_DIRECTORY}")
+  set_tests_properties("${arg_NAME}" PROPERTIES SKIP_RETURN_CODE 77 LABELS "${labels}")
+endfunction()
