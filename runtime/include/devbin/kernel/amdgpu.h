@@ -1,0 +1,47 @@
+/* <devbin/kernel.h> for AMD GPUs, in C or HIP. */
+#ifndef DEVBIN_KERNEL_AMDGPU_H_
+#define DEVBIN_KERNEL_AMDGPU_H_
+
+#define DEVBIN_CONVENTION_ amdgpu_kernel
+#include "clang_gpu.h"
+
+#define DEVBIN_AXIS_(name, d)                 \
+  ((d) == 0   ? __builtin_amdgcn_##name##_x() \
+   : (d) == 1 ? __builtin_amdgcn_##name##_y() \
+              : __builtin_amdgcn_##name##_z())
+
+DEVBIN_INLINE_ uint32_t devbin_thread_id(int d) { return DEVBIN_AXIS_(workitem_id, d); }
+DEVBIN_INLINE_ uint32_t devbin_block_id(int d) { return DEVBIN_AXIS_(workgroup_id, d); }
+DEVBIN_INLINE_ uint32_t devbin_block_size(int d) { return DEVBIN_AXIS_(workgroup_size, d); }
+/* AMD counts a grid in threads. */
+DEVBIN_INLINE_ uint32_t devbin_block_count(int d) {
+  return DEVBIN_AXIS_(grid_size, d) / devbin_block_size(d);
+}
+
+/* s_barrier alone orders no memory. */
+DEVBIN_INLINE_ void devbin_barrier(void) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+DEVBIN_INLINE_ void devbin_fence(void) { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
+DEVBIN_INLINE_ uint64_t devbin_timestamp(void) { return __builtin_readsteadycounter(); }
+
+DEVBIN_INLINE_ uint32_t devbin_lane_count(void) { return __builtin_amdgcn_wavefrontsize(); }
+DEVBIN_INLINE_ uint32_t devbin_lane_id(void) {
+  uint32_t low = __builtin_amdgcn_mbcnt_lo(~0u, 0u);
+  return devbin_lane_count() == 64 ? __builtin_amdgcn_mbcnt_hi(~0u, low) : low;
+}
+/* In a wave of 32, the upper half is zero. */
+DEVBIN_INLINE_ uint64_t devbin_ballot(bool condition) {
+  return __builtin_amdgcn_ballot_w64(condition);
+}
+/* ds_bpermute addresses lanes in bytes. */
+DEVBIN_INLINE_ uint32_t devbin_shuffle_word_(uint32_t word, uint32_t lane) {
+  return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(lane * 4), (int)word);
+}
+
+#define DEVBIN_FLOAT_SYMBOL_(name) "__ocml_" #name "_f32"
+#define DEVBIN_DOUBLE_SYMBOL_(name) "__ocml_" #name "_f64"
+
+#endif /* DEVBIN_KERNEL_AMDGPU_H_ */
