@@ -14,6 +14,7 @@ struct AmdgpuProcessor {
   std::string generic;                ///< The generic that covers it, if any.
   std::vector<std::string> features;  ///< Those that a target ID may set: "sramecc", "xnack".
   std::vector<uint32_t> wave_sizes;   ///< The default first.
+  bool legacy = false;                ///< Older than ROCm supports: left out of amdgpu-all.
   std::vector<std::string> families;
   std::vector<std::string> products;
 
@@ -30,12 +31,13 @@ class AmdgpuVendor final : public Vendor {
 
   std::string_view name() const override { return kName; }
   void add(MapRow& row) override;
+  void check(const MapRow& row) const override;
   std::optional<std::vector<Request>> expand(const std::string& selector) const override;
   std::vector<std::string> selectors() const override;
   std::optional<Target> target(const std::string& name) const override;
   std::vector<Target> targets() const override;
   Rule rule(const Target& target) const override;
-  std::optional<std::string> device(const std::string& typed) const override;
+  std::optional<DeviceModel> device(const std::string& typed) const override;
   std::vector<KnownDevice> devices() const override;
 
  private:

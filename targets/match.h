@@ -12,6 +12,9 @@
 
 namespace devbin {
 
+/// ROCr and HIP 6.3 parse generic code objects, and then refuse them.
+inline constexpr Version kFirstRocmWithGenerics{6, 4};
+
 /// One real GPU model, with what its driver can load.
 struct DeviceModel {
   std::string name;                   ///< "sm_89", "gfx90a", "Ascend910B1", "host".
@@ -25,13 +28,17 @@ struct DeviceModel {
   std::string text() const;
 };
 
+/// Sets the driver, and what follows from it.
+void set_driver(DeviceModel& device, const Driver& driver);
+
 /// Reads a name with its features, and a driver (see parse_driver), which may be empty.
 DeviceModel parse_device_model(std::string_view model, std::string_view driver = "");
 
 /// The devices that an image serves. Packs store every field, so their meaning is fixed.
 ///
 /// A device list is items between spaces: a name, matched whole and in any letter case, or a range
-/// of numbered names, "sm_80..sm_86" or, with no end, "sm_75..".
+/// of numbered names, "sm_80..sm_86" or, with no end, "sm_75..". In `excludes`, a name may
+/// have features, and then means the device in those modes alone.
 struct Rule {
   std::string serves;    ///< A device list.
   std::string generic;   ///< Set for generic code, which also serves devices that report this name.

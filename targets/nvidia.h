@@ -43,12 +43,13 @@ class NvidiaVendor final : public Vendor {
 
   std::string_view name() const override { return kName; }
   void add(MapRow& row) override;
+  void check(const MapRow& row) const override;
   std::optional<std::vector<Request>> expand(const std::string& selector) const override;
   std::vector<std::string> selectors() const override;
   std::optional<Target> target(const std::string& name) const override;
   std::vector<Target> targets() const override;
   Rule rule(const Target& target) const override;
-  std::optional<std::string> device(const std::string& typed) const override;
+  std::optional<DeviceModel> device(const std::string& typed) const override;
   std::vector<KnownDevice> devices() const override;
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace devbin {
@@ -13,12 +14,16 @@ struct Target {
   std::string format;     ///< "hsaco", "cubin", "ptx", "ascend" or "host".
   std::string triple;     ///< "amdgcn-amd-amdhsa"; "host" for the CPU.
   std::string extension;  ///< ".so", ".cubin", ".ptx" or ".o".
+  std::string family;  ///< Names its side file: "gfx11", "gfx90a", "sm_8x", "ptx"; none for host.
 
   bool operator==(const Target& other) const { return name == other.name; }
 };
 
 /// `<triple>--<target><extension>`, with '_' for each colon.
 std::string image_file_name(const Target& target);
+
+/// Before a selector: each processor itself, and not the generic that covers it.
+inline constexpr std::string_view kExactPrefix = "exact:";
 
 /// One target of an expanded list of selectors.
 struct Request {

@@ -60,6 +60,16 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+bool has_name(std::span<const std::string> names, std::string_view name) {
+  const std::string wanted = lower_case(name);
+  return std::ranges::any_of(names, [&](const auto& each) { return lower_case(each) == wanted; });
+}
+
+bool is_spelled_with(std::string_view text, std::string_view punctuation) {
+  const std::string allowed = concat("abcdefghijklmnopqrstuvwxyz0123456789", punctuation);
+  return !text.empty() && text.find_first_not_of(allowed) == std::string_view::npos;
+}
+
 std::optional<uint32_t> parse_number(std::string_view text) {
   uint32_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);

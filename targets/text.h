@@ -33,6 +33,12 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 /// ASCII only, so that the locale of the process plays no part.
 std::string lower_case(std::string_view text);
 
+/// Whether `names` holds `name`, in any letter case.
+bool has_name(std::span<const std::string> names, std::string_view name);
+
+/// Whether `text` is not empty, and holds only lower-case letters, digits and `punctuation`.
+bool is_spelled_with(std::string_view text, std::string_view punctuation);
+
 /// Nothing unless all of `text` is a decimal number that fits.
 std::optional<uint32_t> parse_number(std::string_view text);
 

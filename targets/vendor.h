@@ -30,6 +30,8 @@ class Vendor {
 
   /// Adds a row of a map file, or changes the fields that it gives of an existing one.
   virtual void add(MapRow& row) = 0;
+  /// Once all rows of the file are in: throws where `row` refers to one that does not exist.
+  virtual void check(const MapRow& /*row*/) const {}
 
   virtual std::optional<std::vector<Request>> expand(const std::string& selector) const = 0;
   /// Selectors to suggest for a typo.
@@ -42,8 +44,8 @@ class Vendor {
   /// Leaves `excludes` empty, and sets the least driver that the target alone calls for.
   virtual Rule rule(const Target& target) const = 0;
 
-  /// The canonical spelling of a device, which need not be in the map.
-  virtual std::optional<std::string> device(const std::string& typed) const = 0;
+  /// A device, which need not be in the map. Of its driver, only the family is set.
+  virtual std::optional<DeviceModel> device(const std::string& typed) const = 0;
   virtual std::vector<KnownDevice> devices() const = 0;
 };
 

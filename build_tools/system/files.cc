@@ -27,6 +27,17 @@ void make_folder(const fs::path& folder) {
 
 std::string read_file(const fs::path& path) { return std::string(MappedFile(path).bytes()); }
 
+std::string read_text_file(const fs::path& path) {
+  std::string text = read_file(path);
+  if (text.find('\0') != std::string::npos) {
+    fail(Fault::kBadInput, "'", path.string(),
+         "' holds NUL bytes, as UTF-16 does; save it as UTF-8");
+  }
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   make_folder(path_.parent_path());
   static std::atomic<unsigned> next_number;

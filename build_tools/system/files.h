@@ -12,6 +12,9 @@ namespace fs = std::filesystem;
 /// Throws kBadInput, with the path and the cause.
 std::string read_file(const fs::path& path);
 
+/// The same for UTF-8 text, less a byte-order mark. UTF-16 and binary files are refused.
+std::string read_text_file(const fs::path& path);
+
 /// A file that appears under its name, whole, at commit(), or not at all. Makes its folder.
 class OutputFile {
  public:

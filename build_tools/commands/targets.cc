@@ -1,0 +1,72 @@
+// devbin targets: what selectors expand to, or the whole map.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "build_tools/commands/command.h"
+#include "build_tools/commands/native_devices.h"
+#include "targets/selectors.h"
+#include "targets/text.h"
+
+namespace devbin {
+namespace {
+
+class TargetsCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.option("selectors", selectors_, "What to expand; with none, every target in the map",
+                 {.value_name = "SELECTOR"});
+    flags.flag("--json", json_, "Print each target's vendor, file name and rule too");
+  }
+
+  void run(const TargetMap& map) override {
+    const std::vector<Target> targets = list_targets(map);
+    if (json_) {
+      print_json(map, targets);
+    } else {
+      for (const Target& target : targets) fmt::print("{}\n", target.name);
+    }
+  }
+
+ private:
+  std::vector<Target> list_targets(const TargetMap& map) const {
+    std::vector<Target> targets;
+    for (const Request& request : expand_selectors(map, join(selectors_, " "), native_devices)) {
+      targets.push_back(request.target);
+    }
+    if (!selectors_.empty()) return targets;
+    for (const auto& vendor : map.vendors()) {
+      for (const Target& target : vendor->targets()) targets.push_back(target);
+    }
+    return targets;
+  }
+
+  static void print_json(const TargetMap& map, const std::vector<Target>& targets) {
+    const std::vector<KnownDevice> known = map.devices();
+    auto rows = nlohmann::ordered_json::array();
+    for (const Target& target : targets) {
+      const Rule rule = map.rule(target);
+      std::vector<std::string> devices;
+      for (const KnownDevice& device : known) {
+        if (list_has_device(rule.serves, device.name)) devices.push_back(device.name);
+      }
+      rows.push_back({{"target", target.name},
+                      {"vendor", target.vendor},
+                      {"format", target.format},
+                      {"file", image_file_name(target)},
+                      {"devices", devices}});
+    }
+    fmt::print("{}\n", nlohmann::ordered_json{{"targets", rows}}.dump(2));
+  }
+
+  std::vector<std::string> selectors_;
+  bool json_ = false;
+};
+
+const bool kTargetsRegistered = register_command<TargetsCommand>(
+    {"targets",
+     "Expand selectors to targets, or list the target map",
+     {"devbin targets gfx110X-all exact:gfx942 '8.6+PTX'", "devbin targets native"}});
+
+}  // namespace
+}  // namespace devbin

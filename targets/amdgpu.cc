@@ -1,0 +1,210 @@
+#include "targets/amdgpu.h"
+
+#include <algorithm>
+
+#include "targets/error.h"
+#include "targets/map_file.h"
+
+namespace devbin {
+namespace {
+
+// Exact before generic, then the more features the better.
+constexpr uint32_t kGenericRank = 2'000'000;
+constexpr uint32_t kExactRank = 2'100'000;
+
+// A hyphen does not imply a generic: there is gfx1250-strict.
+bool is_processor_name(std::string_view name) {
+  return name.starts_with("gfx") && name.size() > 3 && name[3] >= '0' && name[3] <= '9' &&
+         is_spelled_with(name, "-");
+}
+
+std::string_view processor_of(std::string_view target_id) {
+  return target_id.substr(0, target_id.find(':'));
+}
+
+// The features of a target ID, in their canonical order.
+std::vector<std::string> modes_of(const std::string& target_id) {
+  const std::string_view processor = processor_of(target_id);
+  std::vector<std::string> modes;
+  size_t length = processor.size();
+  for (const std::string_view mode : split(std::string_view(target_id).substr(length), ":")) {
+    const std::string_view feature = mode.substr(0, mode.size() - 1);
+    const bool repeated =
+        std::ranges::any_of(modes, [&](auto& m) { return m.starts_with(feature); });
+    if ((feature != "sramecc" && feature != "xnack") || repeated ||
+        (!mode.ends_with('+') && !mode.ends_with('-'))) {
+      break;
+    }
+    modes.emplace_back(mode);
+    length += mode.size() + 1;
+  }
+  if (length != target_id.size()) {
+    fail(Fault::kUsage, "'", target_id, "' is not a target ID; after the processor, give ",
+         ":sramecc and :xnack at most once each, with + or -, as in gfx90a:xnack+");
+  }
+  std::ranges::sort(modes);
+  return modes;
+}
+
+}  // namespace
+
+const AmdgpuProcessor* AmdgpuVendor::find(std::string_view name) const {
+  const auto found = std::ranges::find(processors_, name, &AmdgpuProcessor::name);
+  return found != processors_.end() ? &*found : nullptr;
+}
+
+const AmdgpuProcessor* AmdgpuVendor::find_mach(uint32_t elf_mach) const {
+  const auto found = std::ranges::find(processors_, elf_mach, &AmdgpuProcessor::elf_mach);
+  return elf_mach != 0 && found != processors_.end() ? &*found : nullptr;
+}
+
+void AmdgpuVendor::add(MapRow& row) {
+  const std::string name = lower_case(row.name);
+  if (!is_processor_name(name)) row.refuse("", "an AMD row is named like gfx1199 or gfx13-generic");
+  if (find(name) == nullptr) processors_.push_back({.name = name});
+  AmdgpuProcessor& processor = *std::ranges::find(processors_, name, &AmdgpuProcessor::name);
+  row.read("elf_mach", processor.elf_mach);
+  row.read("generic", processor.generic);
+  row.read("features", processor.features);
+  row.read("wave_sizes", processor.wave_sizes);
+  row.read("legacy", processor.legacy);
+  row.read_groups("families", processor.families);
+  row.read("products", processor.products);
+  processor.generic = lower_case(processor.generic);
+  if (processor.wave_sizes.empty()) processor.wave_sizes = {32, 64};
+}
+
+void AmdgpuVendor::check(const MapRow& row) const {
+  const AmdgpuProcessor& processor = *find(lower_case(row.name));
+  if (processor.elf_mach > 0xff) row.refuse("elf_mach", "'elf_mach' is one byte: 0xff at most");
+  for (const AmdgpuProcessor& other : processors_) {
+    if (&other != &processor && other.elf_mach != 0 && other.elf_mach == processor.elf_mach) {
+      row.refuse("elf_mach", concat("that elf_mach is ", other.name, "'s already"));
+    }
+  }
+  if (processor.is_generic() && (!processor.generic.empty() || !processor.families.empty())) {
+    row.refuse("", "a generic has no generic and no families; give those to its processors");
+  }
+  const AmdgpuProcessor* generic = find(processor.generic);
+  if (!processor.generic.empty() && (generic == nullptr || !generic->is_generic())) {
+    row.refuse("generic", concat("the map has no generic '", processor.generic,
+                                 "'; mend the name, or add a row for it"));
+  }
+  for (const std::string& feature : processor.features) {
+    if (feature != "sramecc" && feature != "xnack") {
+      row.refuse("features", concat("unknown feature '", feature, "'; use sramecc and xnack"));
+    }
+  }
+  for (const uint32_t lanes : processor.wave_sizes) {
+    if (lanes != 32 && lanes != 64) row.refuse("wave_sizes", "a wave has 32 or 64 lanes");
+  }
+}
+
+std::vector<const AmdgpuProcessor*> AmdgpuVendor::members_of(const std::string& group) const {
+  const bool everything = group == "all" || group == "amdgpu-all";
+  std::vector<const AmdgpuProcessor*> members;
+  for (const AmdgpuProcessor& processor : processors_) {
+    if (processor.is_generic()) continue;
+    if ((everything && !processor.legacy) || processor.generic == group ||
+        has_name(processor.families, group)) {
+      members.push_back(&processor);
+    }
+  }
+  return members;
+}
+
+Request AmdgpuVendor::request(const AmdgpuProcessor& processor, bool exact, bool named) const {
+  Request itself{.target = *target(processor.name), .named = named};
+  if (exact || processor.generic.empty()) return itself;
+  return {.target = *target(processor.generic), .members = {itself}};
+}
+
+std::optional<std::vector<Request>> AmdgpuVendor::expand(const std::string& selector) const {
+  const bool exact = selector.starts_with(kExactPrefix);
+  const std::string name = selector.substr(exact ? kExactPrefix.size() : 0);
+  const AmdgpuProcessor* processor = find(processor_of(name));
+  if (processor != nullptr && name != processor->name) {
+    for (const std::string& mode : modes_of(name)) {
+      const std::string feature = mode.substr(0, mode.size() - 1);
+      if (has_name(processor->features, feature)) continue;
+      fail(Fault::kUsage, "in '", name, "': ", processor->name, " has no ", feature,
+           " setting; leave it out");
+    }
+    return {{{.target = *target(name), .named = true}}};
+  }
+  if (processor != nullptr && !(exact && processor->is_generic())) {
+    return {{request(*processor, exact, true)}};
+  }
+  std::vector<Request> requests;
+  if (name.empty()) return std::nullopt;
+  for (const auto* member : members_of(name)) requests.push_back(request(*member, exact, false));
+  if (requests.empty()) return std::nullopt;
+  return requests;
+}
+
+std::vector<std::string> AmdgpuVendor::selectors() const {
+  std::vector<std::string> names = {"amdgpu-all", "all"};
+  for (const AmdgpuProcessor& processor : processors_) {
+    names.push_back(processor.name);
+    names.insert(names.end(), processor.families.begin(), processor.families.end());
+  }
+  return names;
+}
+
+std::optional<Target> AmdgpuVendor::target(const std::string& name) const {
+  const std::string processor(processor_of(name));
+  if (!is_processor_name(processor)) return std::nullopt;
+  std::string canonical = processor;
+  for (const std::string& mode : modes_of(name)) canonical += ":" + mode;
+  const AmdgpuProcessor* row = find(processor);
+  std::string family = row != nullptr && !row->generic.empty() ? row->generic : processor;
+  family = family.substr(0, family.rfind("-generic"));
+  return Target{std::string(kName),  canonical, processor, "hsaco",
+                "amdgcn-amd-amdhsa", ".so",     family};
+}
+
+std::vector<Target> AmdgpuVendor::targets() const {
+  std::vector<Target> all;
+  all.reserve(processors_.size());
+  for (const AmdgpuProcessor& processor : processors_) all.push_back(*target(processor.name));
+  return all;
+}
+
+Rule AmdgpuVendor::rule(const Target& target) const {
+  const std::vector<std::string> modes = modes_of(target.name);
+  const auto mode_count = static_cast<uint32_t>(modes.size());
+  Rule rule{
+      .serves = target.processor, .features = join(modes, " "), .rank = kExactRank + mode_count};
+  if (!AmdgpuProcessor{.name = target.processor}.is_generic()) return rule;
+
+  std::vector<std::string> members;
+  for (const auto* member : members_of(target.processor)) members.push_back(member->name);
+  if (!members.empty()) rule.serves = join(members, " ");
+  rule.generic = target.processor;
+  rule.least_driver = {"rocm", kFirstRocmWithGenerics};
+  rule.driver_reason = "generic code object v6; ROCm before 6.2 stops at v5";
+  rule.rank = kGenericRank + mode_count;
+  return rule;
+}
+
+std::optional<DeviceModel> AmdgpuVendor::device(const std::string& typed) const {
+  const std::string name(processor_of(typed));
+  const AmdgpuProcessor* processor = find(name);
+  const bool is_family = processor == nullptr && !members_of(name).empty();
+  if (!is_processor_name(name) || is_family) return std::nullopt;
+  DeviceModel device = parse_device_model(target(typed)->name);
+  if (processor != nullptr) device.generic = processor->generic;
+  device.driver.family = "rocm";
+  return device;
+}
+
+std::vector<KnownDevice> AmdgpuVendor::devices() const {
+  std::vector<KnownDevice> all;
+  for (const AmdgpuProcessor& processor : processors_) {
+    if (processor.is_generic()) continue;
+    all.push_back({std::string(kName), processor.name, processor.products});
+  }
+  return all;
+}
+
+}  // namespace devbin

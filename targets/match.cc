@@ -1,0 +1,187 @@
+#include "targets/match.h"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "targets/error.h"
+#include "targets/target.h"
+
+namespace devbin {
+namespace {
+
+struct NumberedName {
+  std::string_view prefix;
+  uint32_t number;
+};
+
+std::optional<NumberedName> split_number(std::string_view name) {
+  const size_t digits = name.find_last_not_of("0123456789") + 1;
+  const std::optional<uint32_t> number = parse_number(name.substr(digits));
+  if (!number) return std::nullopt;
+  return NumberedName{name.substr(0, digits), *number};
+}
+
+// Both in lower case.
+bool item_names_device(std::string_view item, std::string_view name) {
+  const size_t dots = item.find("..");
+  if (dots == std::string_view::npos) return item == name;
+  const auto device = split_number(name);
+  const auto first = split_number(item.substr(0, dots));
+  const auto last = split_number(item.substr(dots + 2));
+  return device && first && device->prefix == first->prefix && device->number >= first->number &&
+         (!last || device->number <= last->number);
+}
+
+bool is_excluded(std::string_view excludes, const DeviceModel& device) {
+  return std::ranges::any_of(split(excludes, " "), [&](std::string_view item) {
+    const std::vector<std::string_view> parts = split(item, ":");
+    return !parts.empty() && list_has_device(parts[0], device.name) &&
+           std::all_of(parts.begin() + 1, parts.end(),
+                       [&](std::string_view mode) { return has_name(device.features, mode); });
+  });
+}
+
+// "sm_80..sm_86 sm_89" as "sm_80 to sm_86, sm_89".
+std::string spell_device_list(std::string_view list) {
+  std::vector<std::string> items;
+  for (const std::string_view item : split(list, " ")) {
+    const size_t dots = item.find("..");
+    const bool open = item.ends_with("..");
+    items.push_back(
+        dots == std::string_view::npos
+            ? std::string(item)
+            : concat(item.substr(0, dots), open ? " and later" : " to ", item.substr(dots + 2)));
+  }
+  return join(items, ", ");
+}
+
+std::string feature_misfit(std::string_view needed, const DeviceModel& device) {
+  for (const std::string_view mode : split(needed, " ")) {
+    if (has_name(device.features, mode)) continue;
+    const std::string_view feature = mode.substr(0, mode.size() - 1);
+    const bool on = mode.ends_with('+');
+    const bool stated = has_name(device.features, concat(feature, on ? '-' : '+'));
+    return concat("needs ", feature, on ? " on" : " off",
+                  stated ? "" : ", and the device states no mode for it");
+  }
+  return "";
+}
+
+bool driver_is_too_old(const Rule& rule, const DeviceModel& device) {
+  return device.driver.version != Version{} && device.driver.version < rule.least_driver.version;
+}
+
+bool serves(const Rule& rule, const DeviceModel& device) {
+  return list_has_device(rule.serves, device.name) ||
+         (!rule.generic.empty() && rule.generic == device.generic);
+}
+
+}  // namespace
+
+std::string DeviceModel::text() const {
+  return features.empty() ? name : concat(name, ':', join(features, ":"));
+}
+
+void set_driver(DeviceModel& device, const Driver& driver) {
+  device.driver = driver;
+  device.loads_generics = driver.family != "rocm" || driver.version == Version{} ||
+                          driver.version >= kFirstRocmWithGenerics;
+}
+
+DeviceModel parse_device_model(std::string_view model, std::string_view driver) {
+  const std::vector<std::string_view> parts = split(model, ":");
+  if (parts.empty() || parts.size() != static_cast<size_t>(std::ranges::count(model, ':')) + 1) {
+    fail(Fault::kUsage, "'", model, "' is not a device; write one like sm_89 or gfx90a:xnack-");
+  }
+  DeviceModel device{.name = std::string(parts[0])};
+  if (lower_case(device.name).ends_with("-generic")) {
+    fail(Fault::kUsage, "'", model, "' is a generic target, not a device; name one of its GPUs");
+  }
+  std::vector<std::string> seen;
+  for (const std::string_view mode : std::span(parts).subspan(1)) {
+    const std::string_view feature = mode.substr(0, mode.size() - 1);
+    if (feature.empty() || (!mode.ends_with('+') && !mode.ends_with('-')) ||
+        has_name(seen, feature)) {
+      fail(Fault::kUsage, "in '", model, "', give each feature once, with + or - after it");
+    }
+    seen.emplace_back(feature);
+    device.features.push_back(lower_case(mode));
+  }
+  std::ranges::sort(device.features);
+  set_driver(device, parse_driver(driver));
+  return device;
+}
+
+bool list_has_device(std::string_view device_list, std::string_view name) {
+  const std::string list = lower_case(device_list);
+  const std::string wanted = lower_case(name);
+  return std::ranges::any_of(
+      split(list, " "), [&](std::string_view item) { return item_names_device(item, wanted); });
+}
+
+std::string misfit(const Rule& rule, const DeviceModel& device) {
+  if (!serves(rule, device)) return concat("serves ", spell_device_list(rule.serves));
+  if (is_excluded(rule.excludes, device)) return concat("the module excludes ", device.name);
+  if (std::string reason = feature_misfit(rule.features, device); !reason.empty()) return reason;
+  if (driver_is_too_old(rule, device)) {
+    const Driver found{rule.least_driver.family, device.driver.version};
+    return concat("needs driver ", rule.least_driver.text(), " or newer, found ", found.text(),
+                  rule.driver_reason.empty() ? "" : concat(" (", rule.driver_reason, ")"));
+  }
+  if (!rule.generic.empty() && !device.loads_generics) {
+    return concat("this runtime loads no generic code, which needs ", rule.least_driver.text());
+  }
+  return "";
+}
+
+std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
+                                    const DeviceModel& device) {
+  std::vector<size_t> fitting;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    if (misfit(candidates[index].rule, device).empty()) fitting.push_back(index);
+  }
+  // Of one target built twice, the newer toolchain's image goes first.
+  const auto merit = [&](size_t index) {
+    const Candidate& candidate = candidates[index];
+    return std::tie(candidate.rule.rank, candidate.rule.least_driver, candidate.target);
+  };
+  std::ranges::sort(fitting, [&](size_t a, size_t b) { return merit(a) > merit(b); });
+  return fitting;
+}
+
+std::string explain_no_match(std::string_view module, std::span<const Candidate> candidates,
+                             const DeviceModel& device, std::span<const std::string> refusals) {
+  bool excluded = false;
+  bool refused = false;
+  bool too_new = false;
+  bool needs_exact = !device.loads_generics;
+  size_t width = 0;
+  for (const Candidate& candidate : candidates) width = std::max(width, candidate.target.size());
+
+  std::string reasons;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    const auto& [target, rule] = candidates[index];
+    std::string reason = misfit(rule, device);
+    if (reason.empty() && index < refusals.size()) {
+      reason = refusals[index];
+      refused = true;
+    }
+    excluded |= is_excluded(rule.excludes, device);
+    if (serves(rule, device)) {
+      too_new |= rule.generic.empty() && driver_is_too_old(rule, device);
+      needs_exact |= !rule.generic.empty();
+    }
+    reasons += concat("\n  ", target, std::string(width - target.size() + 2, ' '), reason);
+  }
+
+  const std::string selector = concat(needs_exact ? kExactPrefix : "", device.name);
+  std::string cure = concat("add ", selector, " to its targets");
+  if (too_new) cure = concat("update the driver, or build ", selector, " with a toolkit as old");
+  if (refused) cure = concat("mend what failed below, or ", cure);
+  if (excluded) cure = "the module excludes that device";
+  return concat("module '", module, "' has no image for ", device.text(), "; ", cure, reasons,
+                device.note.empty() ? "" : concat("\n  note: ", device.note));
+}
+
+}  // namespace devbin

@@ -1,0 +1,15 @@
+#include "targets/target.h"
+
+#include <algorithm>
+
+#include "targets/text.h"
+
+namespace devbin {
+
+std::string image_file_name(const Target& target) {
+  std::string name = concat(target.triple, "--", target.name, target.extension);
+  std::ranges::replace(name, ':', '_');
+  return name;
+}
+
+}  // namespace devbin
