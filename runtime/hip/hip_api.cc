@@ -1,0 +1,43 @@
+#include "runtime/hip/hip_api.h"
+
+#include "runtime/driver_library.h"
+#include "runtime/hsa/rocr_process.h"
+#include "targets/error.h"
+
+namespace devbin {
+
+HipApi::HipApi() {
+  // PyTorch's wheels carry their copy under the name without a number.
+  const DriverLibrary library(
+      {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"},
+      "install ROCm, or add its lib folder to LD_LIBRARY_PATH");
+#define DEVBIN_HIP_RESOLVE(name, need, ...) \
+  name = reinterpret_cast<decltype(name)>(library.need##_symbol(#name));
+  DEVBIN_HIP_FUNCTIONS(DEVBIN_HIP_RESOLVE)
+#undef DEVBIN_HIP_RESOLVE
+  // Either form of the device properties will do.
+  if (hipGetDeviceProperties == nullptr) library.required_symbol("hipGetDevicePropertiesR0600");
+}
+
+HipError HipApi::absorb(HipError error) const {
+  if (error != kHipSuccess) hipGetLastError();
+  return error;
+}
+
+void HipApi::check(HipError error, const char* function) const {
+  if (absorb(error) != kHipSuccess) {
+    fail(Fault::kDriver, function, " failed: ", hipGetErrorName(error), " (", error, ")");
+  }
+}
+
+HipDeviceScope::HipDeviceScope(const HipApi& hip, int device) : hip_(hip), device_(device) {
+  refuse_forked_child();
+  DEVBIN_HIP_CALL(hip, hipGetDevice, &callers_device_);
+  if (callers_device_ != device) DEVBIN_HIP_CALL(hip, hipSetDevice, device);
+}
+
+HipDeviceScope::~HipDeviceScope() {
+  if (callers_device_ != device_) hip_.absorb(hip_.hipSetDevice(callers_device_));
+}
+
+}  // namespace devbin

@@ -1,0 +1,105 @@
+// The part of HIP's interface that devbin uses; it is the same in HIP 5, 6 and 7 but for the device
+// properties. test/simulated_amd/hip_declarations.cc compares all of it with AMD's headers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace devbin {
+
+using HipError = int;
+
+// Our name, its value, and AMD's name.
+#define DEVBIN_HIP_CONSTANTS(X)                                        \
+  X(kHipSuccess, 0, hipSuccess)                                        \
+  X(kHipNoDevice, 100, hipErrorNoDevice)                               \
+  X(kHipInvalidDevice, 101, hipErrorInvalidDevice)                     \
+  X(kHipNotFound, 500, hipErrorNotFound)                               \
+  X(kHipHostToDevice, 1, hipMemcpyHostToDevice)                        \
+  X(kHipDeviceToHost, 2, hipMemcpyDeviceToHost)                        \
+  X(kHipMaxBlockX, 26, hipDeviceAttributeMaxBlockDimX)                 \
+  X(kHipMaxBlockY, 27, hipDeviceAttributeMaxBlockDimY)                 \
+  X(kHipMaxBlockZ, 28, hipDeviceAttributeMaxBlockDimZ)                 \
+  X(kHipMaxGridX, 29, hipDeviceAttributeMaxGridDimX)                   \
+  X(kHipMaxGridY, 30, hipDeviceAttributeMaxGridDimY)                   \
+  X(kHipMaxGridZ, 31, hipDeviceAttributeMaxGridDimZ)                   \
+  X(kHipMaxShared, 74, hipDeviceAttributeMaxSharedMemoryPerBlock)      \
+  X(kHipKernelMaxThreads, 0, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) \
+  X(kHipKernelStaticShared, 1, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+
+#define DEVBIN_HIP_CONSTANT(name, value, vendor_name) inline constexpr int name = value;
+DEVBIN_HIP_CONSTANTS(DEVBIN_HIP_CONSTANT)
+#undef DEVBIN_HIP_CONSTANT
+
+/// The streams hipStreamLegacy and hipStreamPerThread are small numbers, up to this one.
+inline constexpr uintptr_t kHipLastSpecialStream = 2;
+
+/// hipDeviceProp_t, with room to grow: nothing else gives the target ID.
+template <size_t kArchOffset>
+struct alignas(8) HipProperties {
+  char name[256];
+  char before_arch[kArchOffset - sizeof name];
+  char gcnArchName[256];
+  char after_arch[4096];
+};
+using Hip5Properties = HipProperties<396>;
+using Hip6Properties = HipProperties<1160>;
+
+// The name, how it is looked up, and the type. Modules, functions and streams are void*.
+#define DEVBIN_HIP_FUNCTIONS(X)                                                                  \
+  X(hipInit, required, HipError(unsigned))                                                       \
+  X(hipRuntimeGetVersion, required, HipError(int*))                                              \
+  X(hipGetErrorName, required, const char*(HipError))                                            \
+  X(hipGetLastError, required, HipError())                                                       \
+  X(hipGetDeviceCount, required, HipError(int*))                                                 \
+  X(hipGetDevice, required, HipError(int*))                                                      \
+  X(hipSetDevice, required, HipError(int))                                                       \
+  X(hipGetDeviceProperties, optional, HipError(Hip5Properties*, int))                            \
+  X(hipGetDevicePropertiesR0600, optional, HipError(Hip6Properties*, int))                       \
+  X(hipDeviceGetAttribute, required, HipError(int*, int, int))                                   \
+  X(hipMalloc, required, HipError(void**, size_t))                                               \
+  X(hipFree, required, HipError(void*))                                                          \
+  X(hipMemcpy, required, HipError(void*, const void*, size_t, int))                              \
+  X(hipGetStreamDeviceId, required, int(void*))                                                  \
+  X(hipStreamSynchronize, required, HipError(void*))                                             \
+  X(hipModuleLoadData, required, HipError(void**, const void*))                                  \
+  X(hipModuleUnload, required, HipError(void*))                                                  \
+  X(hipModuleGetFunction, required, HipError(void**, void*, const char*))                        \
+  X(hipModuleGetGlobal, required, HipError(void**, size_t*, void*, const char*))                 \
+  X(hipFuncGetAttribute, required, HipError(int*, int, void*))                                   \
+  X(hipModuleLaunchKernel, required,                                                             \
+    HipError(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, \
+             void**, void**))
+
+struct HipApi {
+  /// Opens the library, and calls nothing in it.
+  HipApi();
+
+#define DEVBIN_HIP_MEMBER(name, need, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
+  DEVBIN_HIP_FUNCTIONS(DEVBIN_HIP_MEMBER)
+#undef DEVBIN_HIP_MEMBER
+
+  /// Keeps a failure of ours from the caller's next hipGetLastError. Returns `error`.
+  HipError absorb(HipError error) const;
+  /// Throws kDriver unless `error`, which `function` returned, is success.
+  void check(HipError error, const char* function) const;
+};
+
+#define DEVBIN_HIP_CALL(api, function, ...) (api).check((api).function(__VA_ARGS__), #function)
+
+/// Makes a device current on this thread, and puts the caller's back.
+class HipDeviceScope {
+ public:
+  HipDeviceScope(const HipApi& hip, int device);
+  ~HipDeviceScope();
+  HipDeviceScope(const HipDeviceScope&) = delete;
+  HipDeviceScope& operator=(const HipDeviceScope&) = delete;
+
+ private:
+  const HipApi& hip_;
+  int device_;
+  int callers_device_ = 0;
+};
+
+}  // namespace devbin

@@ -1,0 +1,126 @@
+#include "runtime/hip/hip_backend.h"
+
+#include "runtime/hip/hip_module.h"
+#include "runtime/hsa/rocr_process.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+constexpr Version kFirstHipWithGenerics{6, 4};
+
+/// HIP 6.3.42134 answers 60342134.
+Version read_hip_version(const HipApi& hip) {
+  int number = 0;
+  DEVBIN_HIP_CALL(hip, hipRuntimeGetVersion, &number);
+  return {static_cast<uint32_t>(number / 10'000'000),
+          static_cast<uint32_t>(number / 100'000 % 100)};
+}
+
+template <typename Properties>
+DeviceDescription read_hip_properties(const HipApi& hip, HipError (*get)(Properties*, int),
+                                      int device) {
+  Properties properties{};
+  hip.check(get(&properties, device), "hipGetDeviceProperties");
+  if (!std::string_view(properties.gcnArchName).starts_with("gfx")) {
+    fail(Fault::kDriver, "this HIP library does not name an AMD processor for device ", device,
+         "; use the hsa backend");
+  }
+  return {static_cast<size_t>(device), properties.name, parse_device_model(properties.gcnArchName)};
+}
+
+class HipContext final : public Context {
+ public:
+  HipContext(const HipApi& hip, int device) : hip_(hip), device_(device) {}
+
+  DeviceDescription describe() override {
+    refuse_forked_child();
+    DeviceDescription description =
+        hip_.hipGetDevicePropertiesR0600 != nullptr
+            ? read_hip_properties(hip_, hip_.hipGetDevicePropertiesR0600, device_)
+            : read_hip_properties(hip_, hip_.hipGetDeviceProperties, device_);
+    DeviceModel& model = description.model;
+    model.driver = {"rocm", read_hip_version(hip_)};
+    model.loads_generics = model.driver.version >= kFirstHipWithGenerics;
+    model.note = gfx_override_note();
+    return description;
+  }
+
+  std::unique_ptr<LoadedImage> load(std::string_view image) override {
+    return load_hip_module(hip_, device_, image);
+  }
+
+  void* allocate(size_t size) override {
+    const HipDeviceScope scope(hip_, device_);
+    void* pointer = nullptr;
+    DEVBIN_HIP_CALL(hip_, hipMalloc, &pointer, size);
+    return pointer;
+  }
+
+  void free(void* pointer) override {
+    const HipDeviceScope scope(hip_, device_);
+    DEVBIN_HIP_CALL(hip_, hipFree, pointer);
+  }
+
+  void upload(void* to, const void* from, size_t size) override {
+    const HipDeviceScope scope(hip_, device_);
+    DEVBIN_HIP_CALL(hip_, hipMemcpy, to, from, size, kHipHostToDevice);
+  }
+
+  void download(void* to, const void* from, size_t size) override {
+    const HipDeviceScope scope(hip_, device_);
+    DEVBIN_HIP_CALL(hip_, hipMemcpy, to, from, size, kHipDeviceToHost);
+  }
+
+  void wait(void* stream) override {
+    const HipDeviceScope scope(hip_, device_);
+    DEVBIN_HIP_CALL(hip_, hipStreamSynchronize, stream);
+  }
+
+ private:
+  const HipApi& hip_;
+  int device_;
+};
+
+class HipBackend final : public Backend {
+ public:
+  HipBackend() {
+    refuse_forked_child();
+    // With no GPU, HIP 5 gives the one error and HIP 6 the other.
+    const HipError error = hip_.hipInit(0);
+    if (error != kHipNoDevice && error != kHipInvalidDevice) {
+      hip_.check(error, "hipInit");
+      DEVBIN_HIP_CALL(hip_, hipGetDeviceCount, &device_count_);
+    }
+    if (device_count_ == 0) fail(Fault::kNoDevice, "HIP finds no GPU; ", kNoAmdGpuCure);
+    remember_rocr_start();
+  }
+
+  size_t device_count() override { return device_count_; }
+  void* native_device(size_t ordinal) override { return reinterpret_cast<void*>(ordinal); }
+
+  std::optional<void*> current_device() override {
+    int device = 0;
+    DEVBIN_HIP_CALL(hip_, hipGetDevice, &device);
+    return native_device(device);
+  }
+
+  std::unique_ptr<Context> open(void* native) override {
+    const auto device = reinterpret_cast<intptr_t>(native);
+    if (device < 0 || device >= device_count_) {
+      fail(Fault::kNoDevice, "HIP has no device ", device, "; its numbers end at ",
+           device_count_ - 1);
+    }
+    return std::make_unique<HipContext>(hip_, static_cast<int>(device));
+  }
+
+ private:
+  HipApi hip_;
+  int device_count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> open_hip_backend() { return std::make_unique<HipBackend>(); }
+
+}  // namespace devbin

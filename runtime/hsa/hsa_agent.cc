@@ -1,0 +1,108 @@
+#include "runtime/hsa/hsa_agent.h"
+
+#include <algorithm>
+#include <new>
+
+#include "runtime/hsa/rocr_process.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+HsaStatus append_hsa_handle(HsaHandle handle, void* handles) {
+  try {
+    static_cast<std::vector<HsaHandle>*>(handles)->push_back(handle);
+    return kHsaSuccess;
+  } catch (const std::bad_alloc&) {
+    return kHsaOutOfResources;
+  }
+}
+
+template <typename T>
+T agent_info(const HsaApi& hsa, HsaHandle agent, uint32_t attribute) {
+  return DEVBIN_HSA_INFO(T, hsa, hsa_agent_get_info, agent, attribute);
+}
+
+/// From "amdgcn-amd-amdhsa--gfx90a:xnack-", the processor and its features.
+DeviceModel read_isa(const HsaApi& hsa, HsaHandle isa) {
+  const auto length = DEVBIN_HSA_INFO(uint32_t, hsa, hsa_isa_get_info_alt, isa, kHsaIsaNameLength);
+  std::vector<char> text(length + 1);
+  DEVBIN_HSA_CALL(hsa, hsa_isa_get_info_alt, isa, kHsaIsaName, text.data());
+  const std::string_view name = text.data();
+  const size_t processor = name.find("gfx");
+  if (processor == std::string_view::npos) fail(Fault::kDriver, "unknown ISA '", name, "'");
+  return parse_device_model(name.substr(processor));
+}
+
+/// The exact ISA comes first. A ROCr that loads generic code lists the processor's generic too.
+DeviceModel read_agent_model(const HsaApi& hsa, HsaHandle agent) {
+  std::vector<HsaHandle> isas;
+  DEVBIN_HSA_CALL(hsa, hsa_agent_iterate_isas, agent, append_hsa_handle, &isas);
+  if (isas.empty()) fail(Fault::kDriver, "ROCr lists no ISA for the GPU; update ROCm");
+  DeviceModel model = read_isa(hsa, isas.front());
+  for (const HsaHandle isa : std::span(isas).subspan(1)) {
+    std::string name = read_isa(hsa, isa).name;
+    if (name.ends_with("-generic")) model.generic = std::move(name);
+  }
+  model.loads_generics = !model.generic.empty();
+  model.note = gfx_override_note();
+  return model;
+}
+
+LaunchLimits read_agent_limits(const HsaApi& hsa, HsaHandle agent) {
+  LaunchLimits limits;
+  limits.grid = agent_info<std::array<uint32_t, 3>>(hsa, agent, kHsaAgentMaxGrid);
+  std::ranges::copy(agent_info<std::array<uint16_t, 3>>(hsa, agent, kHsaAgentMaxBlock),
+                    limits.block.begin());
+  limits.block_threads = agent_info<uint32_t>(hsa, agent, kHsaAgentMaxBlockThreads);
+  limits.dimension_threads = UINT32_MAX;  // A packet counts its grid in work-items.
+  return limits;
+}
+
+/// ROCr lists an agent's own regions before the system's, so the first of each kind is the nearest.
+void find_agent_regions(const HsaApi& hsa, HsaAgent& agent) {
+  std::vector<HsaHandle> regions;
+  DEVBIN_HSA_CALL(hsa, hsa_agent_iterate_regions, agent.handle, append_hsa_handle, &regions);
+  for (const HsaHandle region : regions) {
+    const auto segment =
+        DEVBIN_HSA_INFO(uint32_t, hsa, hsa_region_get_info, region, kHsaRegionSegment);
+    if (segment == kHsaSegmentGroup) {
+      agent.limits.dynamic_shared = static_cast<uint32_t>(
+          DEVBIN_HSA_INFO(size_t, hsa, hsa_region_get_info, region, kHsaRegionSize));
+    }
+    if (segment != kHsaSegmentGlobal) continue;
+    const auto flags = DEVBIN_HSA_INFO(uint32_t, hsa, hsa_region_get_info, region, kHsaRegionFlags);
+    if (agent.device_region == 0 && (flags & kHsaFlagCoarseGrained) != 0) {
+      agent.device_region = region;
+    }
+    if (agent.kernarg_region == 0 && (flags & kHsaFlagKernarg) != 0) agent.kernarg_region = region;
+  }
+  // An APU may have no memory of its own.
+  if (agent.device_region == 0) agent.device_region = agent.kernarg_region;
+}
+
+}  // namespace
+
+std::vector<HsaHandle> list_hsa_gpus(const HsaApi& hsa) {
+  std::vector<HsaHandle> agents;
+  DEVBIN_HSA_CALL(hsa, hsa_iterate_agents, append_hsa_handle, &agents);
+  std::erase_if(agents, [&](HsaHandle agent) {
+    return agent_info<uint32_t>(hsa, agent, kHsaAgentDeviceType) != kHsaDeviceGpu;
+  });
+  return agents;
+}
+
+HsaAgent query_hsa_agent(const HsaApi& hsa, HsaHandle handle) {
+  HsaAgent agent{
+      .handle = handle,
+      // 64 bytes, which need not end in a NUL.
+      .product = agent_info<std::array<char, 65>>(hsa, handle, kHsaAgentProduct).data(),
+      .model = read_agent_model(hsa, handle),
+      .profile = agent_info<uint32_t>(hsa, handle, kHsaAgentProfile),
+      .limits = read_agent_limits(hsa, handle),
+  };
+  find_agent_regions(hsa, agent);
+  return agent;
+}
+
+}  // namespace devbin

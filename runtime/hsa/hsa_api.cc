@@ -1,0 +1,29 @@
+#include "runtime/hsa/hsa_api.h"
+
+#include "runtime/driver_library.h"
+#include "targets/error.h"
+
+namespace devbin {
+
+HsaApi::HsaApi() {
+  const DriverLibrary library({"libhsa-runtime64.so.1"},
+                              "install ROCm, or add its lib folder to LD_LIBRARY_PATH");
+#define DEVBIN_HSA_RESOLVE(name, need, ...) \
+  name = reinterpret_cast<decltype(name)>(library.need##_symbol(#name));
+  DEVBIN_HSA_FUNCTIONS(DEVBIN_HSA_RESOLVE)
+#undef DEVBIN_HSA_RESOLVE
+}
+
+std::string HsaApi::explain(HsaStatus status) const {
+  const char* text = nullptr;
+  if (hsa_status_string(status, &text) != kHsaSuccess) return concat("HSA status ", status);
+  std::string_view sentence = text;
+  if (sentence.ends_with('.')) sentence.remove_suffix(1);
+  return std::string(sentence);
+}
+
+void HsaApi::check(HsaStatus status, const char* function) const {
+  if (status != kHsaSuccess) fail(Fault::kDriver, function, " failed: ", explain(status));
+}
+
+}  // namespace devbin

@@ -1,0 +1,21 @@
+// What holds for any process that runs ROCr, whether directly or beneath HIP.
+#pragma once
+
+#include <string>
+
+namespace devbin {
+
+inline constexpr const char* kNoAmdGpuCure =
+    "check that the amdgpu driver is loaded, that this user may open /dev/kfd, and that no "
+    "*_VISIBLE_DEVICES variable hides the GPU";
+
+/// Names each variable that makes ROCr report another processor than the real one; empty if none.
+std::string gfx_override_note();
+
+/// ROCr's queues and threads do not survive a fork: a child that used them would crash or hang.
+void remember_rocr_start();
+bool forked_after_rocr_start();
+/// Throws kDriver in such a child.
+void refuse_forked_child();
+
+}  // namespace devbin
