@@ -7,6 +7,7 @@ import os
 import platform
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -50,6 +51,12 @@ def is_present(sign: str) -> bool:
     return any(any(Path(prefix).glob(sign)) for prefix in prefixes if prefix)
 
 
+def require_debian(missing: Sequence[str]) -> None:
+    if platform.freedesktop_os_release()["ID"] != "debian":
+        lines = "".join(f"\n  {package}" for package in missing)
+        raise DevError(f"install your system's equivalents of Debian's:{lines}", MISSING)
+
+
 @dataclass(frozen=True)
 class Apt:
     """Debian's packages, each with the sign by which any system shows that it has it."""
@@ -68,9 +75,7 @@ class Apt:
         return Path(self.folder)
 
     def _install(self, name: str, missing: list[str]) -> None:
-        if platform.freedesktop_os_release()["ID"] != "debian":
-            lines = "".join(f"\n  {package} (for {self.packages[package]})" for package in missing)
-            raise DevError(f"install your system's equivalents of Debian's:{lines}", MISSING)
+        require_debian([f"{package} (for {self.packages[package]})" for package in missing])
         sudo = [] if os.geteuid() == 0 else ["sudo"]
         if sudo and not shutil.which("sudo"):
             raise DevError(
@@ -80,6 +85,32 @@ class Apt:
         apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         capture(*apt, "update")
         capture(*apt, "install", "-y", "--no-install-recommends", *missing)
+
+
+@dataclass(frozen=True)
+class ForeignDebs:
+    """Debian's packages for another architecture, unpacked. The system's own apt is unchanged."""
+
+    architecture: str
+    packages: Sequence[str]
+
+    def is_complete(self, folder: Path) -> bool:
+        return all((folder / "usr/share/doc" / package).exists() for package in self.packages)
+
+    def install(self, name: str) -> Path:
+        def fill(folder: Path) -> None:
+            require_debian([f"{package}:{self.architecture}" for package in self.packages])
+            say(f"installing {name} with apt, into {folder}: {' '.join(self.packages)}")
+            with tempfile.TemporaryDirectory() as state:
+                settings = [f"Dir::{part}={state}" for part in ("State::lists", "Cache")]
+                settings += [f"APT::Architecture{s}={self.architecture}" for s in ("", "s")]
+                apt = ["env", "-C", state, "apt-get", "-qq", *(f"-o{one}" for one in settings)]
+                capture(*apt, "update")
+                capture(*apt, "download", *self.packages)
+                for deb in Path(state).glob("*.deb"):
+                    capture("dpkg-deb", "--extract", deb, folder)
+
+        return fill_folder(name, self.is_complete, fill)
 
 
 @dataclass(frozen=True)

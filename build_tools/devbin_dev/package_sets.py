@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from .installers import Apt, Conda, Venv
+from .installers import Apt, Conda, ForeignDebs, Venv
 from .shell import USAGE, DevError, capture
 
 
@@ -25,13 +25,19 @@ class CudaToolkit:
         return self.fallback.install(name)
 
 
+def cuda_from_conda(version: str) -> Conda:
+    """nvcc, ptxas, libdevice, CUB and the headers, without conda's own host compiler."""
+    parts = ["nvcc-tools", "nvcc-dev_linux-64", "nvvm-tools", "nvvm-impl", "cudart-dev", "cccl"]
+    return Conda([f"cuda-{part}={version}" for part in parts])
+
+
 def llvm(version: int) -> Apt:
     tools = {"clang": "clang", "lld": "ld.lld", "llvm": "llvm-link"}
     packages = {f"{package}-{version}": f"{tool}-{version}" for package, tool in tools.items()}
     return Apt(packages, f"/usr/lib/llvm-{version}")
 
 
-PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | Venv] = {
+PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | ForeignDebs | Venv] = {
     "build": Apt(
         {
             "g++": "c++",
@@ -74,8 +80,12 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | Venv] = {
     "llvm-19": llvm(19),
     "mlir": Apt({"mlir-22-tools": "mlir-opt-22"}, "/usr/lib/llvm-22"),
     "aarch64": Apt({"g++-aarch64-linux-gnu": "aarch64-linux-gnu-g++", "qemu-user": "qemu-aarch64"}),
+    "aarch64-libs": ForeignDebs("arm64", ["libzstd1", "libzstd-dev", "libxxhash0", "libxxhash-dev"]),
+    "cmake4": Venv(["cmake==4.4.4"]),
+    "triton": Venv(["triton", "setuptools"]),
     "venv": Venv(["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]),
-    "cuda": CudaToolkit(13, Conda(["cuda-version=13.0", "cuda-nvcc-impl", "cuda-cudart-dev"])),
+    "cuda": CudaToolkit(13, cuda_from_conda("13.0")),
+    "cuda12": cuda_from_conda("12.9"),
     "cuobjdump": Conda(["cuda-cuobjdump"]),
     # The simulated driver recognises this release's own kernels.
     "rocm": Conda(["rocm-comgr=6.3.3", "rocr-runtime=6.3.3", "hip-runtime-amd=6.3.3"]),
