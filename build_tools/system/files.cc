@@ -61,6 +61,10 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
+void OutputFile::seek(uint64_t offset) {
+  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_with_errno();
+}
+
 void OutputFile::commit() {
   if (close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
   if (rename(temporary_.c_str(), path_.c_str()) != 0) fail_with_errno();

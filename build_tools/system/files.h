@@ -1,6 +1,7 @@
 // Reading and writing files, such that no reader ever meets a half-written one.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -24,6 +25,8 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
 
   void write(std::string_view bytes);
+  /// For a header that is known only at the end. Later writes go on from there.
+  void seek(uint64_t offset);
   void commit();
 
  private:

@@ -16,8 +16,18 @@ struct Payload {
   std::shared_ptr<const void> storage;  ///< Holds the views, unless they point into the pack.
 };
 
-/// `side_folder` is the folder of the file that holds the pack. Throws kNoMatch, naming the file,
-/// where a side file is missing, and kBadInput where any byte is wrong.
-Payload read_payload(const Toc& toc, uint64_t entry, const std::string& side_folder);
+/// `side_folder` is the folder of the file that holds the pack; empty if there is none.
+/// Throws kNoMatch, naming the file, where a side file is missing, and kBadInput where any byte is
+/// wrong.
+Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_folder);
+
+/// A payload as it is stored, neither expanded nor checked.
+struct StoredPayload {
+  std::string_view bytes;
+  std::shared_ptr<const void> storage;
+};
+
+StoredPayload read_stored_payload(const Toc& toc, const TocEntry& entry,
+                                  const std::string& side_folder);
 
 }  // namespace devbin

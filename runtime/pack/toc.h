@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/pack/layout.h"
 #include "targets/match.h"
 
 namespace devbin {
@@ -22,7 +23,11 @@ struct TocEntry {
   uint64_t size = 0;
   uint64_t stored_size = 0;
   std::string_view side_file;  ///< Empty where the payload is in the pack.
+  PayloadRecord payload;
 };
+
+/// Whether `bytes` begins with a pack's magic number.
+bool starts_with_pack(std::string_view bytes);
 
 /// Every function checks what it reads, and throws kBadInput for a damaged pack.
 class Toc {
@@ -33,14 +38,19 @@ class Toc {
   /// The pack itself.
   std::string_view bytes() const { return bytes_; }
 
+  uint32_t recipe() const { return header_.recipe; }
+
   /// Entries are sorted by module, then by variant.
-  uint64_t entry_count() const;
+  uint64_t entry_count() const { return header_.entry_count; }
   TocEntry entry(uint64_t index) const;
   /// The indices [first, last) of all the module's entries, by binary search.
   std::pair<uint64_t, uint64_t> find_module(std::string_view module) const;
 
  private:
+  std::pair<PackEntry, EntryStrings> checked_entry(uint64_t index) const;
+
   std::string_view bytes_;
+  PackHeader header_;
 };
 
 }  // namespace devbin

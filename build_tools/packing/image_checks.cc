@@ -1,0 +1,149 @@
+#include "build_tools/packing/image_checks.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <tuple>
+
+#include "build_tools/system/report.h"
+#include "runtime/pack/layout.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+/// What a format's loader must be told, and its bytes do not say.
+struct RequiredAttribute {
+  std::string_view format;
+  std::string_view key;
+  std::string_view values;  ///< Between spaces.
+};
+
+constexpr std::array kRequiredAttributes = {
+    RequiredAttribute{"ascend", "core", "aicore vector cube aicpu"},
+};
+
+auto image_identity(const PackImage& image) {
+  return std::tie(image.module, image.variant, image.target.name, image.rule.least_driver);
+}
+
+void check_module_name(std::string_view kind, std::string_view name) {
+  const auto is_reserved = [](unsigned char c) { return c < ' ' || c == '@' || c == '='; };
+  if (std::ranges::any_of(name, is_reserved)) {
+    fail(Fault::kBadInput, "the ", kind, " name '", name,
+         "' holds '@', '=' or a control character; give another, as MODULE[@VARIANT]=PATH");
+  }
+}
+
+void check_attributes(const PackImage& image) {
+  for (const auto& [key, value] : image.attributes) {
+    if (key.empty() || (key + value).find('\0') != std::string::npos) {
+      fail(Fault::kBadInput, "an attribute has an empty key, or holds a NUL");
+    }
+  }
+  for (const RequiredAttribute& required : kRequiredAttributes) {
+    if (required.format != image.target.format) continue;
+    const auto found =
+        std::ranges::find(image.attributes, required.key, &Attributes::value_type::first);
+    if (found == image.attributes.end() ||
+        std::ranges::count(split(required.values, " "), found->second) == 0) {
+      fail(Fault::kBadInput, "an image for ", image.target.name, " needs the attribute '",
+           required.key, "' to be one of: ", required.values, "; pass --attribute ", required.key,
+           "=VALUE");
+    }
+  }
+}
+
+void check_distinct(const PackImage& first, const PackImage& second) {
+  if (image_identity(first) != image_identity(second)) return;
+  fail(Fault::kBadInput, "module '", qualified_module(first), "' has two images for ",
+       first.target.name, ": '", first.origin, "' and '", second.origin,
+       "'; leave one out, or give each a variant, as MODULE@VARIANT=PATH");
+}
+
+/// "(4 at 0, 8 at 8)". The kinds are left out, as not every format states them.
+std::string param_layout(const KernelInfo& kernel) {
+  std::vector<std::string> params;
+  for (const Param& param : kernel.params) {
+    params.push_back(concat(param.size, " bytes at ", param.offset));
+  }
+  return concat('(', join(params, ", "), ')');
+}
+
+struct KernelInImage {
+  const PackImage* image;
+  const KernelInfo* kernel;
+};
+
+void check_same_params(std::span<const KernelInImage> copies) {
+  const KernelInImage& first = copies.front();
+  const auto place = [](const Param& param) { return std::pair(param.offset, param.size); };
+  for (const KernelInImage& other : copies) {
+    if (std::ranges::equal(first.kernel->params, other.kernel->params, {}, place, place)) continue;
+    fail(Fault::kBadInput, "kernel '", first.kernel->name, "' of module '",
+         qualified_module(*first.image), "' has different parameters in two images; rebuild them ",
+         "from one source, or pass --allow-different-params\n  ", first.image->target.name, "  ",
+         param_layout(*first.kernel), "  ", first.image->origin, "\n  ", other.image->target.name,
+         "  ", param_layout(*other.kernel), "  ", other.image->origin);
+  }
+}
+
+/// `siblings` are the images of one module and variant: a caller may get any of them.
+void compare_kernels(std::span<const PackImage> siblings, bool allow_different_params) {
+  std::map<std::string_view, std::vector<KernelInImage>> by_name;
+  for (const PackImage& image : siblings) {
+    for (const KernelInfo& kernel : image.kernels)
+      by_name[kernel.name].push_back({&image, &kernel});
+  }
+  std::map<std::string, std::vector<std::string>> missing_by_targets;
+  for (const auto& [name, copies] : by_name) {
+    if (!allow_different_params) check_same_params(copies);
+    std::vector<std::string> lacking;
+    for (const PackImage& image : siblings) {
+      if (std::ranges::count(copies, &image, &KernelInImage::image) == 0) {
+        lacking.push_back(image.target.name);
+      }
+    }
+    if (!lacking.empty()) missing_by_targets[join(lacking, ", ")].push_back(concat("'", name, "'"));
+  }
+  for (const auto& [targets, names] : missing_by_targets) {
+    report_note(concat("module '", qualified_module(siblings.front()),
+                       "': ", names.size() == 1 ? "kernel " : "kernels ", join(names, ", "),
+                       names.size() == 1 ? " is" : " are", " missing from ", targets));
+  }
+}
+
+}  // namespace
+
+void sort_pack_images(std::span<PackImage> images) {
+  for (PackImage& image : images) std::ranges::sort(image.attributes);
+  std::ranges::sort(images, {}, [](const PackImage& image) {
+    return std::tuple_cat(image_identity(image), std::tie(image.origin));
+  });
+}
+
+void check_pack_images(std::span<const PackImage> sorted, bool allow_different_params) {
+  if (sorted.size() > kMaxPackImages) {
+    fail(Fault::kBadInput, "there are ", sorted.size(), " images, and a pack holds at most ",
+         kMaxPackImages, "; make several packs");
+  }
+  for (size_t i = 0; i < sorted.size(); ++i) {
+    const PackImage& image = sorted[i];
+    about(image.origin, [&] {
+      if (image.module.empty()) fail(Fault::kBadInput, "name its module, as MODULE=PATH");
+      check_module_name("module", image.module);
+      check_module_name("variant", image.variant);
+      check_attributes(image);
+    });
+    if (i > 0) check_distinct(sorted[i - 1], image);
+  }
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const auto last = std::find_if(first, sorted.end(), [&](const PackImage& image) {
+      return image.module != first->module || image.variant != first->variant;
+    });
+    compare_kernels({first, last}, allow_different_params);
+    first = last;
+  }
+}
+
+}  // namespace devbin

@@ -1,0 +1,17 @@
+// What must hold among the images of one pack.
+#pragma once
+
+#include <span>
+
+#include "build_tools/packing/pack_image.h"
+
+namespace devbin {
+
+/// Into the order of the table of contents.
+void sort_pack_images(std::span<PackImage> images);
+
+/// Throws kBadInput for a faulty name or attribute, for two images that no caller could tell apart,
+/// and for a kernel whose parameters differ. Notes each kernel that some images lack.
+void check_pack_images(std::span<const PackImage> sorted, bool allow_different_params);
+
+}  // namespace devbin

@@ -1,0 +1,166 @@
+#include "build_tools/packing/pack_inputs.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "build_tools/prebuilt/image_folder.h"
+#include "build_tools/system/parallel.h"
+#include "runtime/pack/mapped_file.h"
+#include "targets/error.h"
+#include "targets/selectors.h"
+
+namespace devbin {
+namespace {
+
+/// MODULE[@VARIANT]. What is empty was not given.
+struct ModuleScope {
+  std::string module;
+  std::string variant;
+};
+
+/// Takes "MODULE[@VARIANT]" and the separator at `end` off the front of `argument`, if it has one.
+ModuleScope take_module_scope(std::string_view& argument, size_t end) {
+  if (end == std::string_view::npos) return {};
+  const std::string_view text = argument.substr(0, end);
+  const size_t at = text.find('@');
+  if (text.empty() || at == 0 || text.ends_with('@')) {
+    fail(Fault::kUsage, "'", argument, "' has an empty module or variant name");
+  }
+  argument.remove_prefix(end + 1);
+  if (at == std::string_view::npos) return {std::string(text), ""};
+  return {std::string(text.substr(0, at)), std::string(text.substr(at + 1))};
+}
+
+std::vector<PackImage*> images_in_scope(const ModuleScope& scope, std::span<PackImage> images) {
+  std::vector<PackImage*> chosen;
+  for (PackImage& image : images) {
+    if ((scope.module.empty() || scope.module == image.module) &&
+        (scope.variant.empty() || scope.variant == image.variant)) {
+      chosen.push_back(&image);
+    }
+  }
+  if (!chosen.empty()) return chosen;
+  std::vector<std::string> known;
+  for (const PackImage& image : images) known.push_back(qualified_module(image));
+  const std::string name = qualified_module({scope.module, scope.variant});
+  fail(Fault::kUsage, "no input has the module '", name, "'", suggest_closest(name, known));
+}
+
+void add_excluded_device(PackImage& image, std::string_view device) {
+  std::string& list = image.rule.excludes;
+  if (std::ranges::count(split(list, " "), device) > 0) return;
+  list += concat(list.empty() ? "" : " ", device);
+}
+
+void set_image_attribute(PackImage& image, std::string_view key, std::string_view value) {
+  std::erase_if(image.attributes, [key](const auto& attribute) { return attribute.first == key; });
+  image.attributes.emplace_back(key, value);
+}
+
+struct PackInputFile {
+  ModuleScope scope;
+  FolderImage file;
+};
+
+void list_pack_input(const TargetMap& map, std::string_view argument,
+                     std::vector<PackInputFile>& files) {
+  std::error_code ignored;  // What cannot be examined is reported when it is read.
+  ModuleScope scope;
+  if (!fs::exists(argument, ignored)) scope = take_module_scope(argument, argument.find('='));
+  const fs::path path = argument;
+  if (!fs::is_directory(path, ignored)) {
+    files.push_back({scope, {.path = path}});
+    return;
+  }
+
+  if (scope.module.empty()) scope.module = fs::canonical(path).filename();
+  std::vector<FolderImage> images = list_image_folder(map, path).images;
+  if (images.empty()) {
+    fail(Fault::kBadInput, "the folder '", argument, "' holds no image; run `devbin build` first");
+  }
+  for (FolderImage& image : images) {
+    if (!scope.variant.empty() && !image.variant.empty()) {
+      fail(Fault::kUsage, "the folder '", argument, "' has variants of its own; leave out '@",
+           scope.variant, "'");
+    }
+    files.push_back({{scope.module, scope.variant + image.variant}, std::move(image)});
+  }
+}
+
+PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
+  ImageInfo info = found.read_info();
+  if (!info.unloadable.empty()) {
+    fail(Fault::kBadInput, input.file.path.string(), ": ", info.unloadable);
+  }
+  PackImage image{.module = input.scope.module.empty() ? found.module : input.scope.module,
+                  .variant = input.scope.variant.empty() ? found.variant : input.scope.variant,
+                  .target = std::move(info.target),
+                  .rule = std::move(info.rule),
+                  .attributes = std::move(found.attributes),
+                  .origin = input.file.path,
+                  .read_bytes = std::move(found.read_bytes)};
+  for (ImageKernel& kernel : info.kernels) image.kernels.push_back(std::move(kernel.info));
+
+  if (const auto& record = input.file.record) {
+    for (const auto device : split(record->excludes, " ")) add_excluded_device(image, device);
+    for (const auto& [key, value] : record->attributes) set_image_attribute(image, key, value);
+  }
+  // A bare image is mapped anew at each read: a process may hold only some 65,000 mappings.
+  if (found.size == found.stored_size && found.size == fs::file_size(input.file.path)) {
+    image.read_bytes = [path = image.origin] {
+      const auto file = std::make_shared<MappedFile>(path);
+      return SharedBytes{file->bytes(), file};
+    };
+  }
+  return image;
+}
+
+std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile& input) {
+  if (input.file.record) check_recorded_bytes(map, input.file);
+  std::vector<FoundImage> found;
+  scan_file(map, input.file.path, [&](FoundImage image) { found.push_back(std::move(image)); });
+  if (found.empty()) {
+    fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
+  }
+  std::vector<PackImage> images;
+  for (FoundImage& image : found) images.push_back(to_pack_image(input, std::move(image)));
+  return images;
+}
+
+}  // namespace
+
+std::vector<PackImage> gather_pack_images(const TargetMap& map,
+                                          std::span<const std::string> arguments, uint32_t jobs) {
+  std::vector<PackInputFile> files;
+  for (const std::string& argument : arguments) list_pack_input(map, argument, files);
+
+  std::vector<std::vector<PackImage>> by_file(files.size());
+  run_in_parallel(files.size(), jobs,
+                  [&](size_t i) { by_file[i] = read_pack_input(map, files[i]); });
+
+  std::vector<PackImage> images;
+  for (auto& found : by_file) std::ranges::move(found, std::back_inserter(images));
+  return images;
+}
+
+void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<PackImage> images) {
+  const ModuleScope scope = take_module_scope(argument, argument.find('='));
+  const std::vector<PackImage*> chosen = images_in_scope(scope, images);
+  for (const DeviceModel& device : expand_devices(map, argument)) {
+    for (PackImage* image : chosen) add_excluded_device(*image, device.text());
+  }
+}
+
+void apply_attribute(std::string_view argument, std::span<PackImage> images) {
+  const ModuleScope scope =
+      take_module_scope(argument, argument.substr(0, argument.find('=')).rfind(':'));
+  const size_t equals = argument.find('=');
+  if (equals == 0 || equals == std::string_view::npos) {
+    fail(Fault::kUsage, "the attribute '", argument, "' is not of the form KEY=VALUE");
+  }
+  for (PackImage* image : images_in_scope(scope, images)) {
+    set_image_attribute(*image, argument.substr(0, equals), argument.substr(equals + 1));
+  }
+}
+
+}  // namespace devbin

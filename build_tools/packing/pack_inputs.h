@@ -1,0 +1,23 @@
+// From the arguments of `devbin pack` to the images of a pack.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "build_tools/packing/pack_image.h"
+
+namespace devbin {
+
+/// Each argument is [MODULE[@VARIANT]=]PATH. Throws kBadInput for an image no driver would take.
+std::vector<PackImage> gather_pack_images(const TargetMap& map,
+                                          std::span<const std::string> arguments, uint32_t jobs);
+
+/// `argument` is [MODULE[@VARIANT]=]DEVICES.
+void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<PackImage> images);
+
+/// `argument` is [MODULE[@VARIANT]:]KEY=VALUE.
+void apply_attribute(std::string_view argument, std::span<PackImage> images);
+
+}  // namespace devbin

@@ -1,0 +1,14 @@
+// Runs independent pieces of work on several threads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace devbin {
+
+/// Calls `work` for 0 to `count` - 1, starting them in order, on at most `jobs` threads; 0 means
+/// one for each processor. After a failure nothing more starts, and the lowest index's is thrown.
+void run_in_parallel(size_t count, uint32_t jobs, const std::function<void(size_t)>& work);
+
+}  // namespace devbin

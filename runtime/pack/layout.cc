@@ -1,0 +1,27 @@
+#include "runtime/pack/layout.h"
+
+#include <xxhash.h>
+
+#include <cstddef>
+
+namespace devbin {
+
+uint64_t header_checksum(const PackHeader& header) {
+  return XXH3_64bits(&header, offsetof(PackHeader, checksum));
+}
+
+uint32_t entry_checksum(uint64_t index, const PackEntry& entry, const EntryStrings& strings) {
+  uint64_t hash = XXH3_64bits_withSeed(&entry, offsetof(PackEntry, checksum), index);
+  for (const std::string_view text : strings) {
+    hash = XXH3_64bits_withSeed(text.data(), text.size(), hash);
+  }
+  return static_cast<uint32_t>(hash);
+}
+
+PayloadChecksum payload_checksum(std::string_view image, std::string_view kernel_table) {
+  const uint64_t seed = XXH3_64bits(kernel_table.data(), kernel_table.size());
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(image.data(), image.size(), seed);
+  return {hash.low64, hash.high64};
+}
+
+}  // namespace devbin
