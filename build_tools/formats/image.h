@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,17 +15,21 @@ namespace devbin {
 
 using Attributes = std::vector<std::pair<std::string, std::string>>;
 
-struct ImageKernel {
-  KernelInfo info;
-  uint32_t registers = 0;
+struct KernelResources {
+  uint32_t registers = 0;  ///< For each thread: on AMD, the vector registers.
   uint32_t shared_bytes = 0;
   uint32_t scratch_bytes = 0;
 };
 
+struct ImageKernel {
+  KernelInfo info;
+  std::optional<KernelResources> resources;  ///< Only a GPU's machine code has them.
+};
+
 struct ImageInfo {
   Target target;
-  Rule rule;  ///< The target's, with the least driver that these bytes need.
-  std::vector<ImageKernel> kernels;
+  Rule rule;                         ///< The target's, with the least driver that these bytes need.
+  std::vector<ImageKernel> kernels;  ///< Sorted by name.
   std::string unloadable;  ///< Why no driver would take it, with the cure; empty if it is sound.
 };
 

@@ -5,35 +5,43 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <memory>
 #include <string>
-#include <string_view>
 
+#include "build_tools/formats/bytes.h"
 #include "build_tools/formats/image.h"
 
 namespace devbin {
 
-/// Bytes, and whatever keeps them in memory.
-struct SharedBytes {
-  std::string_view view;
-  std::shared_ptr<const void> storage;
-};
-
 struct FoundImage {
   std::string module;  ///< From a pack; else made from the file's name and the container's place.
   std::string variant;
+  /// Tells apart the packs and containers of one file, as two packs may have a module of one name.
+  uint64_t container = 0;
+  /// What is known without expanding the image. read_info() has the last word on both.
   Target target;
+  Rule rule;
   Attributes attributes;
   uint64_t size = 0;
   uint64_t stored_size = 0;
-  /// Both expand the image only when called, and stay usable after the scan.
+  std::string side_file;
+  /// Both expand the image only when called, stay usable after the scan, and may be called from any
+  /// thread. They throw kBadInput, naming the file, or kNoMatch where a side file is missing.
   std::function<SharedBytes()> read_bytes;
   /// For an image from a pack, the rule is the pack's own, exclusions included.
   std::function<ImageInfo()> read_info;
 };
 
-/// Calls `visit` for each image, in file order. Throws kBadInput, naming the file.
-void scan_file(const TargetMap& map, const std::filesystem::path& file,
-               const std::function<void(FoundImage)>& visit);
+using VisitImage = std::function<void(FoundImage)>;
+
+/// Calls `visit` for each image, in file order, in which those of a module and variant are
+/// neighbours. Notes any code that is not an image. Throws kBadInput, naming the file.
+void scan_file(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit);
+
+/// The same, for bytes that stand for `file`.
+void scan_bytes(const TargetMap& map, const SharedBytes& bytes, const std::filesystem::path& file,
+                const VisitImage& visit);
+
+/// "gemm" or "gemm@tile64", as the command line spells it.
+std::string qualified_module(const FoundImage& image);
 
 }  // namespace devbin

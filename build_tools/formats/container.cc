@@ -1,0 +1,35 @@
+#include "build_tools/formats/container.h"
+
+#include "build_tools/formats/image_format.h"
+
+namespace devbin {
+
+std::span<const ContainerFormat* const> container_formats() {
+  static constexpr const ContainerFormat* kFormats[] = {
+      &kFatbinFormat, &kOffloadBundleFormat, &kCompressedBundleFormat, &kOffloadBinaryFormat};
+  return kFormats;
+}
+
+const ContainerFormat* find_container_format(std::string_view bytes) {
+  for (const ContainerFormat* format : container_formats()) {
+    if (bytes.starts_with(format->magic)) return format;
+  }
+  return nullptr;
+}
+
+void refuse_bomb(uint64_t expanded_size, const std::function<std::string()>& read_head) {
+  constexpr uint64_t kHarmlessSize = 16 << 20;
+  check_image_size(expanded_size);
+  if (expanded_size <= kHarmlessSize) return;
+  const std::string head = read_head();
+  if (find_device_format(head) == nullptr && find_container_format(head) == nullptr) {
+    fail_damaged("it would expand to ", expanded_size, " bytes that are not an image");
+  }
+}
+
+SharedBytes share_bytes(std::string bytes) {
+  auto storage = std::make_shared<const std::string>(std::move(bytes));
+  return {*storage, storage};
+}
+
+}  // namespace devbin

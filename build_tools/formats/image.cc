@@ -1,0 +1,97 @@
+#include "build_tools/formats/image.h"
+
+#include <algorithm>
+
+#include "build_tools/formats/container.h"
+#include "build_tools/formats/image_format.h"
+#include "build_tools/formats/other_formats.h"
+#include "build_tools/formats/printable.h"
+
+namespace devbin {
+namespace {
+
+const ImageFormat& format_of_image(std::string_view bytes) {
+  if (const ImageFormat* format = find_device_format(bytes)) return *format;
+  if (kHostFormat.recognises(bytes)) return kHostFormat;
+  if (const ContainerFormat* container = find_container_format(bytes)) {
+    fail(Fault::kBadInput, "it is ", container->name,
+         ", not a bare image; take the images out with 'devbin extract'");
+  }
+  fail_unrecognised(bytes);
+}
+
+void check_label(const ImageLabel& label, const ImageInfo& info) {
+  const Target& said = label.target;
+  if (said == info.target) return;
+  const bool runs_there =
+      said.processor == info.target.processor || list_has_device(info.rule.serves, said.processor);
+  if (label.exact || !runs_there) {
+    fail(Fault::kBadInput, "it is mislabelled: it is named for ", said.name, ", but holds ",
+         info.target.name, " code; rename it to ", image_file_name(info.target),
+         ", or build it again");
+  }
+}
+
+}  // namespace
+
+const ImageFormat* find_device_format(std::string_view bytes) {
+  for (const ImageFormat* format : {&kCubinFormat, &kHsacoFormat, &kAscendFormat, &kPtxFormat}) {
+    if (format->recognises(bytes)) return format;
+  }
+  return nullptr;
+}
+
+void check_image_size(uint64_t size) {
+  if (size > uint64_t{2} << 30) {
+    fail(Fault::kBadInput, "it claims ", size,
+         " bytes, past the limit of 2 GiB for an image; split the module, or fetch it again");
+  }
+}
+
+std::optional<ImageLabel> parse_label(const TargetMap& map, std::string_view text) {
+  try {
+    if (std::optional<Target> target = map.find_target(text)) return ImageLabel{std::move(*target)};
+    return std::nullopt;
+  } catch (const Failure&) {
+    return std::nullopt;  // It only begins like a target: "gfx_blit".
+  }
+}
+
+std::optional<ImageLabel> label_of_file_name(const TargetMap& map, std::string_view file_name) {
+  file_name.remove_prefix(file_name.rfind('/') + 1);
+  if (std::optional<Target> target = map.target_of_file_name(file_name)) {
+    return ImageLabel{std::move(*target), true};
+  }
+  const std::vector<std::string_view> parts = split(file_name, ".");
+  return parts.size() >= 2 ? parse_label(map, parts[parts.size() - 2]) : std::nullopt;
+}
+
+ImageInfo start_image_info(const TargetMap& map, std::string_view target_name) {
+  const std::optional<ImageLabel> label = parse_label(map, target_name);
+  if (!label) fail_damaged("it is built for '", target_name, "', which is not a target");
+  return {.target = label->target, .rule = map.rule(label->target)};
+}
+
+ImageInfo read_image(const ImageSource& source) {
+  check_image_size(source.bytes.size());
+  ImageInfo info = format_of_image(source.bytes).read(source);
+  if (source.label) check_label(*source.label, info);
+  std::ranges::stable_sort(info.kernels, {}, [](const ImageKernel& kernel) -> const std::string& {
+    return kernel.info.name;
+  });
+  return info;
+}
+
+ImageInfo read_image(const TargetMap& map, std::string_view bytes, std::string_view file_name) {
+  return with_printable_errors(
+      [&] { return read_image({map, bytes, label_of_file_name(map, file_name)}); });
+}
+
+ImageInfo read_loadable_image(const TargetMap& map, std::string_view bytes,
+                              std::string_view file_name) {
+  ImageInfo info = read_image(map, bytes, file_name);
+  if (!info.unloadable.empty()) fail(Fault::kBadInput, info.unloadable);
+  return info;
+}
+
+}  // namespace devbin

@@ -1,0 +1,216 @@
+// Clang's offload bundle, plain and compressed (Clang's ClangOffloadBundler document).
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <utility>
+
+#include "build_tools/formats/container.h"
+#include "build_tools/formats/expander.h"
+#include "build_tools/formats/image_format.h"
+#include "build_tools/formats/other_formats.h"
+
+namespace devbin {
+namespace {
+
+constexpr std::string_view kBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
+
+struct BundleEntry {
+  uint64_t offset;
+  uint64_t size;
+  std::string id;
+
+  bool holds_device_code() const { return size != 0 && !id.starts_with("host-"); }
+};
+
+struct BundleTable {
+  uint64_t size = 0;
+  uint64_t bundle_size = 0;          // There is no such field: it is where the last entry ends.
+  std::vector<BundleEntry> entries;  // By offset.
+};
+
+// `read(offset, size)` is asked for consecutive ranges. `room` is the most that the bundle can
+// take.
+BundleTable read_bundle_table(const std::function<std::string(uint64_t, uint64_t)>& read,
+                              uint64_t room) {
+  constexpr uint64_t kMostEntries = 4096;
+  constexpr uint64_t kLongestId = 1024;
+  BundleTable table;
+  const auto next = [&](uint64_t size) {
+    return read(std::exchange(table.size, table.size + size), size);
+  };
+  const auto next_number = [&] { return load_at<uint64_t>(next(8), 0, "the bundle's table"); };
+
+  if (next(kBundleMagic.size()) != kBundleMagic) fail_damaged("it does not expand to a bundle");
+  const uint64_t count = next_number();
+  if (count > kMostEntries) fail_damaged("the bundle claims ", count, " entries");
+  for (uint64_t i = 0; i < count; ++i) {
+    const uint64_t offset = next_number();
+    const uint64_t size = next_number();
+    const uint64_t id_size = next_number();
+    if (id_size > kLongestId) fail_damaged("a bundle entry's ID claims ", id_size, " bytes");
+    table.entries.push_back({offset, size, next(id_size)});
+  }
+
+  std::ranges::stable_sort(table.entries, {}, &BundleEntry::offset);
+  table.bundle_size = table.size;
+  for (const BundleEntry& entry : table.entries) {
+    if (entry.size == 0) continue;
+    if (entry.offset < table.bundle_size) fail_damaged("the bundle's entries overlap");
+    if (entry.offset > room || entry.size > room - entry.offset) {
+      fail(Fault::kBadInput, "it is truncated or damaged: entry '", entry.id,
+           "' runs past the end of the bundle; fetch or build it again");
+    }
+    table.bundle_size = entry.offset + entry.size;
+  }
+  return table;
+}
+
+Member describe_bundle_entry(const BundleEntry& entry) {
+  return {.name = entry.id, .label = std::string(target_in_bundle_id(entry.id))};
+}
+
+Container open_plain_bundle(std::string_view bytes) {
+  const BundleTable table = read_bundle_table(
+      [bytes](uint64_t offset, uint64_t size) {
+        return std::string(slice(bytes, offset, size, "the bundle's table"));
+      },
+      bytes.size());
+  Container bundle{.size = table.bundle_size};
+  for (const BundleEntry& entry : table.entries) {
+    if (!entry.holds_device_code()) continue;
+    bundle.members.push_back(describe_bundle_entry(entry));
+    bundle.members.back().bytes = bytes.substr(entry.offset, entry.size);
+  }
+  return bundle;
+}
+
+// One stream holds a whole plain bundle. It is expanded once, when an entry is first asked for.
+class CompressedBundle {
+ public:
+  explicit CompressedBundle(std::string_view bytes) {
+    constexpr std::string_view kWhat = "the compressed bundle's header";
+    const auto [version, method] = load_at<std::array<uint16_t, 2>>(bytes, 4, kWhat);
+    if (version < 1 || version > 3 || method > 1) {
+      fail(Fault::kBadInput, "it is a compressed bundle of version ", version, " and method ",
+           method, ", and this devbin reads versions 1 to 3 with zlib or zstd; use a later devbin");
+    }
+    open_ = method == 0 ? Expander::zlib : Expander::zstd;
+    header_size_ = 8;
+    const auto next_size = [&, wide = version == 3]() -> uint64_t {
+      const uint64_t offset = std::exchange(header_size_, header_size_ + (wide ? 8 : 4));
+      return wide ? load_at<uint64_t>(bytes, offset, kWhat)
+                  : load_at<uint32_t>(bytes, offset, kWhat);
+    };
+    states_its_end_ = version > 1;
+    if (states_its_end_) bytes = slice(bytes, 0, next_size(), "the compressed bundle");
+    expanded_size_ = next_size();
+    header_size_ += 8;  // Part of an MD5 sum, which loaders do not check either.
+    stream_ = bytes.substr(slice(bytes, 0, header_size_, kWhat).size());
+  }
+
+  std::unique_ptr<Expander> open() const { return open_(stream_); }
+  std::string_view stream() const { return stream_; }
+  uint64_t expanded_size() const { return expanded_size_; }
+  uint64_t size() const { return header_size_ + stream_.size(); }
+
+  // Version 1 has no total size, so its end is found by running `expander` from `position` to it.
+  void find_end(Expander& expander, uint64_t position) {
+    if (states_its_end_) return;
+    expander.skip(expanded_size_ - position);
+    stream_ = stream_.substr(0, expander.finish());
+  }
+
+  SharedBytes expand(uint64_t offset, uint64_t size) {
+    const std::lock_guard lock(mutex_);
+    if (!whole_.storage) {
+      const std::unique_ptr<Expander> expander = open();
+      std::string bytes = expander->read(expanded_size_);
+      expander->finish();
+      whole_ = share_bytes(std::move(bytes));
+    }
+    return {whole_.view.substr(offset, size), whole_.storage};
+  }
+
+ private:
+  std::unique_ptr<Expander> (*open_)(std::string_view);
+  std::string_view stream_;
+  uint64_t header_size_;
+  uint64_t expanded_size_;
+  bool states_its_end_;
+  std::mutex mutex_;
+  SharedBytes whole_;
+};
+
+// Gaps and host entries are expanded with the rest, and no check on an image would see them.
+void refuse_padded_bundle(const BundleTable& table, uint64_t expanded_size) {
+  constexpr uint64_t kMostPadding = 64 << 20;
+  if (expanded_size < table.bundle_size) fail_damaged("the bundle is larger than it states");
+  uint64_t padding = expanded_size;
+  for (const BundleEntry& entry : table.entries) {
+    check_image_size(entry.size);
+    if (entry.holds_device_code()) padding -= entry.size;
+  }
+  if (padding > kMostPadding) {
+    fail_damaged("it would expand to ", padding, " bytes that are not an image");
+  }
+}
+
+// Streams past the entries and keeps only their first bytes, so a listing takes little memory.
+Container open_compressed_bundle(std::string_view bytes) {
+  const auto compressed = std::make_shared<CompressedBundle>(bytes);
+  const uint64_t expanded_size = compressed->expanded_size();
+  const std::unique_ptr<Expander> expander = compressed->open();
+  const BundleTable table = read_bundle_table(
+      [&](uint64_t, uint64_t size) { return expander->read(size); }, expanded_size);
+  refuse_padded_bundle(table, expanded_size);
+
+  Container bundle;
+  uint64_t position = table.size;
+  for (const BundleEntry& entry : table.entries) {
+    if (!entry.holds_device_code()) continue;
+    expander->skip(entry.offset - position);
+    const std::string head = expander->read(std::min(entry.size, kMemberHeadSize));
+    position = entry.offset + head.size();
+
+    Member member = describe_bundle_entry(entry);
+    member.other_code = intermediate_code_name(head);
+    if (member.other_code.empty()) refuse_bomb(entry.size, [&]() -> auto& { return head; });
+    // An ID names PTX like the cubin made from it.
+    if (!head.starts_with("\177ELF")) member.label.clear();
+    member.expanded_size = entry.size;
+    member.expand = [compressed, offset = entry.offset, size = entry.size] {
+      return compressed->expand(offset, size);
+    };
+    bundle.members.push_back(std::move(member));
+  }
+  compressed->find_end(*expander, position);
+
+  bundle.size = compressed->size();
+  const std::string_view stream = compressed->stream();
+  for (Member& member : bundle.members) {
+    const double share = double(member.expanded_size) / double(expanded_size);
+    member.bytes = stream.substr(0, static_cast<size_t>(share * double(stream.size())));
+  }
+  return bundle;
+}
+
+}  // namespace
+
+// "<kind>-<arch>-<vendor>-<os>-<environment>-<target>". Old writers leave the environment out, and
+// a target has hyphens of its own, so the target is the first field from there on with a digit.
+std::string_view target_in_bundle_id(std::string_view id) {
+  constexpr size_t kFieldsBefore = 4;
+  for (size_t field = 0; field <= kFieldsBefore; ++field) {
+    const size_t hyphen = id.find('-');
+    if (field == kFieldsBefore && id.find_first_of("0123456789") < hyphen) break;
+    if (hyphen == std::string_view::npos) return {};
+    id.remove_prefix(hyphen + 1);
+  }
+  return id;
+}
+
+const ContainerFormat kOffloadBundleFormat = {"an offload bundle", kBundleMagic, open_plain_bundle};
+const ContainerFormat kCompressedBundleFormat = {"a compressed offload bundle", "CCOB",
+                                                 open_compressed_bundle};
+
+}  // namespace devbin

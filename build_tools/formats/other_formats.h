@@ -1,0 +1,14 @@
+// Files that people take for images, and what to tell them.
+#pragma once
+
+#include <string_view>
+
+namespace devbin {
+
+/// The name of the intermediate code in `bytes` ("LLVM bitcode"); empty if they hold none.
+std::string_view intermediate_code_name(std::string_view bytes);
+
+/// Throws kBadInput, saying what `bytes` are, if that can be told, and the cure.
+[[noreturn]] void fail_unrecognised(std::string_view bytes);
+
+}  // namespace devbin

@@ -1,0 +1,188 @@
+// Reads the header and the kernels' declarations of PTX (NVIDIA's "Parallel Thread Execution ISA").
+#include "build_tools/formats/ptx.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "build_tools/formats/bytes.h"
+#include "build_tools/formats/image_format.h"
+#include "build_tools/formats/ptx_tokens.h"
+#include "targets/nvidia.h"
+
+namespace devbin {
+namespace {
+
+constexpr std::string_view kPtxByteOrderMark = "\xef\xbb\xbf";
+
+std::string_view after_ptx_byte_order_mark(std::string_view bytes) {
+  return bytes.substr(bytes.starts_with(kPtxByteOrderMark) ? kPtxByteOrderMark.size() : 0);
+}
+
+bool is_ptx(std::string_view bytes) {
+  return PtxTokens(after_ptx_byte_order_mark(bytes)).next() == ".version";
+}
+
+[[noreturn]] void fail_in_ptx(std::string_view expected, std::string_view found) {
+  constexpr size_t kLongestQuote = 60;
+  if (found.empty()) {
+    fail(Fault::kBadInput, "it is truncated: the PTX ends before ", expected,
+         "; fetch or build it again");
+  }
+  fail_damaged("the PTX has '", found.substr(0, kLongestQuote), "' in place of ", expected);
+}
+
+void expect_ptx_token(PtxTokens& tokens, std::string_view token) {
+  if (!tokens.accept(token)) fail_in_ptx(concat("'", token, "'"), tokens.peek());
+}
+
+// Integers are written as in C.
+uint32_t read_ptx_number(PtxTokens& tokens) {
+  const std::string_view token = tokens.next();
+  std::string_view digits = token.substr(0, token.find('U'));
+  int base = digits.starts_with('0') ? 8 : 10;
+  if (digits.starts_with("0x") || digits.starts_with("0X")) base = 16;
+  if (digits.starts_with("0b") || digits.starts_with("0B")) base = 2;
+  if (base == 16 || base == 2) digits.remove_prefix(2);
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
+  if (error != std::errc() || end != digits.end()) fail_in_ptx("a number", token);
+  return number;
+}
+
+// Of ".u32", ".f16x2" and the like; 0 for any other directive.
+uint32_t ptx_type_size(std::string_view directive) {
+  if (directive == ".texref" || directive == ".samplerref" || directive == ".surfref") return 8;
+  const size_t start = std::min(directive.find_first_not_of(".bfsu"), directive.size());
+  const uint32_t count = directive.ends_with("x2") ? 2 : 1;
+  if (count == 2) directive.remove_suffix(2);
+  return parse_number(directive.substr(std::min(start, directive.size()))).value_or(0) / 8 * count;
+}
+
+void read_ptx_param(PtxTokens& tokens, KernelInfo& kernel) {
+  constexpr uint64_t kMostBytes = 1 << 20;  // No driver takes a thirtieth of this.
+  expect_ptx_token(tokens, ".param");
+  uint64_t element = 0;
+  uint64_t lanes = 1;
+  uint64_t alignment = 1;
+  bool pointer = false;
+  std::string_view token = tokens.next();
+  for (; token.starts_with('.'); token = tokens.next()) {
+    if (token == ".align") {
+      const uint32_t stated = read_ptx_number(tokens);
+      if (!pointer) alignment = stated;  // After .ptr, it is that of the memory pointed to.
+    } else if (token == ".ptr") {
+      pointer = true;
+    } else if (token.starts_with(".v")) {
+      lanes = parse_number(token.substr(2)).value_or(0);
+    } else {
+      element = std::max<uint64_t>(element, ptx_type_size(token));
+    }
+  }
+  uint64_t size = element * lanes;
+  if (size == 0) fail_in_ptx("a parameter's type", token);
+  alignment = std::max(alignment, size);
+  while (size <= kMostBytes && tokens.accept("[")) {
+    size *= read_ptx_number(tokens);
+    expect_ptx_token(tokens, "]");
+  }
+  const uint64_t offset = padded_to(kernel.args_size, alignment);
+  if (std::max(alignment, offset + size) > kMostBytes) {
+    fail_damaged("kernel '", kernel.name, "' has over 1 MiB of parameters");
+  }
+  kernel.params.push_back({uint32_t(offset), uint32_t(size), pointer ? "pointer" : ""});
+  kernel.args_size = static_cast<uint32_t>(offset + size);
+  kernel.args_align = std::max(kernel.args_align, static_cast<uint32_t>(alignment));
+}
+
+std::array<uint32_t, 3> read_ptx_block(PtxTokens& tokens) {
+  std::array<uint32_t, 3> block{1, 1, 1};
+  for (uint32_t& extent : block) {
+    extent = read_ptx_number(tokens);
+    if (!tokens.accept(",")) break;
+  }
+  return block;
+}
+
+// From after ".entry" to before the body, or to before the ';' of a mere declaration.
+KernelInfo read_ptx_entry(PtxTokens& tokens) {
+  KernelInfo kernel{.name = std::string(tokens.next())};
+  if (tokens.accept("(") && !tokens.accept(")")) {
+    do {
+      read_ptx_param(tokens, kernel);
+    } while (tokens.accept(","));
+    expect_ptx_token(tokens, ")");
+  }
+  while (tokens.peek() != "{" && tokens.peek() != ";") {
+    const std::string_view token = tokens.next();
+    if (token.empty()) fail_in_ptx("a kernel's body", token);
+    if (token == ".maxntid") {
+      const auto [x, y, z] = read_ptx_block(tokens);
+      kernel.max_threads = x * y * z;
+    } else if (token == ".reqntid") {
+      kernel.required_block = read_ptx_block(tokens);
+    } else if (token == ".pragma") {
+      while (!tokens.accept(";") && !tokens.next().empty()) continue;
+    }
+  }
+  return kernel;
+}
+
+std::vector<ImageKernel> read_ptx_kernels(PtxTokens& tokens) {
+  std::vector<ImageKernel> kernels;
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token == "{" && !tokens.skip_block()) fail_in_ptx("'}'", "");
+    if (token == ".entry") {
+      KernelInfo kernel = read_ptx_entry(tokens);
+      if (tokens.peek() == "{") kernels.push_back({std::move(kernel)});
+    }
+  }
+  return kernels;
+}
+
+std::string why_ptx_is_unloadable(std::string_view bytes) {
+  if (bytes.starts_with(kPtxByteOrderMark)) {
+    return "it begins with a byte-order mark, which drivers refuse; save it without one";
+  }
+  const std::string_view text = trim_ptx(bytes);
+  const auto* odd = std::ranges::find_if(text, [](char c) { return c == 0 || uint8_t(c) > 0x7f; });
+  if (odd == text.end()) return "";
+  return concat("line ", std::count(text.begin(), odd, '\n') + 1, " holds a ",
+                *odd == 0 ? "NUL" : "non-ASCII character",
+                ", which drivers refuse even in a comment; remove it");
+}
+
+ImageInfo read_ptx(const ImageSource& source) {
+  PtxTokens tokens(trim_ptx(source.bytes));
+  expect_ptx_token(tokens, ".version");
+  const std::optional<Version> isa = parse_version(tokens.peek());
+  if (!isa) fail_in_ptx("a version", tokens.peek());
+  tokens.next();
+  expect_ptx_token(tokens, ".target");
+  std::optional<NvidiaName> name;
+  std::string_view word;
+  do {
+    word = tokens.next();
+    name = parse_nvidia_name(word);
+  } while (!name && tokens.accept(","));
+  if (!name) fail_in_ptx("a target", word);
+  name->ptx = true;
+
+  ImageInfo info = start_image_info(source.map, name->text());
+  if (source.target_only) return info;
+  info.rule.least_driver = {"cuda", source.map.vendor<NvidiaVendor>().cuda_for_ptx(*isa)};
+  info.rule.driver_reason = concat("PTX ISA ", isa->text());
+  info.kernels = read_ptx_kernels(tokens);
+  info.unloadable = why_ptx_is_unloadable(source.bytes);
+  return info;
+}
+
+}  // namespace
+
+std::string_view trim_ptx(std::string_view bytes) {
+  if (!is_ptx(bytes)) return bytes;
+  return after_ptx_byte_order_mark(bytes.substr(0, bytes.find_last_not_of('\0') + 1));
+}
+
+const ImageFormat kPtxFormat = {is_ptx, read_ptx};
+
+}  // namespace devbin
