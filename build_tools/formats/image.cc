@@ -6,6 +6,7 @@
 #include "build_tools/formats/image_format.h"
 #include "build_tools/formats/other_formats.h"
 #include "build_tools/formats/printable.h"
+#include "runtime/pack/layout.h"
 
 namespace devbin {
 namespace {
@@ -42,7 +43,7 @@ const ImageFormat* find_device_format(std::string_view bytes) {
 }
 
 void check_image_size(uint64_t size) {
-  if (size > uint64_t{2} << 30) {
+  if (size > kMaxPackImageSize) {
     fail(Fault::kBadInput, "it claims ", size,
          " bytes, past the limit of 2 GiB for an image; split the module, or fetch it again");
   }

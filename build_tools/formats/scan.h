@@ -29,6 +29,11 @@ struct FoundImage {
   std::function<SharedBytes()> read_bytes;
   /// For an image from a pack, the rule is the pack's own, exclusions included.
   std::function<ImageInfo()> read_info;
+
+  /// "gemm" or "gemm@tile64", as the command line spells it.
+  std::string qualified_module() const {
+    return variant.empty() ? module : concat(module, '@', variant);
+  }
 };
 
 using VisitImage = std::function<void(FoundImage)>;
@@ -40,8 +45,5 @@ void scan_file(const TargetMap& map, const std::filesystem::path& file, const Vi
 /// The same, for bytes that stand for `file`.
 void scan_bytes(const TargetMap& map, const SharedBytes& bytes, const std::filesystem::path& file,
                 const VisitImage& visit);
-
-/// "gemm" or "gemm@tile64", as the command line spells it.
-std::string qualified_module(const FoundImage& image);
 
 }  // namespace devbin

@@ -1,0 +1,38 @@
+// Which GPUs each module of a file serves, how, and from which driver on.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "build_tools/formats/module_images.h"
+
+namespace devbin {
+
+struct CoverageCell {
+  std::string support = "none";  ///< "native", "JIT" or "none".
+  std::string target;            ///< The image that would load.
+  Driver least_driver;           ///< The oldest that gives this support.
+
+  bool operator==(const CoverageCell&) const = default;
+};
+
+struct CoverageRow {
+  DeviceModel device;
+  std::vector<std::string> products;
+  bool required = false;
+  std::vector<CoverageCell> cells;  ///< One for each module.
+
+  bool serves_all() const;
+  /// The oldest that gives the support of every cell.
+  Driver least_driver() const;
+};
+
+/// Has a row for each `required` device, for the map's GPUs of each vendor that has an image here,
+/// and for any other GPU or mode that an image is built for. `driver` holds for its own vendor.
+std::vector<CoverageRow> work_out_coverage(const TargetMap& map,
+                                           std::span<const ModuleImages> modules,
+                                           std::span<const DeviceModel> required,
+                                           const Driver& driver);
+
+}  // namespace devbin

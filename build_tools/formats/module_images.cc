@@ -1,0 +1,44 @@
+#include "build_tools/formats/module_images.h"
+
+#include "build_tools/formats/printable.h"
+
+namespace devbin {
+
+std::vector<size_t> ModuleImages::loadable_on(const DeviceModel& device) const {
+  std::vector<size_t> ranked = rank_candidates(candidates, device);
+  std::erase_if(ranked, [this](size_t index) { return !refusals[index].empty(); });
+  return ranked;
+}
+
+std::string ModuleImages::explain_no_match(const DeviceModel& device) const {
+  const std::string message =
+      devbin::explain_no_match(printable(name), candidates, device, refusals);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(message, "\n")) lines.push_back(printable(line));
+  return join(lines, "\n");
+}
+
+ImageInfo read_info_if_present(const FoundImage& image) {
+  try {
+    return image.read_info();
+  } catch (const Failure& failure) {
+    if (failure.fault() != Fault::kNoMatch) throw;
+    return {.target = image.target, .rule = image.rule, .unloadable = failure.what()};
+  }
+}
+
+void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image, bool examine) {
+  const std::string name = image.qualified_module();
+  if (modules.empty() || modules.back().name != name ||
+      modules.back().container != image.container) {
+    modules.push_back({.name = name, .container = image.container});
+  }
+  const ImageInfo info =
+      examine ? read_info_if_present(image) : ImageInfo{.target = image.target, .rule = image.rule};
+  ModuleImages& module = modules.back();
+  module.candidates.push_back({info.target.name, info.rule});
+  module.refusals.push_back(info.unloadable);
+  module.details.push_back({info.target, image.attributes});
+}
+
+}  // namespace devbin

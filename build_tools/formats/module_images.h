@@ -1,0 +1,37 @@
+// A file's images by module, in the form that the runtime's choice of image takes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "build_tools/formats/scan.h"
+
+namespace devbin {
+
+/// The images of one variant of one module. The three vectors run in step.
+struct ModuleImages {
+  struct Details {
+    Target target;
+    Attributes attributes;
+  };
+
+  std::string name;  ///< "gemm" or "gemm@tile64".
+  uint64_t container = 0;
+  std::vector<Candidate> candidates;
+  std::vector<std::string> refusals;  ///< Why no driver would take the image; empty if it is sound.
+  std::vector<Details> details;
+
+  /// The indices of the images that would load, best first.
+  std::vector<size_t> loadable_on(const DeviceModel& device) const;
+  /// Fit for a terminal.
+  std::string explain_no_match(const DeviceModel& device) const;
+};
+
+/// Adds the next image of a scan. Unless `examine` is set, the image is taken at its container's
+/// word, and not expanded.
+void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image, bool examine);
+
+/// read_info(), except that a missing side file makes the image unloadable, and is no error.
+ImageInfo read_info_if_present(const FoundImage& image);
+
+}  // namespace devbin

@@ -1,0 +1,250 @@
+#include "build_tools/formats/scan.h"
+
+#include <map>
+
+#include "build_tools/formats/container.h"
+#include "build_tools/formats/elf_file.h"
+#include "build_tools/formats/host_file.h"
+#include "build_tools/formats/image_format.h"
+#include "build_tools/formats/other_formats.h"
+#include "build_tools/formats/pack_images.h"
+#include "build_tools/formats/printable.h"
+#include "build_tools/formats/ptx.h"
+#include "build_tools/system/report.h"
+#include "runtime/pack/mapped_file.h"
+
+namespace devbin {
+namespace {
+
+// Where the scan stands.
+struct ScanPlace {
+  std::string path;     // "libk.a: k.o: .nv_fatbin: entry 2"
+  int depth = 0;        // The containers around it.
+  uint64_t module = 0;  // The number of the outermost one that holds a module; 0 outside any.
+  std::shared_ptr<const void> storage;
+
+  template <typename Action>
+  decltype(auto) run(Action&& action) const {
+    return with_printable_errors([&]() -> decltype(auto) { return about(path, action); });
+  }
+
+  void check_room_to_open() const {
+    constexpr int kDeepest = 4;
+    if (depth < kDeepest) return;
+    run([&] {
+      fail(Fault::kBadInput, "containers are nested past the limit of ", kDeepest,
+           " deep; unpack the outer ones first");
+    });
+  }
+
+  ScanPlace inside(std::string_view name) const {
+    return {concat(path, ": ", name), depth + 1, module, storage};
+  }
+};
+
+bool starts_with_container(std::string_view bytes) {
+  return starts_with_pack(bytes) || find_container_format(bytes) != nullptr;
+}
+
+// An image file is named for its target, and lies in a folder that is named for its module.
+std::string module_of_file(const TargetMap& map, const std::filesystem::path& file) {
+  const std::optional<ImageLabel> label = label_of_file_name(map, file.string());
+  const std::filesystem::path named =
+      label && label->exact ? std::filesystem::absolute(file).lexically_normal().parent_path()
+                            : file;
+  const std::string name = named.filename();
+  const std::vector<std::string_view> parts = split(name, ".@=");
+  return parts.empty() ? "module" : std::string(parts[0]);
+}
+
+class FileScan {
+ public:
+  FileScan(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit)
+      : map_(map), file_(file), stem_(module_of_file(map, file)), visit_(visit) {}
+
+  void run(const SharedBytes& bytes) {
+    const ScanPlace top{.path = file_, .storage = bytes.storage};
+    const std::optional<ImageLabel> label = label_of_file_name(map_, file_.string());
+    const bool declared_host = label && label->exact && kHostFormat.recognises(bytes.view);
+    if (declared_host) {
+      scan_image(bytes.view, label, top);
+    } else if (!scan_known(bytes.view, label, top)) {
+      top.run([&] { fail_unrecognised(bytes.view); });
+    }
+    for (const auto& [code, count] : passed_over_) {
+      report_note(concat(printable(top.path), ": passed over ", code, " (", count,
+                         count == 1 ? " entry" : " entries", "), which is not a device image"));
+    }
+  }
+
+ private:
+  // False where `bytes` are nothing that we read.
+  bool scan_known(std::string_view bytes, const std::optional<ImageLabel>& label,
+                  const ScanPlace& place) {
+    if (starts_with_container(bytes)) {
+      scan_containers(bytes, place);
+    } else if (bytes.starts_with(kArchiveFormat.magic)) {
+      scan_archive(bytes, place);
+    } else if (find_device_format(bytes) || place.run([&] { return is_host_image(bytes); })) {
+      scan_image(bytes, label, place);
+    } else if (elf_machine(bytes)) {
+      scan_host_file(bytes, place);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void scan_archive(std::string_view bytes, const ScanPlace& place) {
+    place.check_room_to_open();
+    for (const Member& member : place.run([&] { return kArchiveFormat.open(bytes); }).members) {
+      const std::optional<ImageLabel> label = label_of_file_name(map_, member.name);
+      if (!scan_known(member.bytes, label, place.inside(member.name))) {
+        pass_over(intermediate_code_name(member.bytes));
+      }
+    }
+  }
+
+  void scan_host_file(std::string_view bytes, ScanPlace place) {
+    place.check_room_to_open();
+    uint64_t bundle = place.module;
+    for (const HostRegion& region : place.run([&] { return find_host_regions(bytes); })) {
+      ScanPlace inner = place.inside(region.section);
+      switch (region.kind) {
+        case HostRegion::Kind::kContainers:
+          scan_containers(region.bytes, inner);
+          break;
+        case HostRegion::Kind::kEmbedded:
+          scan_known(region.bytes, std::nullopt, inner);
+          break;
+        case HostRegion::Kind::kBundleEntry:
+          inner.module = bundle = bundle != 0 ? bundle : ++modules_;
+          scan_member(
+              {.bytes = region.bytes, .label = std::string(target_in_bundle_id(region.section))},
+              inner);
+          break;
+      }
+    }
+  }
+
+  // Linkers and `cat` put containers back to back, with zeros between.
+  void scan_containers(std::string_view bytes, const ScanPlace& place) {
+    for (size_t start = bytes.find_first_not_of('\0'); start != std::string_view::npos;) {
+      const std::string_view rest = bytes.substr(start);
+      if (!starts_with_container(rest)) {
+        place.run([&] { fail_damaged("what lies at offset ", start, " is not a container"); });
+      }
+      place.check_room_to_open();
+      const uint64_t size =
+          starts_with_pack(rest) ? scan_pack(rest, place) : scan_container(rest, place);
+      start = bytes.find_first_not_of('\0', start + size);
+    }
+  }
+
+  uint64_t scan_pack(std::string_view bytes, const ScanPlace& place) {
+    const Toc toc = place.run([&] { return Toc(bytes); });
+    std::error_code ignored;
+    const std::string folder = std::filesystem::canonical(file_, ignored).parent_path();
+    const uint64_t container = ++packs_ << 32;
+    for (uint64_t index = 0; index < toc.entry_count(); ++index) {
+      FoundImage image =
+          place.run([&] { return image_in_pack(map_, toc, index, place.storage, folder); });
+      image.container = container;
+      const ScanPlace inner =
+          place.inside(concat(image.qualified_module(), ' ', image.target.name));
+      deliver(std::move(image), inner);
+    }
+    return toc.bytes().size();
+  }
+
+  uint64_t scan_container(std::string_view bytes, ScanPlace place) {
+    const Container container =
+        place.run([&] { return find_container_format(bytes)->open(bytes); });
+    if (place.module == 0) place.module = ++modules_;
+    for (const Member& member : container.members) scan_member(member, place.inside(member.name));
+    return container.size;
+  }
+
+  void scan_member(const Member& member, ScanPlace place) {
+    if (!member.other_code.empty()) return pass_over(member.other_code);
+    const std::optional<ImageLabel> label = parse_label(map_, member.label);
+    if (member.expand && label) {
+      place.run([&] { check_image_size(member.expanded_size); });
+      FoundImage image = describe(member.expand, label->target, label, place);
+      image.size = member.expanded_size;
+      image.stored_size = member.bytes.size();
+      return deliver(std::move(image), place);
+    }
+    SharedBytes content{member.bytes, place.storage};
+    if (member.expand) content = place.run(member.expand);
+    place.storage = content.storage;
+    if (const std::string_view code = intermediate_code_name(content.view); !code.empty()) {
+      pass_over(code);
+    } else if (find_device_format(content.view) != nullptr) {
+      scan_image(content.view, label, place, member.bytes.size());
+    } else if (!scan_known(content.view, std::nullopt, place)) {
+      place.run([&] { fail_unrecognised(content.view); });
+    }
+  }
+
+  void scan_image(std::string_view bytes, const std::optional<ImageLabel>& label, ScanPlace place,
+                  std::optional<uint64_t> stored_size = std::nullopt) {
+    if (place.module == 0) place.module = ++modules_;
+    const Target target = place.run([&] { return read_image({map_, bytes, label, true}).target; });
+    const auto whole = [shared = SharedBytes{bytes, place.storage}] { return shared; };
+    FoundImage image = describe(whole, target, label, place);
+    image.size = trim_ptx(bytes).size();
+    image.stored_size = stored_size.value_or(image.size);
+    deliver(std::move(image), place);
+  }
+
+  FoundImage describe(const std::function<SharedBytes()>& read, const Target& target,
+                      const std::optional<ImageLabel>& label, const ScanPlace& place) const {
+    FoundImage image{.module = place.module == 1 ? stem_ : concat(stem_, '.', place.module),
+                     .container = place.module,
+                     .target = target,
+                     .rule = map_.rule(target)};
+    image.read_bytes = [read] {
+      SharedBytes bytes = read();
+      bytes.view = trim_ptx(bytes.view);
+      return bytes;
+    };
+    image.read_info = [&map = map_, read = image.read_bytes, label] {
+      return read_image({map, read().view, label});
+    };
+    return image;
+  }
+
+  // The place keeps the file in memory for the image's readers, and names it in their errors.
+  void deliver(FoundImage image, const ScanPlace& place) const {
+    image.read_bytes = [place, read = std::move(image.read_bytes)] { return place.run(read); };
+    image.read_info = [place, read = std::move(image.read_info)] { return place.run(read); };
+    visit_(std::move(image));
+  }
+
+  void pass_over(std::string_view code) {
+    if (!code.empty()) ++passed_over_[std::string(code)];
+  }
+
+  const TargetMap& map_;
+  const std::filesystem::path& file_;
+  const std::string stem_;
+  const VisitImage& visit_;
+  uint64_t modules_ = 0;
+  uint64_t packs_ = 0;
+  std::map<std::string, uint64_t> passed_over_;
+};
+
+}  // namespace
+
+void scan_bytes(const TargetMap& map, const SharedBytes& bytes, const std::filesystem::path& file,
+                const VisitImage& visit) {
+  FileScan(map, file, visit).run(bytes);
+}
+
+void scan_file(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit) {
+  const auto mapped = std::make_shared<const MappedFile>(file);
+  scan_bytes(map, {mapped->bytes(), mapped}, file, visit);
+}
+
+}  // namespace devbin
