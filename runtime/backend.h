@@ -61,6 +61,9 @@ struct DeviceDescription {
   DeviceModel model;
 };
 
+inline constexpr std::string_view kContextDestroyed =
+    "its context was destroyed or reset; get the device again, and load its modules anew";
+
 /// A device, in one of the vendor's contexts.
 class Context {
  public:
@@ -95,9 +98,10 @@ struct BackendEntry {
   const char* name;
   /// Opens the driver. Throws kNoDriver, kOldDriver or kNoDevice.
   std::unique_ptr<Backend> (*open)();
+  bool numbered = true;  ///< Whether its devices' names end in ":0", ":1" and so on.
 };
 
-/// In the order in which the default device is looked for.
+/// In the order in which the default device is looked for. The last always has a device.
 std::span<const BackendEntry> backend_entries();
 
 }  // namespace devbin

@@ -13,7 +13,7 @@ class HostVendor final : public Vendor {
   void add(MapRow& row) override { row.refuse("", "the host has no rows; remove this one"); }
 
   std::optional<std::vector<Request>> expand(const std::string& selector) const override {
-    if (selector != "host") return std::nullopt;
+    if (selector != "host" && selector != "exact:host") return std::nullopt;
     return {{{.target = targets()[0], .named = true}}};
   }
 

@@ -1,0 +1,134 @@
+#include "runtime/cuda/cuda_backend.h"
+
+#include <map>
+#include <mutex>
+
+#include "runtime/cuda/cuda_context.h"
+
+namespace devbin::cuda {
+namespace {
+
+ContextRef identify_context(const Api& api, CUctx_st* handle) {
+  if (handle == nullptr) {
+    fail(Fault::kUsage, "a CUcontext must not be NULL; the device \"cuda\" is the current one");
+  }
+  ContextRef context{&api, handle};
+  api.check(api.cuCtxGetId(handle, &context.id), "cuCtxGetId");
+  return context;
+}
+
+class CudaContext final : public Context {
+ public:
+  explicit CudaContext(const ContextRef& context) : api_(*context.api), context_(context) {
+    const Current current(context_);
+    api_.check(api_.cuCtxGetDevice(&device_), "cuCtxGetDevice");
+    for (int d = 0; d < 3; ++d) {
+      limits_.block[d] = attribute(kDeviceMaxBlockX + d);
+      limits_.grid[d] = attribute(kDeviceMaxGridX + d);
+    }
+    limits_.dynamic_shared = attribute(kDeviceMaxSharedOptIn);
+  }
+
+  DeviceDescription describe() override {
+    std::array<char, 256> product{};
+    api_.check(api_.cuDeviceGetName(product.data(), product.size() - 1, device_),
+               "cuDeviceGetName");
+    int version = 0;
+    api_.check(api_.cuDriverGetVersion(&version), "cuDriverGetVersion");
+    const auto release = static_cast<uint32_t>(version);
+    return {static_cast<size_t>(device_),
+            product.data(),
+            {.name = concat("sm_", attribute(kDeviceMajor) * 10 + attribute(kDeviceMinor)),
+             .driver = {"cuda", {release / 1000, release % 1000 / 10}}}};
+  }
+
+  bool alive() override { return context_.alive(); }
+
+  std::unique_ptr<LoadedImage> load(std::string_view image) override {
+    return load_image(context_, limits_, image);
+  }
+
+  void* allocate(size_t size) override {
+    const Current current(context_);
+    unsigned long long address = 0;
+    api_.check(api_.cuMemAlloc_v2(&address, size), "cuMemAlloc");
+    return reinterpret_cast<void*>(address);
+  }
+
+  void free(void* pointer) override {
+    const Current current(context_);
+    api_.check(api_.cuMemFree_v2(reinterpret_cast<uintptr_t>(pointer)), "cuMemFree");
+  }
+
+  void upload(void* to, const void* from, size_t size) override {
+    const Current current(context_);
+    api_.check(api_.cuMemcpyHtoD_v2(reinterpret_cast<uintptr_t>(to), from, size), "cuMemcpyHtoD");
+    wait(nullptr);  // From pageable memory, that call returns once the bytes are only staged.
+  }
+
+  void download(void* to, const void* from, size_t size) override {
+    const Current current(context_);
+    api_.check(api_.cuMemcpyDtoH_v2(to, reinterpret_cast<uintptr_t>(from), size), "cuMemcpyDtoH");
+  }
+
+  void wait(void* stream) override {
+    const Current current(context_);
+    api_.check(api_.cuStreamSynchronize(static_cast<CUstream_st*>(stream)), "cuStreamSynchronize");
+  }
+
+ private:
+  uint32_t attribute(int which) const {
+    int value = 0;
+    api_.check(api_.cuDeviceGetAttribute(&value, which, device_), "cuDeviceGetAttribute");
+    return static_cast<uint32_t>(value);
+  }
+
+  const Api& api_;
+  const ContextRef context_;
+  int device_ = 0;
+  LaunchLimits limits_;
+};
+
+class CudaBackend final : public Backend {
+ public:
+  size_t device_count() override {
+    int count = 0;
+    api_.check(api_.cuDeviceGetCount(&count), "cuDeviceGetCount");
+    return static_cast<size_t>(count);
+  }
+
+  // The primary context, which the CUDA runtime and the frameworks on it use too.
+  void* native_device(size_t ordinal) override {
+    const std::scoped_lock lock(mutex_);
+    ContextRef& primary = primaries_[ordinal];
+    if (primary.alive()) return primary.handle;
+    int device = 0;
+    api_.check(api_.cuDeviceGet(&device, static_cast<int>(ordinal)), "cuDeviceGet");
+    CUctx_st* handle = nullptr;
+    api_.check(api_.cuDevicePrimaryCtxRetain(&handle, device), "cuDevicePrimaryCtxRetain");
+    primary = identify_context(api_, handle);
+    return handle;
+  }
+
+  std::optional<void*> current_device() override {
+    CUctx_st* handle = nullptr;
+    api_.check(api_.cuCtxGetCurrent(&handle), "cuCtxGetCurrent");
+    return handle != nullptr ? std::optional<void*>(handle) : std::nullopt;
+  }
+
+  std::unique_ptr<Context> open(void* native) override {
+    return std::make_unique<CudaContext>(identify_context(api_, static_cast<CUctx_st*>(native)));
+  }
+
+ private:
+  const Api api_ = open_api();
+  std::mutex mutex_;
+  std::map<size_t, ContextRef> primaries_;
+};
+
+}  // namespace
+}  // namespace devbin::cuda
+
+std::unique_ptr<devbin::Backend> devbin::open_cuda_backend() {
+  return std::make_unique<cuda::CudaBackend>();
+}

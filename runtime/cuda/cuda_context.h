@@ -1,0 +1,47 @@
+// One CUDA context, and a guard that makes it current for a while.
+#pragma once
+
+#include "runtime/backend.h"
+#include "runtime/cuda/cuda_driver.h"
+#include "targets/error.h"
+
+namespace devbin::cuda {
+
+struct ContextRef {
+  const Api* api = nullptr;
+  CUctx_st* handle = nullptr;
+  unsigned long long id = 0;  ///< Unlike the handle, never given to another context.
+
+  /// Whether `context`, or with null the thread's current one, is this one.
+  bool is(CUctx_st* context) const {
+    unsigned long long found = 0;
+    return api->cuCtxGetId(context, &found) == kSuccess && found == id;
+  }
+  bool alive() const { return handle != nullptr && is(handle); }
+};
+
+/// Costs one driver call where the context is current already.
+class Current {
+ public:
+  explicit Current(const ContextRef& context) {
+    if (context.is(nullptr)) return;
+    if (!context.alive()) fail(Fault::kUsage, "cuda: ", kContextDestroyed);
+    context.api->check(context.api->cuCtxPushCurrent_v2(context.handle), "cuCtxPushCurrent");
+    pushed_ = context.api;
+  }
+  ~Current() {
+    CUctx_st* popped = nullptr;
+    if (pushed_ != nullptr) pushed_->cuCtxPopCurrent_v2(&popped);
+  }
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+
+ private:
+  const Api* pushed_ = nullptr;
+};
+
+/// `limits` has the device's, with all of its shared memory as `dynamic_shared`.
+std::unique_ptr<LoadedImage> load_image(const ContextRef& context, const LaunchLimits& limits,
+                                        std::string_view image);
+
+}  // namespace devbin::cuda

@@ -1,0 +1,34 @@
+#include "runtime/cuda/cuda_driver.h"
+
+#include "runtime/driver_library.h"
+#include "targets/error.h"
+
+namespace devbin::cuda {
+
+void Api::refuse(int result, const char* call, const std::string& detail) const {
+  const char* name = nullptr;
+  if (cuGetErrorName(result, &name) != kSuccess || name == nullptr) name = "error";
+  fail(Fault::kDriver, call, ": ", name, " (", result, ")", detail);
+}
+
+Api open_api() {
+  const DriverLibrary library({"libcuda.so.1"}, "install NVIDIA's driver to use its GPUs");
+  Api api;
+#define DEVBIN_CUDA_SYMBOL(name, ...) \
+  api.name = reinterpret_cast<decltype(api.name)>(library.required_symbol(#name));
+#include "runtime/cuda/cuda_symbols.inc"
+#undef DEVBIN_CUDA_SYMBOL
+
+  const int result = api.cuInit(0);
+  if (result == kErrorStubLibrary) {
+    fail(Fault::kNoDriver,
+         "libcuda.so.1 is the toolkit's stub; take its folder off the library path");
+  }
+  if (result == kErrorNoDevice) {
+    fail(Fault::kNoDevice, "the driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+  }
+  api.check(result, "cuInit");
+  return api;
+}
+
+}  // namespace devbin::cuda

@@ -1,0 +1,49 @@
+// The CUDA driver API, as far as we use it, declared without NVIDIA's header. A test compares the
+// two. cuCtxGetId makes CUDA 12.0 the oldest driver: nothing else tells a context from a later one
+// at the same address.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+struct CUctx_st;
+struct CUmod_st;
+struct CUfunc_st;
+struct CUstream_st;
+
+namespace devbin::cuda {
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kErrorStubLibrary = 34;
+inline constexpr int kErrorNoDevice = 100;
+inline constexpr int kErrorNotFound = 500;
+
+inline constexpr int kDeviceMaxBlockX = 2;  // Y and Z follow.
+inline constexpr int kDeviceMaxGridX = 5;   // Likewise.
+inline constexpr int kDeviceMajor = 75;
+inline constexpr int kDeviceMinor = 76;
+inline constexpr int kDeviceMaxSharedOptIn = 97;
+
+inline constexpr int kFunctionMaxThreads = 0;
+inline constexpr int kFunctionStaticShared = 1;
+inline constexpr int kFunctionMaxDynamicShared = 8;
+
+inline constexpr int kJitErrorLog = 5;
+inline constexpr int kJitErrorLogSize = 6;
+
+struct Api {
+#define DEVBIN_CUDA_SYMBOL(name, ...) int (*name)(__VA_ARGS__) = nullptr;
+#include "runtime/cuda/cuda_symbols.inc"
+#undef DEVBIN_CUDA_SYMBOL
+
+  void check(int result, const char* call) const {
+    if (result != kSuccess) refuse(result, call);
+  }
+  /// Throws kDriver: "cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY (2)", then `detail`.
+  [[noreturn]] void refuse(int result, const char* call, const std::string& detail = "") const;
+};
+
+/// Opens and initialises the driver.
+Api open_api();
+
+}  // namespace devbin::cuda

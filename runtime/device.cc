@@ -1,0 +1,135 @@
+#include "runtime/device.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "runtime/log.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+constinit std::atomic<bool> exit_has_begun = false;
+
+// A driver that failed to open is tried again, as the program may load one later.
+class OpenBackend {
+ public:
+  explicit OpenBackend(const BackendEntry& entry) : entry_(entry) {}
+
+  std::string_view name() const { return entry_.name; }
+
+  Backend& backend() {
+    const std::scoped_lock lock(mutex_);
+    if (!backend_) {
+      backend_ = about(name(), entry_.open);
+      // After the driver's own handlers, and so run before them.
+      std::atexit([] { exit_has_begun = true; });
+    }
+    return *backend_;
+  }
+
+  devbin_device& device(void* native) {
+    Backend& driver = backend();
+    const std::scoped_lock lock(mutex_);
+    const auto known = by_native_.find(native);
+    if (known != by_native_.end() && known->second->context->alive()) return *known->second;
+
+    auto device = std::make_unique<devbin_device>();
+    device->context = driver.open(native);
+    device->description = device->context->describe();
+    device->name = entry_.numbered ? concat(name(), ':', device->description.ordinal) : entry_.name;
+    device->model = device->description.model.text();
+    device->driver = device->description.model.driver.text();
+    device->info = {device->name.c_str(), device->model.c_str(),
+                    device->description.product.c_str(), device->driver.c_str(), native};
+    return *(by_native_[native] = devices_.emplace_back(std::move(device)).get());
+  }
+
+  devbin_device& numbered_device(size_t ordinal) {
+    const size_t count = backend().device_count();
+    if (ordinal >= count) {
+      fail(Fault::kNoDevice, "there is no ", name(), ':', ordinal, "; the driver shows ", count,
+           count == 1 ? " device" : " devices");
+    }
+    return device(backend().native_device(ordinal));
+  }
+
+ private:
+  const BackendEntry& entry_;
+  std::mutex mutex_;
+  std::unique_ptr<Backend> backend_;
+  std::vector<std::unique_ptr<devbin_device>> devices_;  ///< Dead ones too: callers may hold them.
+  std::map<void*, devbin_device*> by_native_;
+};
+
+// Never destroyed, so that nothing of ours runs at exit.
+const std::vector<OpenBackend*>& open_backends() {
+  static const auto* const all = [] {
+    auto* backends = new std::vector<OpenBackend*>;
+    for (const BackendEntry& entry : backend_entries()) backends->push_back(new OpenBackend(entry));
+    return backends;
+  }();
+  return *all;
+}
+
+OpenBackend& backend_named(std::string_view name) {
+  const std::string wanted = lower_case(name);
+  std::vector<std::string> names;
+  for (OpenBackend* backend : open_backends()) {
+    if (backend->name() == wanted) return *backend;
+    names.emplace_back(backend->name());
+  }
+  fail(Fault::kUsage, "unknown backend '", name, "'; the backends are ", join(names, ", "));
+}
+
+}  // namespace
+
+size_t count_devices(std::string_view backend) {
+  return backend_named(backend).backend().device_count();
+}
+
+devbin_device& named_device(std::string_view name) {
+  const size_t colon = name.find(':');
+  OpenBackend& backend = backend_named(name.substr(0, colon));
+  if (colon == std::string_view::npos) {
+    const std::optional<void*> current = backend.backend().current_device();
+    return current ? backend.device(*current) : backend.numbered_device(0);
+  }
+  const std::optional<uint32_t> ordinal = parse_number(name.substr(colon + 1));
+  if (!ordinal) fail(Fault::kUsage, "'", name, "' is not a device; write ", backend.name(), ":0");
+  return backend.numbered_device(*ordinal);
+}
+
+devbin_device& default_device() {
+  const std::vector<OpenBackend*>& backends = open_backends();
+  std::exception_ptr broken;
+  for (OpenBackend* backend : std::span(backends).first(backends.size() - 1)) {
+    try {
+      return backend->numbered_device(0);
+    } catch (const Failure& failure) {
+      write_log(failure.what());
+      const bool absent =
+          failure.fault() == Fault::kNoDriver || failure.fault() == Fault::kNoDevice;
+      if (!absent && !broken) broken = std::current_exception();
+    }
+  }
+  // A driver that is there and fails must not pass for none, and send the work to the CPU.
+  if (broken) std::rethrow_exception(broken);
+  return backends.back()->numbered_device(0);
+}
+
+devbin_device& adopted_device(std::string_view backend, void* native) {
+  return backend_named(backend).device(native);
+}
+
+Context& live_context(const devbin_device& device) {
+  if (!device.context->alive()) fail(Fault::kUsage, device.name, ": ", kContextDestroyed);
+  return *device.context;
+}
+
+bool process_is_exiting() { return exit_has_begun; }
+
+}  // namespace devbin

@@ -1,0 +1,33 @@
+// The devices of this process: one devbin_device for each vendor context, made on first use.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "runtime/backend.h"
+
+struct devbin_device {
+  std::unique_ptr<devbin::Context> context;
+  devbin::DeviceDescription description;
+  std::string name;
+  std::string model;
+  std::string driver;
+  devbin_device_info info{};  ///< Points into the strings above.
+};
+
+namespace devbin {
+
+size_t count_devices(std::string_view backend);
+/// As devbin_device_get() names them.
+devbin_device& named_device(std::string_view name);
+devbin_device& default_device();
+devbin_device& adopted_device(std::string_view backend, void* native);
+
+/// Throws where the caller has destroyed the vendor's context.
+Context& live_context(const devbin_device& device);
+
+/// True once exit handlers run. A driver may be gone by then, so what it holds is left to it.
+bool process_is_exiting();
+
+}  // namespace devbin

@@ -1,0 +1,40 @@
+// A stack of its own on the calling thread: what lets a kernel's thread wait at a barrier.
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstddef>
+#include <functional>
+
+namespace devbin {
+
+class Fiber {
+ public:
+  /// `body` starts at the first resume(), and again at the one after each return. It must not
+  /// throw.
+  explicit Fiber(std::function<void(Fiber&)> body);
+  ~Fiber();
+  Fiber(const Fiber&) = delete;
+  Fiber& operator=(const Fiber&) = delete;
+
+  /// Runs the fiber until it suspends itself or its body returns.
+  void resume();
+  /// From within the fiber.
+  void suspend();
+
+ private:
+  static void start(unsigned high, unsigned low);
+  void swap(ucontext_t& from, ucontext_t& to, void* to_tsan, const void* to_stack, size_t to_size);
+
+  std::function<void(Fiber&)> body_;
+  void* stack_;
+  ucontext_t own_{};
+  ucontext_t caller_{};
+  // Sanitizers must be told of each switch of stacks.
+  void* own_tsan_ = nullptr;
+  void* caller_tsan_ = nullptr;
+  const void* caller_stack_ = nullptr;
+  size_t caller_stack_size_ = 0;
+};
+
+}  // namespace devbin

@@ -1,0 +1,319 @@
+// devbin's C++20 API: a thin layer over <devbin/devbin.h>, whose comments hold here too.
+//
+//   auto device = devbin::Device::get().value();
+//   auto module = device.load(blas_pack()).value();
+//   auto saxpy = module.kernel<void(float, const float*, float*, uint32_t)>("saxpy").value();
+//   auto x = device.upload(std::vector<float>(1024, 1)).value();
+//   auto y = device.upload(std::vector<float>(1024, 3)).value();
+//   saxpy({.grid = 4, .block = 256}, 2, x.data(), y.data(), 1024).value();
+//   std::vector<float> result = y.download().value();
+//
+// Every call returns a Result; only its value() throws. Device, Module and Kernel are handles to
+// copy freely. Pack, Image and Buffer own what they hold.
+#ifndef DEVBIN_DEVBIN_HPP_
+#define DEVBIN_DEVBIN_HPP_
+
+#include <devbin/devbin.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+// Were these functions exported, one library's calls could bind to another's copy of devbin.
+#define DEVBIN_LOCAL [[gnu::visibility("hidden")]]
+
+namespace devbin {
+inline namespace v1 {
+
+class Error : public std::runtime_error {
+ public:
+  Error(devbin_status status, const char* message) : std::runtime_error(message), status_(status) {}
+  devbin_status status() const { return status_; }
+
+ private:
+  devbin_status status_;
+};
+
+/// A value, or why there is none.
+template <typename T = std::monostate>
+class [[nodiscard]] Result {
+ public:
+  Result(T value) : value_(std::move(value)) {}
+  Result(Error error) : error_(std::move(error)) {}
+
+  explicit operator bool() const { return !error_; }
+  devbin_status status() const { return error_ ? error_->status() : DEVBIN_OK; }
+  const char* message() const { return error_ ? error_->what() : ""; }
+
+  /// Throws Error where there is no value; without exceptions, prints the message and aborts.
+  T& value() & { return require(), *value_; }
+  const T& value() const& { return require(), *value_; }
+  T value() && { return require(), std::move(*value_); }
+
+ private:
+  void require() const {
+    if (!error_) return;
+#ifdef __cpp_exceptions
+    throw Error(*error_);
+#else
+    std::fprintf(stderr, "devbin: %s\n", message());
+    std::abort();
+#endif
+  }
+
+  std::optional<T> value_;
+  std::optional<Error> error_;
+};
+
+namespace detail {
+
+template <typename T = std::monostate>
+DEVBIN_LOCAL Result<T> result(devbin_status status, T value = {}) {
+  if (status != DEVBIN_OK) return Error(status, devbin_last_error());
+  return value;
+}
+
+/// Calls `function(arguments..., &handle)`, and wraps the handle.
+template <typename Wrapper, typename Function, typename... Arguments>
+DEVBIN_LOCAL Result<Wrapper> make(Function function, Arguments... arguments) {
+  decltype(std::declval<Wrapper>().handle()) handle = nullptr;
+  const devbin_status status = function(arguments..., &handle);
+  return result(status, Wrapper(handle));
+}
+
+}  // namespace detail
+
+class Image {
+ public:
+  explicit Image(devbin_image* handle = nullptr) : handle_(handle) {}
+  Image(Image&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+  Image& operator=(Image other) noexcept { return std::swap(handle_, other.handle_), *this; }
+  DEVBIN_LOCAL ~Image() { devbin_image_release(handle_); }
+
+  devbin_image* handle() const { return handle_; }
+  DEVBIN_LOCAL const devbin_image_info& info() const { return *devbin_image_get_info(handle_); }
+  DEVBIN_LOCAL const char* attribute(const char* key) const {
+    return devbin_image_attribute(handle_, key);
+  }
+
+  DEVBIN_LOCAL Result<std::span<const std::byte>> bytes() const {
+    const void* data = nullptr;
+    const devbin_status status = devbin_image_data(handle_, &data);
+    return detail::result(status,
+                          std::span(static_cast<const std::byte*>(data), data ? info().size : 0));
+  }
+
+ private:
+  devbin_image* handle_;
+};
+
+DEVBIN_LOCAL inline Result<Image> select(devbin_pack* pack, const char* module, const char* model,
+                                         const char* driver = nullptr) {
+  return detail::make<Image>(devbin_pack_select, pack, module, model, driver);
+}
+
+/// A pack from a file or from memory. Its handle() goes wherever an embedded pack does.
+class Pack {
+ public:
+  explicit Pack(devbin_pack* handle = nullptr) : handle_(handle) {}
+  Pack(Pack&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+  Pack& operator=(Pack other) noexcept { return std::swap(handle_, other.handle_), *this; }
+  DEVBIN_LOCAL ~Pack() { devbin_pack_close(handle_); }
+
+  DEVBIN_LOCAL static Result<Pack> open_file(const char* path) {
+    return detail::make<Pack>(devbin_pack_open_file, path);
+  }
+  DEVBIN_LOCAL static Result<Pack> open_memory(const void* bytes, size_t size,
+                                               const char* side_folder = nullptr) {
+    return detail::make<Pack>(devbin_pack_open_memory, bytes, size, side_folder);
+  }
+
+  devbin_pack* handle() const { return handle_; }
+
+ private:
+  devbin_pack* handle_;
+};
+
+struct Dim3 {
+  constexpr Dim3(uint32_t x_size = 1, uint32_t y_size = 1, uint32_t z_size = 1)
+      : x(x_size), y(y_size), z(z_size) {}
+  uint32_t x, y, z;
+};
+
+struct LaunchConfig {
+  Dim3 grid{};
+  Dim3 block{};
+  uint32_t shared_bytes = 0;
+  void* stream = nullptr;
+};
+
+template <typename Signature>
+class Kernel;
+
+/// From Module::kernel(), which has compared `Params` with the image's own.
+template <typename... Params>
+class Kernel<void(Params...)> {
+  static_assert((std::is_trivially_copyable_v<Params> && ...), "arguments are copied as bytes");
+
+ public:
+  Kernel() = default;
+
+  devbin_kernel* handle() const { return handle_; }
+  DEVBIN_LOCAL void* native() const { return devbin_kernel_native(handle_); }
+
+  DEVBIN_LOCAL Result<> operator()(const LaunchConfig& launch, const Params&... args) const {
+    const auto& [grid, block, shared_bytes, stream] = launch;
+    const devbin_launch_config config = {
+        {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes, stream};
+    const std::array<const void*, sizeof...(Params)> values = {static_cast<const void*>(&args)...};
+    return detail::result(devbin_launch(handle_, &config, values.data(), nullptr, values.size()));
+  }
+
+ private:
+  friend class Module;
+
+  DEVBIN_LOCAL static Result<Kernel> find(devbin_module* module, const char* name) {
+    const std::array<size_t, sizeof...(Params)> sizes = {sizeof(Params)...};
+    Kernel kernel;
+    devbin_status status = devbin_module_kernel(module, name, &kernel.handle_);
+    if (status == DEVBIN_OK)
+      status = devbin_kernel_check(kernel.handle_, sizes.data(), sizes.size());
+    return detail::result(status, kernel);
+  }
+
+  devbin_kernel* handle_ = nullptr;
+};
+
+class Module {
+ public:
+  explicit Module(devbin_module* handle = nullptr) : handle_(handle) {}
+
+  devbin_module* handle() const { return handle_; }
+  DEVBIN_LOCAL const devbin_image_info& info() const { return *devbin_module_get_info(handle_); }
+  DEVBIN_LOCAL void* native() const { return devbin_module_native(handle_); }
+
+  template <typename Signature>
+  DEVBIN_LOCAL Result<Kernel<Signature>> kernel(const char* name) const {
+    return Kernel<Signature>::find(handle_, name);
+  }
+
+  /// The variable's bytes, in device memory.
+  DEVBIN_LOCAL Result<std::span<std::byte>> global(const char* name) const {
+    void* address = nullptr;
+    size_t size = 0;
+    const devbin_status status = devbin_module_global(handle_, name, &address, &size);
+    return detail::result(status, std::span(static_cast<std::byte*>(address), size));
+  }
+
+  DEVBIN_LOCAL void unload() { devbin_module_unload(std::exchange(handle_, nullptr)); }
+
+ private:
+  devbin_module* handle_;
+};
+
+/// `size()` elements of device memory.
+template <typename T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>, "elements are copied as bytes");
+
+ public:
+  Buffer() = default;
+  Buffer(Buffer&& other) noexcept
+      : device_(other.device_),
+        data_(std::exchange(other.data_, nullptr)),
+        size_(std::exchange(other.size_, 0)) {}
+  Buffer& operator=(Buffer other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
+  DEVBIN_LOCAL ~Buffer() { devbin_free(device_, data_); }
+
+  T* data() const { return static_cast<T*>(data_); }
+  size_t size() const { return size_; }
+
+  DEVBIN_LOCAL Result<std::vector<T>> download() const {
+    std::vector<T> values(size_);
+    const devbin_status status = devbin_download(device_, values.data(), data_, size_ * sizeof(T));
+    return detail::result(status, std::move(values));
+  }
+
+ private:
+  friend class Device;
+
+  devbin_device* device_ = nullptr;
+  void* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+class Device {
+ public:
+  explicit Device(devbin_device* handle = nullptr) : handle_(handle) {}
+
+  DEVBIN_LOCAL static Result<size_t> count(const char* backend) {
+    size_t devices = 0;
+    const devbin_status status = devbin_device_count(backend, &devices);
+    return detail::result(status, devices);
+  }
+  DEVBIN_LOCAL static Result<Device> get(const char* name = nullptr) {
+    return detail::make<Device>(devbin_device_get, name);
+  }
+  DEVBIN_LOCAL static Result<Device> from_native(const char* backend, void* native) {
+    return detail::make<Device>(devbin_device_from_native, backend, native);
+  }
+
+  devbin_device* handle() const { return handle_; }
+  DEVBIN_LOCAL const devbin_device_info& info() const { return *devbin_device_get_info(handle_); }
+
+  DEVBIN_LOCAL Result<Module> load(devbin_pack* pack, const char* module = nullptr) const {
+    return detail::make<Module>(devbin_module_load, handle_, pack, module);
+  }
+  DEVBIN_LOCAL Result<> preload(devbin_pack* pack) const {
+    return detail::result(devbin_pack_preload(handle_, pack));
+  }
+  DEVBIN_LOCAL Result<> wait(void* stream = nullptr) const {
+    return detail::result(devbin_wait(handle_, stream));
+  }
+
+  template <typename T>
+  DEVBIN_LOCAL Result<Buffer<T>> alloc(size_t size) const {
+    Buffer<T> buffer;
+    buffer.device_ = handle_;
+    buffer.size_ = size;
+    const size_t bytes = size > SIZE_MAX / sizeof(T) ? SIZE_MAX : size * sizeof(T);
+    const devbin_status status = devbin_alloc(handle_, bytes, &buffer.data_);
+    return detail::result(status, std::move(buffer));
+  }
+
+  /// A new buffer that holds a copy of `values`.
+  template <std::ranges::contiguous_range Range, typename T = std::ranges::range_value_t<Range>>
+  DEVBIN_LOCAL Result<Buffer<T>> upload(const Range& values) const {
+    Result<Buffer<T>> allocated = alloc<T>(std::ranges::size(values));
+    if (!allocated) return allocated;
+    Buffer<T>& buffer = allocated.value();
+    const devbin_status status =
+        devbin_upload(handle_, buffer.data_, std::ranges::data(values), buffer.size_ * sizeof(T));
+    return detail::result(status, std::move(buffer));
+  }
+
+ private:
+  devbin_device* handle_;
+};
+
+}  // namespace v1
+}  // namespace devbin
+
+#undef DEVBIN_LOCAL
+
+#endif  // DEVBIN_DEVBIN_HPP_

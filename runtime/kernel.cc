@@ -1,0 +1,107 @@
+#include "runtime/kernel.h"
+
+#include <algorithm>
+
+#include "runtime/boundary.h"
+
+using namespace devbin;
+
+namespace {
+
+LaunchLimits limits_within_bounds(const KernelInfo& info, LaunchLimits limits) {
+  if (info.max_threads != 0)
+    limits.block_threads = std::min(limits.block_threads, info.max_threads);
+  return limits;
+}
+
+template <typename... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_launch(const devbin_kernel& kernel,
+                                                          const Parts&... parts) {
+  fail(Fault::kUsage, "kernel '", kernel.info.name, "': ", parts...);
+}
+
+std::string spell_sizes(const std::vector<Param>& params) {
+  std::vector<std::string> sizes;
+  sizes.reserve(params.size());
+  for (const Param& param : params) sizes.push_back(concat(param.size));
+  return params.empty() ? "" : concat(" (of ", join(sizes, ", "), " bytes)");
+}
+
+void check_arguments(const devbin_kernel& kernel, const size_t* sizes, size_t count) {
+  const std::vector<Param>& params = kernel.info.params;
+  if (count != params.size()) {
+    refuse_launch(kernel, "it takes ", params.size(), " arguments", spell_sizes(params), ", not ",
+                  count);
+  }
+  for (size_t i = 0; sizes != nullptr && i < count; ++i) {
+    if (sizes[i] == params[i].size) continue;
+    refuse_launch(kernel, "argument ", i + 1, " has ", params[i].size, " bytes, not ", sizes[i],
+                  "; give it the type of the kernel's parameter");
+  }
+}
+
+void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config) {
+  const LaunchLimits& limits = kernel.limits;
+  const std::array<uint32_t, 3>& required = kernel.info.required_block;
+  uint64_t threads = 1;
+  for (size_t d = 0; d < 3; ++d) {
+    const char axis = "xyz"[d];
+    if (config.grid[d] == 0 || config.grid[d] > limits.grid[d]) {
+      refuse_launch(kernel, "the grid's ", axis, " is ", config.grid[d], "; use 1 to ",
+                    limits.grid[d]);
+    }
+    if (config.block[d] == 0 || config.block[d] > limits.block[d]) {
+      refuse_launch(kernel, "the block's ", axis, " is ", config.block[d], "; use 1 to ",
+                    limits.block[d]);
+    }
+    if (required[d] != 0 && config.block[d] != required[d]) {
+      refuse_launch(kernel, "it was built for blocks of ", required[0], " x ", required[1], " x ",
+                    required[2], "; launch it so");
+    }
+    if (uint64_t{config.grid[d]} * config.block[d] > limits.dimension_threads) {
+      refuse_launch(kernel, "grid times block in ", axis, " is over ", limits.dimension_threads,
+                    "; use a smaller grid");
+    }
+    threads *= config.block[d];
+  }
+  if (threads > limits.block_threads) {
+    refuse_launch(kernel, "a block of ", threads, " threads is too large; use ",
+                  limits.block_threads, " at most");
+  }
+  if (config.shared_bytes > limits.dynamic_shared) {
+    refuse_launch(kernel, config.shared_bytes, " bytes of dynamic shared memory are too many; use ",
+                  limits.dynamic_shared, " at most");
+  }
+}
+
+}  // namespace
+
+devbin_kernel::devbin_kernel(const KernelInfo& info, std::unique_ptr<LoadedKernel> loaded)
+    : info(info),
+      loaded(std::move(loaded)),
+      limits(limits_within_bounds(info, this->loaded->limits())) {}
+
+void* devbin_kernel_native(const devbin_kernel* kernel) {
+  return kernel != nullptr ? kernel->loaded->native() : nullptr;
+}
+
+devbin_status devbin_kernel_check(const devbin_kernel* kernel, const size_t* sizes, size_t count) {
+  return guarded([&] {
+    if (count > 0) given(sizes, "sizes");
+    check_arguments(given(kernel, "kernel"), sizes, count);
+  });
+}
+
+// The hot path: it allocates nothing and takes no lock.
+devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* config,
+                            const void* const* args, const size_t* sizes, size_t count) {
+  return guarded([&] {
+    check_arguments(given(kernel, "kernel"), sizes, count);
+    check_shape(*kernel, given(config, "config"));
+    for (size_t i = 0; i < count; ++i) {
+      if (args != nullptr && args[i] != nullptr) continue;
+      refuse_launch(*kernel, "argument ", i + 1, " is missing; pass the address of its value");
+    }
+    kernel->loaded->launch(*config, args);
+  });
+}

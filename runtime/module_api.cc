@@ -1,0 +1,91 @@
+// The C API for modules, and for finding what is in them.
+#include <algorithm>
+
+#include "runtime/boundary.h"
+#include "runtime/module.h"
+
+using namespace devbin;
+
+namespace {
+
+const KernelInfo& kernel_named(const devbin_module& module, const std::string& name) {
+  const auto found = std::ranges::lower_bound(module.kernel_table, name, {}, &KernelInfo::name);
+  if (found != module.kernel_table.end() && found->name == name) return *found;
+
+  std::vector<std::string> names;
+  names.reserve(module.kernel_table.size());
+  for (const KernelInfo& kernel : module.kernel_table) names.push_back(kernel.name);
+  std::string hint = suggest_closest(name, names);
+  const auto mangled = std::ranges::find_if(names, [&](const std::string& other) {
+    return other.starts_with("_Z") && other.find(concat(name.size(), name)) != std::string::npos;
+  });
+  if (mangled != names.end()) hint = concat("; use '", *mangled, "', or declare it extern \"C\"");
+  fail(Fault::kNotFound, "module '", module.name.text(), "' has no kernel '", name, "' for ",
+       module.info.target, hint.empty() ? "; 'devbin inspect' lists its kernels" : hint);
+}
+
+}  // namespace
+
+devbin_status devbin_module_load(devbin_device* device, devbin_pack* pack, const char* module,
+                                 devbin_module** loaded) {
+  return guarded([&] {
+    devbin_module*& found = cleared(loaded, "loaded");
+    const OpenPack& open = OpenPack::of(given(pack, "pack"));
+    found = &load_module(given(device, "device"), open, open.parse_name(module));
+  });
+}
+
+devbin_status devbin_pack_preload(devbin_device* device, devbin_pack* pack) {
+  return guarded([&] {
+    const OpenPack& open = OpenPack::of(given(pack, "pack"));
+    for (const ModuleName& name : open.modules()) {
+      try {
+        load_module(given(device, "device"), open, name);
+      } catch (const Failure& failure) {
+        if (failure.fault() != Fault::kNoMatch) throw;
+      }
+    }
+  });
+}
+
+void devbin_module_unload(devbin_module* module) {
+  if (module != nullptr) guarded([&] { unload_module(*module); });
+}
+
+const devbin_image_info* devbin_module_get_info(const devbin_module* module) {
+  return module != nullptr ? &module->info : nullptr;
+}
+
+void* devbin_module_native(const devbin_module* module) {
+  return module != nullptr ? module->image->native() : nullptr;
+}
+
+devbin_status devbin_module_global(devbin_module* module, const char* name, void** pointer,
+                                   size_t* size) {
+  return guarded([&] {
+    void*& address = cleared(pointer, "pointer");
+    live_context(*given(module, "module").device);
+    const std::optional<GlobalVariable> global = module->image->global(&given(name, "name"));
+    if (!global) {
+      fail(Fault::kNotFound, "module '", module->name.text(), "' has no global '", name,
+           "'; check the name, and declare the variable DEVBIN_GLOBAL");
+    }
+    address = global->address;
+    if (size != nullptr) *size = global->size;
+  });
+}
+
+devbin_status devbin_module_kernel(devbin_module* module, const char* name,
+                                   devbin_kernel** kernel) {
+  return guarded([&] {
+    devbin_kernel*& found = cleared(kernel, "kernel");
+    const KernelInfo& info = kernel_named(given(module, "module"), &given(name, "name"));
+    live_context(*module->device);
+    const std::scoped_lock lock(module->kernels_mutex);
+    auto known = module->kernels.find(&info);
+    if (known == module->kernels.end()) {
+      known = module->kernels.try_emplace(&info, info, module->image->kernel(info)).first;
+    }
+    found = &known->second;
+  });
+}

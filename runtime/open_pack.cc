@@ -1,0 +1,131 @@
+#include "runtime/open_pack.h"
+
+#include <atomic>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <mutex>
+
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+// dladdr() would give the name as it was typed, which means nothing after a chdir().
+std::string folder_of_mapping(const void* address) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
+                                                   std::fclose);
+  const auto wanted = reinterpret_cast<uintptr_t>(address);
+  std::string line(PATH_MAX + 128, '\0');
+  while (maps && std::fgets(line.data(), static_cast<int>(line.size()), maps.get()) != nullptr) {
+    char* rest = nullptr;
+    const uintptr_t begin = std::strtoull(line.data(), &rest, 16);
+    const uintptr_t end = std::strtoull(rest + 1, &rest, 16);
+    const std::string_view fields = rest;
+    const size_t path = fields.find('/');
+    if (begin <= wanted && wanted < end && path != std::string_view::npos) {
+      return std::string(fields.substr(path, fields.rfind('/') + 1 - path));
+    }
+  }
+  fail(Fault::kNoMatch, "cannot tell which file holds this pack, so its side files cannot be ",
+       "found; mount /proc, or give devbin_pack_open_memory a side folder");
+}
+
+std::string list_names(const std::vector<std::string>& names) {
+  constexpr size_t kMostListed = 12;
+  if (names.size() <= kMostListed) return join(names, ", ");
+  return concat(join(std::span(names).first(kMostListed), ", "), " and ",
+                names.size() - kMostListed, " more");
+}
+
+}  // namespace
+
+OpenPack::OpenPack(std::string_view bytes, std::optional<std::string> side_folder)
+    : toc_(bytes), side_folder_(std::move(side_folder)) {}
+
+OpenPack::OpenPack(const std::string& path)
+    : file_(std::make_unique<MappedFile>(path)),
+      toc_(about(path, [&] { return Toc(file_->bytes()); })),
+      side_folder_(std::filesystem::canonical(path).parent_path()) {}
+
+OpenPack* OpenPack::if_open(devbin_pack& pack) {
+  return static_cast<OpenPack*>(std::atomic_ref(pack.state).load(std::memory_order_acquire));
+}
+
+OpenPack& OpenPack::of(devbin_pack& pack) {
+  if (OpenPack* open = if_open(pack)) return *open;
+  static constinit std::mutex opening;
+  const std::scoped_lock lock(opening);
+  if (OpenPack* open = if_open(pack)) return *open;
+
+  std::unique_ptr<OpenPack> open;
+  const char* path = pack.override_variable ? secure_getenv(pack.override_variable) : nullptr;
+  if (path != nullptr && *path != 0) {
+    open = about(pack.override_variable, [&] { return std::make_unique<OpenPack>(path); });
+    open->note_ =
+        concat(pack.override_variable, " overrides the pack '", pack.name, "' with ", path);
+  } else {
+    const std::string_view bytes(static_cast<const char*>(pack.bytes), pack.size);
+    open = std::make_unique<OpenPack>(bytes, std::nullopt);
+  }
+  std::atomic_ref(pack.state).store(open.get(), std::memory_order_release);
+  return *open.release();
+}
+
+ModuleName OpenPack::parse_name(const char* name) const {
+  const std::string_view text = name != nullptr ? name : "";
+  const size_t at = std::min(text.find('@'), text.size());
+  ModuleName parsed{std::string(text.substr(0, at)),
+                    std::string(text.substr(std::min(at + 1, text.size())))};
+  if (!parsed.module.empty()) return parsed;
+  if (toc_.entry_count() == 0) fail(Fault::kNotFound, "the pack is empty; add a module to it");
+  parsed.module = toc_.entry(0).module;
+  if (toc_.entry(toc_.entry_count() - 1).module != parsed.module) {
+    fail(Fault::kUsage, "the pack has several modules; name one of ", list_names(module_names()));
+  }
+  return parsed;
+}
+
+std::vector<TocEntry> OpenPack::entries(const ModuleName& name) const {
+  std::vector<TocEntry> found;
+  const auto [first, last] = toc_.find_module(name.module);
+  for (uint64_t index = first; index < last; ++index) {
+    TocEntry entry = toc_.entry(index);
+    if (entry.variant == name.variant) found.push_back(std::move(entry));
+  }
+  if (!found.empty()) return found;
+
+  std::vector<std::string> known;
+  for (const ModuleName& other : modules()) {
+    if (first == last || other.module == name.module) known.push_back(other.text());
+  }
+  fail(Fault::kNotFound, "the pack has no module '", name.text(), "'",
+       suggest_closest(name.text(), known), "; it has ", list_names(known),
+       note_.empty() ? "" : concat(" (", note_, ")"));
+}
+
+std::vector<ModuleName> OpenPack::modules() const {
+  std::vector<ModuleName> names;
+  for (uint64_t index = 0; index < toc_.entry_count(); ++index) {
+    const TocEntry entry = toc_.entry(index);
+    ModuleName name{std::string(entry.module), std::string(entry.variant)};
+    if (names.empty() || names.back() != name) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+std::vector<std::string> OpenPack::module_names() const {
+  std::vector<std::string> names;
+  for (const ModuleName& name : modules()) names.push_back(name.text());
+  return names;
+}
+
+Payload OpenPack::payload(const TocEntry& entry) const {
+  if (side_folder_ || entry.side_file.empty()) {
+    return read_payload(toc_, entry.index, side_folder_.value_or(""));
+  }
+  return read_payload(toc_, entry.index, folder_of_mapping(toc_.bytes().data()));
+}
+
+}  // namespace devbin

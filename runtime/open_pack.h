@@ -1,0 +1,59 @@
+// A pack in use: its TOC, where its side files lie, and its modules by name.
+#pragma once
+
+#include <compare>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/pack/mapped_file.h"
+#include "runtime/pack/pack_handle.h"
+#include "runtime/pack/payload.h"
+
+namespace devbin {
+
+struct ModuleName {
+  std::string module;
+  std::string variant;
+
+  auto operator<=>(const ModuleName&) const = default;
+  /// "gemm@tile64"
+  std::string text() const { return variant.empty() ? module : module + "@" + variant; }
+};
+
+class OpenPack {
+ public:
+  /// With no `side_folder`, that of the program or library in which `bytes` lie.
+  OpenPack(std::string_view bytes, std::optional<std::string> side_folder);
+  explicit OpenPack(const std::string& path);
+
+  /// That behind a handle. An embedded pack is opened, and its override read, on first use.
+  static OpenPack& of(devbin_pack& pack);
+  /// Null where the pack has not been used.
+  static OpenPack* if_open(devbin_pack& pack);
+
+  const Toc& toc() const { return toc_; }
+  /// Says that this is an override, where it is; else empty.
+  const std::string& note() const { return note_; }
+
+  /// Reads "name", "name@variant", "@variant" or null, as the C API takes them.
+  ModuleName parse_name(const char* name) const;
+  /// Never empty: throws kNotFound, with the names that there are.
+  std::vector<TocEntry> entries(const ModuleName& name) const;
+  std::vector<ModuleName> modules() const;
+  Payload payload(const TocEntry& entry) const;
+
+  /// The handle of a pack that was opened by a call; an embedded pack has its own.
+  devbin_pack handle{.state = this};
+
+ private:
+  std::vector<std::string> module_names() const;
+
+  std::unique_ptr<MappedFile> file_;
+  Toc toc_;
+  std::optional<std::string> side_folder_;
+  std::string note_;
+};
+
+}  // namespace devbin

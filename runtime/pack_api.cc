@@ -1,0 +1,103 @@
+// The C API for packs and images. Nothing here touches a driver.
+#include <mutex>
+
+#include "runtime/boundary.h"
+#include "runtime/choice.h"
+#include "runtime/module.h"
+
+using namespace devbin;
+
+struct devbin_image {
+  devbin_image(const OpenPack& pack, const TocEntry& entry)
+      : pack(pack), entry(entry), info(image_info_of(entry)) {}
+
+  const void* data() {
+    const std::scoped_lock lock(mutex);
+    if (!payload) payload = pack.payload(entry);
+    return payload->image.data();
+  }
+
+  const OpenPack& pack;
+  const TocEntry entry;
+  const devbin_image_info info;
+  std::mutex mutex;
+  std::optional<Payload> payload;
+};
+
+devbin_status devbin_pack_open_file(const char* path, devbin_pack** pack) {
+  return guarded([&] {
+    devbin_pack*& opened = cleared(pack, "pack");
+    opened = &(new OpenPack(&given(path, "path")))->handle;
+  });
+}
+
+devbin_status devbin_pack_open_memory(const void* bytes, size_t size, const char* side_folder,
+                                      devbin_pack** pack) {
+  return guarded([&] {
+    devbin_pack*& opened = cleared(pack, "pack");
+    const std::string_view view(&given(static_cast<const char*>(bytes), "bytes"), size);
+    const auto folder = side_folder ? std::optional<std::string>(side_folder) : std::nullopt;
+    opened = &(new OpenPack(view, folder))->handle;
+  });
+}
+
+void devbin_pack_close(devbin_pack* pack) {
+  OpenPack* open = pack != nullptr ? OpenPack::if_open(*pack) : nullptr;
+  if (open == nullptr) return;
+  guarded([&] { unload_modules_of(*open); });
+  if (pack == &open->handle) delete open;
+}
+
+devbin_status devbin_pack_image_count(devbin_pack* pack, size_t* count) {
+  return guarded([&] {
+    size_t& counted = cleared(count, "count");
+    counted = OpenPack::of(given(pack, "pack")).toc().entry_count();
+  });
+}
+
+devbin_status devbin_pack_image(devbin_pack* pack, size_t index, devbin_image** image) {
+  return guarded([&] {
+    devbin_image*& found = cleared(image, "image");
+    const OpenPack& open = OpenPack::of(given(pack, "pack"));
+    if (index >= open.toc().entry_count()) {
+      fail(Fault::kUsage, "there is no image ", index, " in a pack of ", open.toc().entry_count());
+    }
+    found = new devbin_image(open, open.toc().entry(index));
+  });
+}
+
+devbin_status devbin_pack_select(devbin_pack* pack, const char* module, const char* model,
+                                 const char* driver, devbin_image** image) {
+  return guarded([&] {
+    devbin_image*& chosen = cleared(image, "image");
+    const OpenPack& open = OpenPack::of(given(pack, "pack"));
+    const DeviceModel device = parse_device_model(&given(model, "model"), driver ? driver : "");
+    std::unique_ptr<devbin_image> best;
+    use_best_image(open, open.parse_name(module), device, [&](const TocEntry& entry) {
+      best = std::make_unique<devbin_image>(open, entry);
+      if (!entry.side_file.empty()) best->data();  // Only reading it shows that it is there.
+    });
+    chosen = best.release();
+  });
+}
+
+const devbin_image_info* devbin_image_get_info(const devbin_image* image) {
+  return image != nullptr ? &image->info : nullptr;
+}
+
+const char* devbin_image_attribute(const devbin_image* image, const char* key) {
+  if (image == nullptr || key == nullptr) return nullptr;
+  for (const auto& [name, value] : image->entry.attributes) {
+    if (name == key) return value.data();
+  }
+  return nullptr;
+}
+
+devbin_status devbin_image_data(devbin_image* image, const void** data) {
+  return guarded([&] {
+    const void*& bytes = cleared(data, "data");
+    bytes = given(image, "image").data();
+  });
+}
+
+void devbin_image_release(devbin_image* image) { delete image; }
