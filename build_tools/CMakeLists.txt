@@ -3,17 +3,35 @@ _devbin_list_sources(sources tests)
 set(commands ${sources})
 list(FILTER commands INCLUDE REGEX "^commands/")
 list(FILTER sources EXCLUDE REGEX "^commands/")
+set(device_commands ${commands})
+list(FILTER device_commands INCLUDE REGEX "^commands/(run|doctor)")
+list(FILTER commands EXCLUDE REGEX "^commands/(run|doctor)")
 
 add_library(devbin_tool_core STATIC ${sources})
 _devbin_set_defaults(devbin_tool_core)
 target_link_libraries(devbin_tool_core PUBLIC devbin_targets devbin_runtime_internal fmt::fmt
                       nlohmann_json::nlohmann_json PkgConfig::devbin_tool_packages)
 
-add_executable(devbin_tool ${commands})
+# Objects, because a command registers itself and nothing refers to it.
+add_library(devbin_commands OBJECT ${commands})
+_devbin_set_defaults(devbin_commands)
+target_compile_definitions(devbin_commands PUBLIC "DEVBIN_VERSION=\"${devbin_VERSION}\"")
+target_link_libraries(devbin_commands PUBLIC devbin_tool_core PRIVATE CLI11::CLI11)
+
+# `doctor` needs the built-in kernels, which need a tool to embed them: this one, which lacks it.
+add_executable(devbin_first_stage)
+target_link_libraries(devbin_first_stage PRIVATE devbin_commands)
+set_target_properties(devbin_first_stage PROPERTIES OUTPUT_NAME devbin
+                      RUNTIME_OUTPUT_DIRECTORY "${devbin_BINARY_DIR}/first_stage")
+
+add_executable(devbin_tool ${device_commands})
+add_executable(devbin::tool ALIAS devbin_tool)
 _devbin_set_defaults(devbin_tool)
+target_link_libraries(devbin_tool PRIVATE devbin_commands)
 set_target_properties(devbin_tool PROPERTIES OUTPUT_NAME devbin
                       RUNTIME_OUTPUT_DIRECTORY "${devbin_BINARY_DIR}/bin")
-target_compile_definitions(devbin_tool PRIVATE "DEVBIN_VERSION=\"${devbin_VERSION}\"")
-target_link_libraries(devbin_tool PRIVATE devbin_tool_core CLI11::CLI11)
+add_custom_command(TARGET devbin_tool POST_BUILD
+                   COMMAND devbin_tool man > "${devbin_BINARY_DIR}/devbin.1"
+                   BYPRODUCTS "${devbin_BINARY_DIR}/devbin.1" VERBATIM)
 
 _devbin_add_unit_tests(tool_tests SOURCES ${tests} LIBRARIES devbin_tool_core)

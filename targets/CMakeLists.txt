@@ -5,6 +5,10 @@ set(matching match.cc text.cc version.cc)
 add_library(devbin_matching OBJECT ${matching})
 _devbin_set_defaults(devbin_matching)
 
+if(NOT _devbin_builds_tool)
+  return()
+endif()
+
 set(DEVBIN_BUILTIN_MAP "")
 file(GLOB maps CONFIGURE_DEPENDS *.toml)
 foreach(map IN LISTS maps)

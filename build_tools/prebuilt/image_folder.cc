@@ -29,8 +29,8 @@ bool holds_images(const TargetMap& map, const fs::path& file) {
 std::vector<fs::path> visible_entries(const fs::path& folder) {
   std::error_code error;
   std::vector<fs::path> entries;
-  for (const fs::path path : fs::directory_iterator(folder, error)) {
-    if (!path.filename().string().starts_with('.')) entries.push_back(path);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
   }
   if (error) {
     fail(Fault::kBadInput, "cannot read the folder '", folder.string(), "': ", error.message());

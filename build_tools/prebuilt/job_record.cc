@@ -57,10 +57,7 @@ Manifest manifest_of(const Plan& plan, std::span<const BuiltImage> built) {
   for (size_t i = 0; i < built.size(); ++i) {
     manifest.images.push_back(record_job(plan.jobs[i], built[i]));
   }
-  for (const Replacement& replacement : plan.replacements) {
-    manifest.substitutions.push_back(
-        {replacement.requested, replacement.built, replacement.reason});
-  }
+  manifest.substitutions = plan.substitutions;
   return manifest;
 }
 

@@ -6,7 +6,29 @@ function(_devbin_set_defaults target)
                                                "${devbin_SOURCE_DIR}/runtime/include")
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden
-                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+                        CXX_SCAN_FOR_MODULES OFF)
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    # The enclosing project builds only what it links, and never edits these sources.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    if(NOT DEVBIN_INSTALL)
+      set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
+  endif()
+endfunction()
+
+# What a program that is linked by the C compiler needs for C++ code.
+set(_devbin_cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER _devbin_cxx_libraries INCLUDE REGEX "^(stdc[+][+]|c[+][+]|m)$")
+
+# For a static library that users link: from C too, and into a shared library that exports none of
+# it, not even the standard library's templates, which hidden visibility does not reach.
+function(_devbin_share_static_library target)
+  foreach(library IN LISTS _devbin_cxx_libraries)
+    target_link_libraries(${target} INTERFACE "$<$<LINK_LANGUAGE:C>:${library}>")
+  endforeach()
+  get_target_property(name ${target} OUTPUT_NAME)
+  target_link_options(${target} INTERFACE "LINKER:--exclude-libs,lib${name}.a")
 endfunction()
 
 # The sources below the current folder, and the unit tests that lie beside them.
@@ -21,7 +43,7 @@ endfunction()
 
 function(_devbin_add_unit_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
-  if(NOT BUILD_TESTING OR NOT arg_SOURCES)
+  if(NOT _devbin_builds_tests OR NOT arg_SOURCES)
     return()
   endif()
   add_executable(${name} ${arg_SOURCES})

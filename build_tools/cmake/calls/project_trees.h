@@ -1,0 +1,23 @@
+// Which files move with the project. Only their paths may stand in a manifest that is checked in.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "build_tools/prebuilt/manifest.h"
+
+namespace devbin {
+
+struct ProjectTrees {
+  std::vector<std::string> source_trees;
+  std::vector<std::string> build_trees;
+  std::vector<fs::path> linked_include_folders;
+
+  /// Either kind of tree may hold the other, so the nearest decides.
+  bool is_generated(const fs::path& path) const;
+
+  /// Records by name each input that the build generates or that a linked package brings.
+  void make_portable(ImageRecord& record) const;
+};
+
+}  // namespace devbin

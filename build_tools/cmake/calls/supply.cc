@@ -1,0 +1,129 @@
+#include "build_tools/cmake/calls/supply.h"
+
+#include <algorithm>
+
+#include "build_tools/prebuilt/freshness.h"
+#include "build_tools/prebuilt/job_record.h"
+#include "targets/error.h"
+
+namespace devbin {
+
+bool is_always_compiled(const Target& target) { return target.format == "host"; }
+
+Supply::Supply(const TargetMap& map, const Call& call, CallStage stage)
+    : map_(map), call_(call), stage_(stage) {
+  for (const FolderImage& file : call.named_images) add_file(file, true);
+  if (call.mode != "source" && fs::exists(call.prebuilt_folder)) add_folder();
+}
+
+void Supply::add_folder() {
+  ImageFolder listing = list_image_folder(map_, call_.prebuilt_folder);
+  substitutions_ = std::move(listing.substitutions);
+  listing_inputs_.push_back(call_.prebuilt_folder);
+  for (const FolderImage& file : listing.images) {
+    for (const fs::path& folder : {call_.prebuilt_folder, file.path.parent_path()}) {
+      if (fs::exists(folder / kManifestName)) listing_inputs_.push_back(folder / kManifestName);
+    }
+    if (!file.record) {
+      add_file(file, false);
+    } else if (const std::optional<Target> target = map_.find_target(file.record->target)) {
+      images_.push_back({file, *target, file.variant});
+    } else {
+      fail(Fault::kBadInput, file.path.string(), ": its manifest gives the unknown target '",
+           file.record->target, "'; name the map that has it in DEVBIN_TARGET_MAP");
+    }
+  }
+  std::erase_if(images_, [](const SuppliedImage& image) {
+    return !image.is_named && is_always_compiled(image.target);
+  });
+}
+
+void Supply::add_file(const FolderImage& file, bool is_named) {
+  listing_inputs_.push_back(file.path);
+  for (const FoundImage& found : read_folder_image(map_, file)) {
+    images_.push_back(
+        {file, found.target, file.variant.empty() ? found.variant : file.variant, is_named, found});
+  }
+}
+
+bool Supply::has(const Target& target) const {
+  return std::ranges::count(images_, target, &SuppliedImage::target) > 0;
+}
+
+std::optional<std::vector<Target>> Supply::targets_for(const Request& request,
+                                                       std::vector<std::string>& notes) const {
+  if (has(request.target)) return std::vector{request.target};
+  const std::string& name = request.target.name;
+  const auto substitution = std::ranges::find(substitutions_, name, &Substitution::target);
+  const bool is_recorded = substitution != substitutions_.end();
+  if (is_recorded && substitution->replaced_by.empty()) {
+    if (request.named || call_.spec.strict) return std::nullopt;
+    notes.push_back(concat(name, " is skipped, as in the prebuilt folder: ", substitution->reason));
+    return std::vector<Target>{};
+  }
+
+  std::vector<Request> stand_ins = request.members;
+  if (stand_ins.empty() && is_recorded) {
+    // Another name for the same GPU. A generic that is named outright has no stand-in.
+    const std::optional<Target> renamed = map_.find_target(substitution->replaced_by[0]);
+    if (renamed && has(*renamed) && map_.rule(request.target).generic.empty()) {
+      stand_ins.push_back({*renamed});
+    }
+  }
+  std::vector<Target> targets;
+  std::vector<std::string> names;
+  std::vector<std::string> skipped;
+  for (const Request& stand_in : stand_ins) {
+    const std::optional<std::vector<Target>> found = targets_for(stand_in, skipped);
+    if (!found) return std::nullopt;
+    for (const Target& target : *found) names.push_back(targets.emplace_back(target).name);
+  }
+  if (targets.empty()) return std::nullopt;
+  notes.push_back(concat("the prebuilt folder has ", join(names, ", "), " in place of ", name));
+  notes.insert(notes.end(), skipped.begin(), skipped.end());
+  return targets;
+}
+
+Offer Supply::offer(const ImageJob& job) const {
+  Offer offer;
+  for (const SuppliedImage& image : images_) {
+    if (image.target != job.target || image.variant != job.variant) continue;
+    if (!offer.images.empty() && offer.images[0].is_named && !image.is_named) continue;
+    offer.images.push_back(image);
+    offer.inputs.push_back(image.file.path);
+  }
+  offer.verdict = offer.images.empty() ? concat(job.file().string(), " is missing")
+                                       : "no manifest lists it, so its freshness is unknown";
+  for (SuppliedImage& image : offer.images) {
+    if (image.found) continue;
+    try {
+      image.found = read_folder_image(map_, image.file).front();
+      offer.verdict = check_sources(*image.file.record, job, offer);
+    } catch (const Failure& failure) {
+      return {{}, failure.what(), std::move(offer.inputs)};
+    }
+  }
+  return offer;
+}
+
+/// The verdict on an image that serves. Throws for a stale one.
+std::string Supply::check_sources(ImageRecord record, const ImageJob& job, Offer& offer) const {
+  const Recipe recipe = recipe_of(job);
+  std::vector<std::string> changes;
+  if (call_.has_sources() && !call_.is_partial) changes = changed_settings(record, recipe);
+  if (!stage_.is_evaluated || !call_.has_sources()) drop_named_inputs(record);
+  if (!call_.has_sources() && std::ranges::none_of(record.sources, [](const RecordedFile& source) {
+        return fs::exists(source.path);
+      })) {
+    return "its sources are not here, so its freshness is unknown";
+  }
+  const std::vector<RecordedFile> inputs = locate_inputs(record, recipe);
+  for (const RecordedFile& input : inputs) offer.inputs.push_back(input.path);
+  std::ranges::move(changed_files(inputs), std::back_inserter(changes));
+  if (!changes.empty()) {
+    fail(Fault::kFailed, "the prebuilt image is stale: ", join(changes, ", "));
+  }
+  return "fresh";
+}
+
+}  // namespace devbin

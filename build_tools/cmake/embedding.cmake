@@ -1,0 +1,83 @@
+# Library targets made of what `devbin embed` writes.
+
+# Makes the static library. The caller adds the command that writes `outputs` and `header`.
+function(_devbin_add_embedding_library library folder method outputs_result header_result)
+  string(MAKE_C_IDENTIFIER "${library}" id)
+  _devbin_host_language(language)
+  set(outputs "${folder}/include/${id}.c")
+  if(NOT method STREQUAL "array")
+    # The C compiler assembles it, so that the project need not enable ASM.
+    set(assembly "${folder}/include/${id}_data.S")
+    set_source_files_properties("${assembly}" PROPERTIES COMPILE_OPTIONS -xassembler-with-cpp)
+    list(APPEND outputs "${assembly}")
+  endif()
+  set_source_files_properties(${outputs} PROPERTIES LANGUAGE ${language} SKIP_AUTOGEN ON
+                              SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON
+                              SKIP_LINTING ON CXX_SCAN_FOR_MODULES OFF)
+  file(MAKE_DIRECTORY "${folder}/include")
+  add_library(${library} STATIC ${outputs})
+  set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${folder}/include>")
+  set(${outputs_result} "${outputs}" PARENT_SCOPE)
+  set(${header_result} "${folder}/include/${id}.h" PARENT_SCOPE)
+endfunction()
+
+# Appends `word` to the text of an @FILE.
+function(_devbin_append_argument text_variable word)
+  string(REGEX REPLACE "([\\\\\"])" "\\\\\\1" word "${word}")
+  set(${text_variable} "${${text_variable}}\"${word}\"\n" PARENT_SCOPE)
+endfunction()
+
+function(devbin_embed_files library)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "FLATTEN" "STRIP_PREFIX;EMBED_METHOD" "FILES")
+  set(subject "devbin_embed_files(${library})")
+  set(keywords "the keywords are FILES, FLATTEN, STRIP_PREFIX and EMBED_METHOD")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "${subject}: unknown keyword '${arg_UNPARSED_ARGUMENTS}'; ${keywords}")
+  elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "${subject}: ${arg_KEYWORDS_MISSING_VALUES} has no value")
+  elseif(NOT DEFINED arg_FILES)
+    message(FATAL_ERROR "${subject}: give FILES")
+  elseif(DEFINED arg_EMBED_METHOD AND NOT arg_EMBED_METHOD MATCHES "^(assembly|array)$")
+    message(FATAL_ERROR "${subject}: EMBED_METHOD '${arg_EMBED_METHOD}' is not assembly or array")
+  endif()
+
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
+  string(MAKE_C_IDENTIFIER "${library}" id)
+  set(flags --plain --name ${id} -o "${folder}/include")
+  if(arg_FLATTEN)
+    list(APPEND flags --flatten)
+  endif()
+  if(DEFINED arg_STRIP_PREFIX)
+    list(APPEND flags "--strip-prefix=${arg_STRIP_PREFIX}")
+  endif()
+  if(DEFINED arg_EMBED_METHOD)
+    list(APPEND flags --method=${arg_EMBED_METHOD})
+  endif()
+
+  set(arguments "--\n")
+  set(depends "")
+  foreach(file IN LISTS arg_FILES)
+    _devbin_append_argument(arguments "${file}")
+    if(NOT IS_ABSOLUTE "${file}" AND NOT file MATCHES "^[$]<")
+      if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+        message(FATAL_ERROR "${subject}: '${file}' is neither a file nor a keyword (${keywords}). "
+                            "If the build generates it, give its full path")
+      endif()
+      set(file "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+    endif()
+    list(APPEND depends "${file}")
+  endforeach()
+  file(GENERATE OUTPUT "${folder}/arguments" CONTENT "${arguments}")
+
+  _devbin_add_embedding_library(${library} "${folder}" "${arg_EMBED_METHOD}" outputs header)
+  add_custom_command(
+    OUTPUT ${outputs}
+    BYPRODUCTS "${header}"
+    COMMAND devbin::tool embed ${flags} "@${folder}/arguments" > "${folder}/embedded"
+    COMMAND "${CMAKE_COMMAND}" -E touch ${outputs}
+    DEPENDS devbin::tool "${folder}/arguments" ${depends}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Embedding the files of ${library}"
+    VERBATIM)
+endfunction()

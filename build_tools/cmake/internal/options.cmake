@@ -1,0 +1,18 @@
+# Which parts of devbin this build makes.
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_SHARED_LIBS "Build the runtime as a shared library" OFF)
+  option(BUILD_TESTING "Build the tests" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+  endif()
+endif()
+option(DEVBIN_INSTALL "Add devbin to the install rules" ${PROJECT_IS_TOP_LEVEL})
+
+# Any other build needs a tool that runs here and now: see bootstrap.cmake.
+set(_devbin_builds_tool OFF)
+set(_devbin_builds_tests OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CROSSCOMPILING)
+  set(_devbin_builds_tool ON)
+  set(_devbin_builds_tests ${BUILD_TESTING})
+endif()

@@ -1,0 +1,39 @@
+# Kernels in devbin's own build, where the tool may not exist yet for devbin_add_kernels to ask.
+
+# _devbin_add_own_kernels(<library> [MODULE name] SOURCES file... TARGETS selector...
+#                         [PREBUILT_DIR dir] [BUILD_FLAGS ...] [PACK_FLAGS ...] [EMBED_FLAGS ...])
+# Packs what it builds for TARGETS together with all of PREBUILT_DIR.
+function(_devbin_add_own_kernels library)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODULE;PREBUILT_DIR"
+                        "SOURCES;TARGETS;BUILD_FLAGS;PACK_FLAGS;EMBED_FLAGS")
+  if(NOT arg_MODULE)
+    set(arg_MODULE ${library})
+  endif()
+  set(tool devbin::tool)
+  if(_devbin_builds_tool)
+    set(tool devbin_first_stage)
+  endif()
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
+  set(pack "${folder}/${library}.dbpack")
+  set(inputs "${arg_MODULE}=${folder}/images")
+  file(GLOB other_files CONFIGURE_DEPENDS *.h)
+  if(arg_PREBUILT_DIR)
+    list(APPEND inputs "${arg_MODULE}=${arg_PREBUILT_DIR}")
+    list(APPEND other_files "${arg_PREBUILT_DIR}/manifest.json")
+  endif()
+  list(JOIN arg_TARGETS "," targets)
+  _devbin_add_embedding_library(${library} "${folder}" "" outputs header)
+  add_custom_command(
+    OUTPUT ${outputs}
+    BYPRODUCTS "${header}"
+    COMMAND ${tool} build ${arg_SOURCES} --targets "${targets}" -o "${folder}/images"
+            --tool "cc=${CMAKE_C_COMPILER}" --work-dir "${folder}/work" ${arg_BUILD_FLAGS}
+    COMMAND ${tool} pack ${inputs} -o "${pack}" ${arg_PACK_FLAGS}
+    COMMAND ${tool} embed "${pack}" --name ${library} -o "${folder}/include" ${arg_EMBED_FLAGS}
+            > "${folder}/embedded.txt"
+    COMMAND "${CMAKE_COMMAND}" -E touch ${outputs}
+    DEPENDS ${tool} ${arg_SOURCES} ${other_files}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Building and embedding the kernels of ${library}"
+    VERBATIM)
+endfunction()

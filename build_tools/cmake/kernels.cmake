@@ -1,0 +1,72 @@
+# devbin_add_kernels() and devbin_add_module().
+#
+# The arguments of a call go to the tool as they are, in a file: once now, and once with their
+# generator expressions evaluated, for the build. The tool answers with answer_* variables, from
+# which rules.cmake makes the rules.
+
+function(devbin_add_kernels library)
+  set(module "${library}")
+  set(library_folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
+  set(subject "devbin_add_kernels(${library})")
+  _devbin_configure_call(1 --with-library)
+  _devbin_add_pack_library()
+  if(answer_has_module)
+    _devbin_add_module_rules()
+  endif()
+endfunction()
+
+function(devbin_add_module library module)
+  set(subject "devbin_add_module(${library} ${module})")
+  if(TARGET "${library}")
+    get_target_property(pack "${library}" DEVBIN_PACK)
+  endif()
+  if(NOT TARGET "${library}" OR NOT pack)
+    message(FATAL_ERROR "${subject}: call devbin_add_kernels(${library}) first")
+  endif()
+  get_target_property(modules "${library}" _DEVBIN_MODULES)
+  if(module IN_LIST modules)
+    message(FATAL_ERROR "${subject}: the library already has a module of that name")
+  endif()
+  cmake_path(GET pack PARENT_PATH library_folder)
+  _devbin_configure_call(2 "")
+  _devbin_add_module_rules()
+endfunction()
+
+# Asks the tool about the calling function's arguments from number `first` on. Beside the answer, it
+# sets `module_folder`, `step_flags` for the tool's later steps, and `step_depends` for their rules.
+macro(_devbin_configure_call first extra_flag)
+  string(ASCII 31 separator)  # Unlike a list, this keeps semicolons and brackets.
+  set(call "")
+  set(index ${first})
+  while(index LESS ARGC)
+    string(APPEND call "${ARGV${index}}${separator}")
+    math(EXPR index "${index} + 1")
+  endwhile()
+
+  string(MD5 module_id "${module}")  # A module's name may be too long or odd for a path.
+  string(SUBSTRING "${module_id}" 0 12 module_id)
+  set(module_folder "${library_folder}/${module_id}")
+  file(WRITE "${module_folder}/call" "${call}")
+
+  _devbin_map_flags(step_flags map_files)
+  _devbin_toolchain_flags(toolchain_flags compiler_targets)
+  list(APPEND step_flags ${extra_flag} ${toolchain_flags} "--folder=${module_folder}"
+       "--library=${library}" "--module=${module}"
+       "--source-tree=${CMAKE_SOURCE_DIR}" "--source-tree=${PROJECT_SOURCE_DIR}"
+       "--build-tree=${CMAKE_BINARY_DIR}" "--build-tree=${CMAKE_CURRENT_BINARY_DIR}")
+  foreach(setting IN ITEMS mode targets)
+    string(TOUPPER "DEVBIN_${setting}" variable)
+    list(JOIN ${variable} " " value)
+    if(NOT value STREQUAL "")
+      list(APPEND step_flags "--${setting}=${value}")
+    endif()
+  endforeach()
+
+  _devbin_ask_tool("${subject}" cmake-configure ${step_flags})
+  file(READ "${module_folder}/answer.cmake" answer)  # include() would make it an input of the build.
+  cmake_language(EVAL CODE "${answer}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${answer_configure_depends}
+                                                                 ${map_files})
+  set(step_depends devbin::tool "${module_folder}/evaluated_call" "${module_folder}/linked_includes"
+                   ${map_files} ${answer_depends})
+endmacro()

@@ -1,0 +1,132 @@
+# The build rules of a kernel library. These functions read the variables that
+# _devbin_configure_call() has set. Modules may come later and from other directories, so the
+# library's rule learns of them through its properties.
+
+function(_devbin_add_pack_library)
+  string(MAKE_C_IDENTIFIER "${library}" id)
+  set(pack "${library_folder}/${library}.dbpack")
+  _devbin_add_embedding_library(${library} "${library_folder}" "${answer_embed_method}" outputs header)
+  target_link_libraries(${library} INTERFACE devbin::runtime)
+  set_target_properties(${library} PROPERTIES DEVBIN_PACK "${pack}" _DEVBIN_MODULES "")
+  file(GENERATE OUTPUT "${library_folder}/pack_arguments"
+       CONTENT "$<TARGET_PROPERTY:${library},_DEVBIN_PACK_ARGUMENTS>")
+
+  _devbin_map_flags(map_flags map_files)
+  set(check_coverage "")
+  if(DEFINED answer_required)
+    set(check_coverage COMMAND devbin::tool coverage "${pack}" "--require=${answer_required}"
+                               ${map_flags})
+  endif()
+  _devbin_set_up_side_files(copy_side_files)
+  # The pack is no output: Make would delete it, and with it what need not be compressed again.
+  add_custom_command(
+    OUTPUT ${outputs}
+    BYPRODUCTS "${header}" "${pack}"
+    COMMAND devbin::tool pack @pack_arguments -o "${pack}" ${answer_pack_flags} ${map_flags}
+    ${check_coverage}
+    COMMAND devbin::tool embed "${pack}" --name ${id} -o include ${answer_embed_flags} > embedded
+    ${copy_side_files}
+    COMMAND "${CMAKE_COMMAND}" -E touch ${outputs}
+    DEPENDS devbin::tool "${library_folder}/pack_arguments"
+            "$<TARGET_PROPERTY:${library},_DEVBIN_IMAGES>"
+    WORKING_DIRECTORY "${library_folder}"
+    COMMENT "Packing and embedding ${library}"
+    COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
+function(_devbin_add_module_rules)
+  set_property(TARGET ${library} APPEND PROPERTY _DEVBIN_MODULES "${module}")
+  _devbin_host_language(language)
+  set(once CONDITION "$<COMPILE_LANGUAGE:${language}>" TARGET ${library})
+  file(GENERATE OUTPUT "${module_folder}/evaluated_call" CONTENT "${call}" ${once})
+  file(GENERATE OUTPUT "${module_folder}/linked_includes"
+       CONTENT "$<TARGET_PROPERTY:${library},INCLUDE_DIRECTORIES>" ${once})
+
+  set(outputs "")
+  set(pack_arguments "")
+  foreach(image folder is_compiled IN ZIP_LISTS answer_images answer_image_folders
+                                                answer_image_is_compiled)
+    set(manifest "${module_folder}/${folder}/manifest.json")
+    set(comment "Taking the prebuilt ${image} image of ${module}")
+    set(compilers "")
+    if(is_compiled)
+      set(comment "Building the ${image} image of ${module}")
+      set(compilers ${compiler_targets})
+    endif()
+    add_custom_command(
+      OUTPUT "${manifest}"
+      COMMAND devbin::tool cmake-image "--image=${image}" ${step_flags}
+      DEPENDS ${step_depends} ${compilers}
+      DEPFILE "${module_folder}/${folder}/depfile"
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+      COMMENT "${comment}"
+      VERBATIM)
+    list(APPEND outputs "${manifest}")
+    _devbin_append_argument(pack_arguments "${module}=${module_id}/${folder}")
+  endforeach()
+  set_property(TARGET ${library} APPEND PROPERTY _DEVBIN_IMAGES ${outputs})
+  set(stamp "")
+  if(CMAKE_EXPORT_COMPILE_COMMANDS AND ON IN_LIST answer_image_is_compiled)
+    _devbin_add_compile_commands_rule(stamp)
+  endif()
+  set_property(TARGET ${library} APPEND_STRING PROPERTY _DEVBIN_PACK_ARGUMENTS "${pack_arguments}")
+
+  get_target_property(library_directory ${library} BINARY_DIR)
+  if(NOT library_directory STREQUAL CMAKE_CURRENT_BINARY_DIR)
+    # Only a target of this directory can carry these rules.
+    _devbin_add_module_target(${library}-images-${module_id} DEPENDS ${outputs} ${stamp})
+    add_dependencies(${library} ${library}-images-${module_id})
+  else()
+    target_sources(${library} PRIVATE ${stamp})
+  endif()
+  if(answer_can_update)
+    _devbin_add_update_target()
+  endif()
+  _devbin_add_side_files()
+endfunction()
+
+# A custom target that, like the library, comes after the targets that generate its headers.
+function(_devbin_add_module_target name)
+  add_custom_target(${name} ${ARGN})
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
+                                           CALL _devbin_copy_dependencies ${name} ${library})")
+endfunction()
+
+function(_devbin_copy_dependencies name library)
+  get_property(linked TARGET ${library} PROPERTY LINK_LIBRARIES)
+  get_property(added TARGET ${library} PROPERTY MANUALLY_ADDED_DEPENDENCIES)
+  foreach(dependency IN LISTS linked added)
+    string(FIND "${dependency}" "${library}-images-" position)
+    if(TARGET "${dependency}" AND NOT position EQUAL 0)
+      add_dependencies(${name} ${dependency})
+    endif()
+  endforeach()
+endfunction()
+
+function(_devbin_add_update_target)
+  _devbin_add_module_target(${library}-update-prebuilt-${module_id}
+    COMMAND devbin::tool cmake-update ${step_flags}
+    DEPENDS ${step_depends} ${compiler_targets}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Updating the prebuilt images of ${module}"
+    VERBATIM)
+  if(NOT TARGET ${library}-update-prebuilt)
+    add_custom_target(${library}-update-prebuilt)
+  endif()
+  add_dependencies(${library}-update-prebuilt ${library}-update-prebuilt-${module_id})
+endfunction()
+
+# CMake has no way to add entries, and writes the file anew whenever it generates the build.
+function(_devbin_add_compile_commands_rule result)
+  set(database "${CMAKE_BINARY_DIR}/compile_commands.json")
+  set(stamp "${module_folder}/compile_commands.stamp")
+  add_custom_command(
+    OUTPUT "${stamp}"
+    COMMAND devbin::tool cmake-compile-commands "--database=${database}" ${step_flags}
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+    DEPENDS "${database}" ${step_depends} ${compiler_targets}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Adding ${module} to compile_commands.json"
+    VERBATIM)
+  set(${result} "${stamp}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,43 @@
+// What the unlisted commands behind devbin_add_kernels() and devbin_add_module() have in common.
+// Each runs in the folder of the CMakeLists.txt, on the arguments of one call.
+#pragma once
+
+#include "build_tools/cmake/calls/image_choice.h"
+#include "build_tools/cmake/calls/project_trees.h"
+#include "build_tools/commands/command.h"
+
+namespace devbin {
+
+class CmakeStep : public Command {
+ public:
+  void declare(Flags& flags) override;
+  void run(const TargetMap& map) final;
+
+ protected:
+  explicit CmakeStep(bool is_evaluated) : stage_{.is_evaluated = is_evaluated} {}
+  virtual void run_step(const TargetMap& map, Toolchains& toolchains) = 0;
+
+  /// Empty for a module of ready images that names no targets: it takes them all.
+  std::vector<Request> requests(const TargetMap& map) const;
+  /// The folder that holds one image and its manifest, below `folder_`.
+  static std::string image_folder_name(const ImageJob& job);
+  /// Writes a line of the log.
+  void say(std::string_view line) const;
+
+  CallStage stage_;
+  Call call_;
+  ProjectTrees trees_;
+  fs::path folder_;  ///< The module's own, in the build tree.
+  std::string library_;
+  std::string module_;
+
+ private:
+  void read_call();
+
+  std::string folder_text_;
+  std::string default_mode_ = "auto";
+  std::string default_targets_;
+  ToolchainOptions toolchain_options_;
+};
+
+}  // namespace devbin
