@@ -61,17 +61,28 @@ struct BaseChoice {
   uint64_t cost = 0;
 };
 
+/// A byte stored counts as much as this many bytes that one load must expand on the way to its
+/// image. So a base that saves little is not taken.
+constexpr uint64_t kStoredByteWeight = 16;
+
 /// Each image takes its cheapest base from a lower tier, which bounds the length of the chains.
 BaseChoice choose_within_tiers(const BaseCosts& costs, std::span<const uint32_t> tiers) {
   BaseChoice choice{std::vector<uint32_t>(costs.size(), kNoBase)};
-  for (uint32_t i = 0; i < costs.size(); ++i) {
-    uint64_t least = costs[i][i];
-    for (uint32_t j = 0; j < costs.size(); ++j) {
-      if (tiers[j] >= tiers[i] || costs[i][j] >= least) continue;
-      least = costs[i][j];
-      choice.bases[i] = j;
+  std::vector<uint64_t> chain_costs(costs.size());
+  for (uint32_t tier = 0; tier < kMaxChainLength; ++tier) {
+    for (uint32_t i = 0; i < costs.size(); ++i) {
+      if (tiers[i] != tier) continue;
+      uint64_t least = kStoredByteWeight * costs[i][i];
+      chain_costs[i] = costs[i][i];
+      for (uint32_t j = 0; j < costs.size(); ++j) {
+        const uint64_t cost = kStoredByteWeight * costs[i][j] + chain_costs[j];
+        if (tiers[j] >= tier || cost >= least) continue;
+        least = cost;
+        choice.bases[i] = j;
+        chain_costs[i] = costs[i][j] + chain_costs[j];
+      }
+      choice.cost += least;
     }
-    choice.cost += least;
   }
   return choice;
 }

@@ -29,10 +29,10 @@ void set_zstd_parameters(ZSTD_CCtx* context, Compression compression, size_t cha
                                         std::clamp(value, bounds.lowerBound, bounds.upperBound)));
   };
   const auto reach = static_cast<int>(std::bit_width(chain_size));
-  set(ZSTD_c_compressionLevel, compression == Compression::kBest ? 19 : 5);
+  set(ZSTD_c_compressionLevel, compression == Compression::kBest ? 19 : 6);
   set(ZSTD_c_windowLog, reach);
   // The levels' own tables forget what lies further back than this.
-  if (reach > (compression == Compression::kBest ? 23 : 20))
+  if (reach > (compression == Compression::kBest ? 23 : 22))
     set(ZSTD_c_enableLongDistanceMatching, 1);
 }
 

@@ -6,6 +6,7 @@
 #include "build_tools/prebuilt/image_folder.h"
 #include "build_tools/system/parallel.h"
 #include "runtime/pack/mapped_file.h"
+#include "runtime/pack/toc.h"
 #include "targets/error.h"
 #include "targets/selectors.h"
 
@@ -42,7 +43,7 @@ std::vector<PackImage*> images_in_scope(const ModuleScope& scope, std::span<Pack
   if (!chosen.empty()) return chosen;
   std::vector<std::string> known;
   for (const PackImage& image : images) known.push_back(qualified_module(image));
-  const std::string name = qualified_module({scope.module, scope.variant});
+  const std::string name = qualified_module(PackImage{scope.module, scope.variant});
   fail(Fault::kUsage, "no input has the module '", name, "'", suggest_closest(name, known));
 }
 
@@ -62,19 +63,32 @@ struct PackInputFile {
   FolderImage file;
 };
 
-void list_pack_input(const TargetMap& map, std::string_view argument,
+/// An earlier result that lies among a folder's images is passed over. A pack that is named
+/// outright may be packed anew in its place; any other input would be lost.
+bool is_earlier_output(const fs::path& input, const fs::path& output) {
+  std::error_code ignored;
+  if (!fs::equivalent(input, output, ignored)) return false;
+  if (starts_with_pack(MappedFile(input).bytes())) return true;
+  fail(Fault::kUsage, "the output '", output.string(),
+       "' is an input, and is not a pack; name another");
+}
+
+void list_pack_input(const TargetMap& map, std::string_view argument, const fs::path& output,
                      std::vector<PackInputFile>& files) {
   std::error_code ignored;  // What cannot be examined is reported when it is read.
   ModuleScope scope;
   if (!fs::exists(argument, ignored)) scope = take_module_scope(argument, argument.find('='));
   const fs::path path = argument;
   if (!fs::is_directory(path, ignored)) {
+    is_earlier_output(path, output);
     files.push_back({scope, {.path = path}});
     return;
   }
 
   if (scope.module.empty()) scope.module = fs::canonical(path).filename();
   std::vector<FolderImage> images = list_image_folder(map, path).images;
+  std::erase_if(images,
+                [&](const FolderImage& image) { return is_earlier_output(image.path, output); });
   if (images.empty()) {
     fail(Fault::kBadInput, "the folder '", argument, "' holds no image; run `devbin build` first");
   }
@@ -130,9 +144,10 @@ std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile
 }  // namespace
 
 std::vector<PackImage> gather_pack_images(const TargetMap& map,
-                                          std::span<const std::string> arguments, uint32_t jobs) {
+                                          std::span<const std::string> arguments,
+                                          const fs::path& output, uint32_t jobs) {
   std::vector<PackInputFile> files;
-  for (const std::string& argument : arguments) list_pack_input(map, argument, files);
+  for (const std::string& argument : arguments) list_pack_input(map, argument, output, files);
 
   std::vector<std::vector<PackImage>> by_file(files.size());
   run_in_parallel(files.size(), jobs,

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "build_tools/packing/pack_image.h"
+#include "build_tools/system/files.h"
 
 namespace devbin {
 
 /// Each argument is [MODULE[@VARIANT]=]PATH. Throws kBadInput for an image no driver would take.
 std::vector<PackImage> gather_pack_images(const TargetMap& map,
-                                          std::span<const std::string> arguments, uint32_t jobs);
+                                          std::span<const std::string> arguments,
+                                          const fs::path& output, uint32_t jobs);
 
 /// `argument` is [MODULE[@VARIANT]=]DEVICES.
 void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<PackImage> images);

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include <cstring>
+#include <filesystem>
 #include <new>
 #include <utility>
 #include <vector>
@@ -30,8 +31,9 @@ std::string find_side_file(std::string_view side_file, const std::string& folder
     fail(Fault::kNoMatch, "it is in the side file '", name,
          "', and the pack was opened with no folder to look in");
   }
-  const std::string installed = concat(folder, '/', side_file);
-  for (const std::string& path : {concat(folder, '/', name), installed}) {
+  const std::filesystem::path base = folder;
+  const std::string installed = base / side_file;
+  for (const std::string& path : {(base / name).string(), installed}) {
     if (access(path.c_str(), F_OK) == 0) return path;
   }
   fail(Fault::kNoMatch, "the side file '", installed, "' is missing; install it");

@@ -1,0 +1,3 @@
+add_executable(load_time load_time.cc)
+_devbin_set_defaults(load_time)
+target_link_libraries(load_time PRIVATE devbin_runtime_internal)
