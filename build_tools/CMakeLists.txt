@@ -9,6 +9,8 @@ list(FILTER commands EXCLUDE REGEX "^commands/(run|doctor)")
 
 add_library(devbin_tool_core STATIC ${sources})
 _devbin_set_defaults(devbin_tool_core)
+include(cmake/internal/kernel_headers.cmake)
+_devbin_carry_kernel_headers(devbin_tool_core)
 target_link_libraries(devbin_tool_core PUBLIC devbin_targets devbin_runtime_internal fmt::fmt
                       nlohmann_json::nlohmann_json PkgConfig::devbin_tool_packages)
 

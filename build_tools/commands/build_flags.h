@@ -10,7 +10,7 @@ namespace devbin {
 /// the first, these are common; after it, they belong to the section:
 ///   --source FILE, -I DIR, -D NAME[=VALUE], --compile-option=X, --ptxas-option=X, --link-option=X,
 ///   --code-object-version N, --wave-size N, --attribute KEY=VALUE,
-///   --producer COMMAND (split_command() reads it; given again, it adds words).
+///   --producer COMMAND (split_words() reads it; given again, it adds words).
 /// For the whole module: --supports LIST, --excludes LIST, --relocatable, --strict.
 /// The command declares its own positional arguments, and adds them to `spec.common.sources`.
 void declare_module_flags(Flags& flags, ModuleSpec& spec);

@@ -5,9 +5,6 @@
 
 namespace devbin {
 
-/// The entry of a built image, for a manifest that lies in `folder`.
-ImageRecord record_of(const ImageJob& job, const BuiltImage& image, const fs::path& folder);
-
 /// Makes `folder` hold the plan's images and their manifest; a failure leaves it as it was. Of
 /// other files it removes only the images that its earlier manifest listed.
 std::vector<BuiltImage> build_folder(const TargetMap& map, Toolchains& toolchains, const Plan& plan,

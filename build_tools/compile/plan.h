@@ -48,7 +48,4 @@ Plan fit_to_toolchain(const TargetMap& map, const ModuleSpec& spec,
 Plan plan_module(const TargetMap& map, const ModuleSpec& spec, const std::vector<Request>& requests,
                  Toolchains& toolchains);
 
-/// What the user asks of the job's image, for a manifest that lies in `folder`. Needs no compiler.
-Recipe recipe_of(const ImageJob& job, const std::filesystem::path& folder);
-
 }  // namespace devbin

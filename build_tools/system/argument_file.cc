@@ -37,6 +37,12 @@ void append_words(std::string_view text, std::vector<std::string>& words) {
 
 }  // namespace
 
+std::vector<std::string> split_words(std::string_view text) {
+  std::vector<std::string> words;
+  about(text, [&] { append_words(text, words); });
+  return words;
+}
+
 std::vector<std::string> expand_argument_files(const std::vector<std::string>& arguments) {
   std::vector<std::string> expanded;
   bool verbatim = false;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace devbin {
 
-/// Replaces each "@FILE" before a "--" with the words in that file. White space parts them; quotes
-/// of either kind keep it, and a backslash takes the next character as it is. Files do not nest.
+/// White space parts words; quotes of either kind keep it, and a backslash takes the next character
+/// as it is. Nothing is expanded.
+std::vector<std::string> split_words(std::string_view text);
+
+/// Replaces each "@FILE" before a "--" with the words in that file. Files do not nest.
 std::vector<std::string> expand_argument_files(const std::vector<std::string>& arguments);
 
 }  // namespace devbin

@@ -12,12 +12,12 @@ struct ToolchainOptions {
   std::string llvm_tools;  ///< The folder that holds clang and ld.lld.
   std::string cuda_root;
   std::vector<std::string> cuda_roots_for;  ///< "SELECTORS=DIR": a toolkit for those targets.
-  /// "NAME=PATH", for clang, ld.lld, llvm-link, opt, llc, clang-offload-bundler, nvcc, ptxas,
-  /// nvlink, fatbinary, or cc, the host's C compiler.
+  /// "NAME=PATH", for clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary, or cc,
+  /// the host's C compiler. "clang=none" stands for a machine that has no clang.
   std::vector<std::string> tools;
   std::string resource_folder;  ///< clang's own headers lie in its include/.
   std::string device_libs;      ///< Holds ROCm's ocml.bc, there or in a usual subfolder.
-  std::string launcher;         ///< A command, as split_command() reads it, put before compilers.
+  std::string launcher;         ///< A command, as split_words() reads it, put before compilers.
   /// Holds what tools answered, devbin's headers, and what tells that an image is up to date.
   /// Any number of builds may share it. Empty: a folder in the user's cache.
   std::string work_folder;

@@ -1,18 +1,71 @@
-// The compilers on this machine. Each is looked for when first needed, and only once.
+// What the searches for compilers share: the user's settings, and the answers that tools gave.
+// clang.h, cuda.h, rocm.h and host_cc.h each find one kind.
 #pragma once
 
-#include <memory>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
 
+#include "build_tools/system/process.h"
 #include "build_tools/toolchain/options.h"
 #include "targets/target_map.h"
 
 namespace devbin {
 
+/// Where a tool or a root may be.
+struct ToolPlace {
+  std::filesystem::path path;
+  std::string origin;  ///< What led there: "PATH", "CUDA_HOME", "--cuda-root".
+
+  /// The user named it, so it is never passed over.
+  bool is_explicit() const { return origin.starts_with("--"); }
+};
+
+/// Safe from any thread.
 class Toolchains {
  public:
   /// Runs nothing and needs no compiler. `map` must outlive it.
   Toolchains(const TargetMap& map, ToolchainOptions options);
-  ~Toolchains();
+
+  const TargetMap& map() const { return map_; }
+  const ToolchainOptions& options() const { return options_; }
+  const std::filesystem::path& work_folder();
+
+  /// Throws for a setting that names what is not there, whether or not this build needs it.
+  void check_options() const;
+
+  /// The program that `--tool NAME=PATH` names.
+  std::optional<std::filesystem::path> named_tool(const std::string& name) const;
+  bool clang_is_off() const;
+
+  /// What a tool prints about itself. It is run once, until its file changes.
+  std::string ask(const CommandLine& command);
+
+  /// The clang programs in a folder: the plain name, then versioned ones, the newest first.
+  std::vector<std::filesystem::path> clangs_in(const std::filesystem::path& folder);
+
+ private:
+  const TargetMap& map_;
+  ToolchainOptions options_;
+  std::once_flag work_folder_once_;
+  std::filesystem::path work_folder_;
+  std::map<std::string, std::string> tools_;
+  std::mutex mutex_;
+  std::map<CommandLine, std::string> answers_;
+  std::map<std::filesystem::path, std::vector<std::filesystem::path>> clangs_;
 };
+
+/// The places that those of the environment variables name which are set.
+std::vector<ToolPlace> places_in_variables(std::initializer_list<const char*> variables);
+
+/// What lies in `folder` under `prefix` and a version ("/opt", "rocm-"), the newest first.
+std::vector<std::filesystem::path> versioned_entries(const std::filesystem::path& folder,
+                                                     std::string_view prefix);
+
+/// The digits and dots that follow `marker` in a tool's answer; empty where it is not there.
+std::string version_after(std::string_view answer, std::string_view marker);
 
 }  // namespace devbin

@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "build_tools/commands/build_flags.h"
+#include "build_tools/commands/native_devices.h"
+#include "build_tools/compile/build_folder.h"
+#include "build_tools/system/report.h"
+#include "targets/error.h"
+#include "targets/selectors.h"
+
+namespace devbin {
+namespace {
+
+class BuildCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.option("sources", sources_, "C, CUDA, HIP, LLVM IR, PTX or AMD assembly", {"SOURCE"});
+    flags.option("--targets", selectors_, "What to build for; by default, all common GPUs",
+                 {"LIST"});
+    flags.option("-o,--output", folder_, "The folder for the images and manifest.json",
+                 {.value_name = "DIR", .required = true});
+    flags.option("--emit", emit_,
+                 "Images; assembly or IR in their place; or containers beside them",
+                 {.value_name = "FORM", .choices = {"bin", "isa", "llvm", "fatbin"}});
+    flags.option("--compile-commands", compile_commands_, "Write a compile_commands.json too",
+                 {"FILE"});
+    declare_module_flags(flags, spec_);
+    declare_toolchain_flags(flags, toolchain_options_);
+    declare_build_flags(flags, options_);
+  }
+
+  void run(const TargetMap& map) override {
+    spec_.common.sources.insert(spec_.common.sources.begin(), sources_.begin(), sources_.end());
+    options_.emit = emit_ == "fatbin" ? "bin" : emit_;
+    const std::string selectors =
+        selectors_.empty() ? std::string(kDefaultSelectors) : join(selectors_, " ");
+    const std::vector<Request> requests = expand_selectors(map, selectors, native_devices);
+    if (requests.empty()) fail(Fault::kUsage, "--targets names no target");
+
+    Toolchains toolchains(map, toolchain_options_);
+    const Plan plan = plan_module(map, spec_, requests, toolchains);
+    std::ranges::for_each(plan.notes, report_note);
+    if (!compile_commands_.empty() && !options_.dry_run) {
+      write_file_if_changed(compile_commands_, compile_commands_json(map, toolchains, plan.jobs));
+    }
+    const std::vector<BuiltImage> images = build_folder(map, toolchains, plan, folder_, options_);
+    for (const BuiltImage& image : images) {
+      if (image.rebuilt) fmt::print("{}\n", image.path.string());
+    }
+    if (emit_ == "fatbin") {
+      for (const fs::path& file : build_containers(map, toolchains, plan.jobs, folder_, options_)) {
+        fmt::print("{}\n", file.string());
+      }
+    }
+  }
+
+ private:
+  std::vector<std::string> sources_;
+  std::vector<std::string> selectors_;
+  std::string folder_;
+  std::string emit_ = "bin";
+  std::string compile_commands_;
+  ModuleSpec spec_;
+  ToolchainOptions toolchain_options_;
+  BuildOptions options_;
+};
+
+const bool kBuildRegistered = register_command<BuildCommand>(
+    {"build",
+     "Compile sources into an image for each target, and print those that changed",
+     {"devbin build saxpy.c --targets 'gfx110X-all sm_90 compute_80' -o images",
+      "devbin build gemm.c -o images --for sm_90a --source wgmma.cu --variant big -D TILE=128"}});
+
+}  // namespace
+}  // namespace devbin

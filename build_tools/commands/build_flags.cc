@@ -1,0 +1,119 @@
+#include "build_tools/commands/build_flags.h"
+
+#include <memory>
+
+#include "build_tools/system/argument_file.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+void check_definition(const std::string& text) {
+  const std::string name = lower_case(text.substr(0, text.find_first_of("=(")));
+  if (!is_spelled_with(name, "_") || std::isdigit(name[0]) != 0 || text.find('\n') != text.npos) {
+    fail(Fault::kUsage, "-D '", text, "' is not NAME or NAME=VALUE, on one line");
+  }
+}
+
+std::pair<std::string, std::string> parse_attribute_flag(const std::string& text) {
+  const size_t sign = text.find('=');
+  if (sign == 0 || sign == text.npos)
+    fail(Fault::kUsage, "--attribute '", text, "' is not KEY=VALUE");
+  return {text.substr(0, sign), text.substr(sign + 1)};
+}
+
+}  // namespace
+
+void declare_module_flags(Flags& flags, ModuleSpec& spec) {
+  // Only the newest section is written to, so it does not matter that earlier ones move.
+  const auto section = std::make_shared<BuildSettings*>(&spec.common);
+  using Take = std::function<void(BuildSettings&, const std::string&)>;
+  const auto setting = [&](const std::string& names, const Flags::Details& details,
+                           const std::string& help, const Take& take) {
+    flags.ordered_option(
+        names, [section, take](const std::string& text) { take(**section, text); }, help, details);
+  };
+  const auto add_to = [](auto list) -> Take {
+    return [list](BuildSettings& to, const std::string& text) { (to.*list).emplace_back(text); };
+  };
+  const auto set_number = [](uint32_t BuildSettings::* number) -> Take {
+    return
+        [number](BuildSettings& to, const std::string& text) { to.*number = *parse_number(text); };
+  };
+
+  flags.ordered_option("--for",
+                       [section, &spec](const std::string& selectors) {
+                         *section =
+                             &spec.for_targets.emplace_back(TargetSettings{selectors}).settings;
+                       },
+                       "The settings that follow are for these targets only", {"SELECTORS"});
+  flags.ordered_option("--variant",
+                       [section, &spec](const std::string& name) {
+                         *section = &spec.variants.emplace_back(VariantSettings{name}).settings;
+                       },
+                       "Build one more image for each target, with the settings that follow",
+                       {"NAME"});
+  setting("--source", {"FILE"}, "A source, for use after --for or --variant",
+          add_to(&BuildSettings::sources));
+  setting("-I", {"DIR"}, "Look for headers here", add_to(&BuildSettings::include_folders));
+  setting("-D", {"NAME[=VALUE]"}, "Define a macro", [](BuildSettings& to, const std::string& text) {
+    check_definition(text);
+    to.definitions.push_back(text);
+  });
+  setting("--compile-option", {"WORD"}, "An argument for the compiler",
+          add_to(&BuildSettings::compile_options));
+  setting("--ptxas-option", {"WORD"}, "An argument for ptxas",
+          add_to(&BuildSettings::ptxas_options));
+  setting("--link-option", {"WORD"}, "An argument for the linker",
+          add_to(&BuildSettings::link_options));
+  setting("--code-object-version", {.value_name = "N", .choices = {"4", "5", "6"}},
+          "Of AMD images; by default 5, and 6 for a generic",
+          set_number(&BuildSettings::code_object_version));
+  setting("--wave-size", {.value_name = "N", .choices = {"32", "64"}}, "Of AMD images",
+          set_number(&BuildSettings::wave_size));
+  setting("--attribute", {"KEY=VALUE"}, "Stored with the image's entry in a pack",
+          [](BuildSettings& to, const std::string& text) {
+            to.attributes.push_back(parse_attribute_flag(text));
+          });
+  setting(
+      "--producer", {"COMMAND"}, "Run this to write each image to {output}, for {target}",
+      [](BuildSettings& to, const std::string& text) { append(to.producer, split_words(text)); });
+
+  flags.option("--supports", spec.supports, "Build only for these of the requested targets",
+               {"LIST"});
+  flags.option("--excludes", spec.excludes, "Never choose the module on these devices", {"LIST"});
+  flags.flag("--relocatable", spec.relocatable, "Let CUDA and HIP sources call across files");
+  flags.flag("--strict", spec.strict, "Fail if a requested target ends with no image");
+}
+
+void declare_toolchain_flags(Flags& flags, ToolchainOptions& options) {
+  flags.option("--toolchain", options.kind, "Where LLVM comes from",
+               {.value_name = "KIND",
+                .choices = {"auto", "rocm", "llvm-tools", "llvm-project"},
+                .variable = "DEVBIN_TOOLCHAIN"});
+  flags.option("--rocm-root", options.rocm_root, "The ROCm installation", {"DIR"});
+  flags.option("--llvm-tools", options.llvm_tools, "The folder of clang and ld.lld", {"DIR"});
+  flags.option("--cuda-root", options.cuda_root, "The CUDA toolkit", {"DIR"});
+  flags.option("--cuda-root-for", options.cuda_roots_for, "Another toolkit, for these targets",
+               {"SELECTORS=DIR"});
+  flags.option(
+      "--tool", options.tools,
+      "Use this clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary or cc",
+      {"NAME=PATH"});
+  flags.option("--resource-dir", options.resource_folder, "clang's resource folder", {"DIR"});
+  flags.option("--device-libs", options.device_libs, "ROCm's device libraries", {"DIR"});
+  flags.option("--launcher", options.launcher, "Put this before each compile: ccache, say",
+               {.value_name = "COMMAND", .variable = "DEVBIN_COMPILER_LAUNCHER"});
+  flags.option("--work-dir", options.work_folder,
+               "Keep the state of builds here, and not in the user's cache", {"DIR"});
+}
+
+void declare_build_flags(Flags& flags, BuildOptions& options) {
+  flags.option("-j,--jobs", options.parallel, "Run at most this many programs at a time", {"N"});
+  flags.flag("--dry-run", options.dry_run, "Print the commands, and run none");
+  flags.flag("-v,--verbose", options.verbose, "Show each command as it runs");
+  flags.flag("--keep-intermediates", options.keep_intermediates,
+             "Keep the files between the steps, in .intermediates beside the images");
+}
+
+}  // namespace devbin

@@ -1,0 +1,107 @@
+#include "build_tools/compile/image_build.h"
+
+#include <algorithm>
+
+#include "build_tools/compile/step_runner.h"
+#include "build_tools/system/argument_file.h"
+#include "targets/text.h"
+
+namespace devbin {
+namespace {
+
+/// The prerequisites of a Make rule as compilers write it: "x: a\ b.c \<newline> c$$.h".
+std::vector<fs::path> parse_depfile(std::string_view text) {
+  std::vector<fs::path> files;
+  std::string word;
+  bool past_colon = false;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    const char c = at < text.size() ? text[at] : '\n';
+    const char next = at + 1 < text.size() ? text[at + 1] : '\n';
+    const bool continues = c == '\\' && next == '\n';
+    if ((c == '\\' && (next == ' ' || next == '#')) || (c == '$' && next == '$')) {
+      word += text[++at];
+    } else if (c != ' ' && c != '\t' && c != '\r' && c != '\n' && !continues) {
+      word += c;
+    } else {
+      if (past_colon && !word.empty()) files.emplace_back(word);
+      past_colon = c != '\n' && (past_colon || word.ends_with(':'));
+      word.clear();
+      if (continues) ++at;
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+ImageBuild::ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string emit,
+                       fs::path folder, StepRunner* runner)
+    : toolchains_(toolchains),
+      job_(job),
+      emit_(std::move(emit)),
+      folder_(std::move(folder)),
+      runner_(runner) {
+  for (const fs::path& source : job.settings.sources) depends_on(source);
+}
+
+fs::path ImageBuild::file_for(size_t source, const std::string& extension) const {
+  // nvcc hands the name to a shell, and makes symbols of it.
+  constexpr size_t kLongestStem = 40;
+  std::string stem = job_.settings.sources[source].stem().string().substr(0, kLongestStem);
+  std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return file(concat(source, '-', stem, extension));
+}
+
+std::string ImageBuild::read(const fs::path& file) const {
+  return is_rehearsal() ? "" : read_file(file);
+}
+
+fs::path ImageBuild::write(const fs::path& file, const std::string& text) {
+  trace_.written += text;
+  if (!is_rehearsal()) write_file(file, text);
+  return file;
+}
+
+void ImageBuild::run(std::vector<Step> steps) {
+  const CommandLine launcher = split_words(toolchains_.options().launcher);
+  trace_.steps.insert(trace_.steps.end(), steps.begin(), steps.end());
+  if (is_rehearsal()) return;
+  runner_->for_each(steps.size(), [&](size_t index) {
+    CommandLine command = steps[index].launchable ? launcher : CommandLine{};
+    append(command, steps[index].command);
+    const std::string program = fs::path(steps[index].command.front()).filename();
+    runner_->run(command, concat(job_title(job_), ": ", program));
+  });
+  for (const Step& step : steps) {
+    if (!fs::exists(step.depfile)) continue;
+    for (const fs::path& file : parse_depfile(read_file(step.depfile))) depends_on(file);
+  }
+}
+
+void ImageBuild::uses(const fs::path& file, const std::string& description) {
+  trace_.toolchain_files.insert(fs::absolute(file));
+  if (!description.empty() && !has_name(trace_.tools, description)) {
+    trace_.tools.push_back(description);
+  }
+}
+
+void ImageBuild::depends_on(const fs::path& project_file) {
+  const fs::path file = settled_path(project_file);
+  if (path_below(folder_, file)) return;
+  const auto holds_it = [&](const fs::path& folder) {
+    return path_below(folder, file).has_value();
+  };
+  const bool is_toolchain = std::ranges::any_of(toolchain_folders_, holds_it);
+  (is_toolchain ? trace_.toolchain_files : trace_.project_files).insert(file);
+}
+
+void ImageBuild::add_toolchain_folder(const fs::path& folder) {
+  const fs::path settled = settled_path(folder);
+  if (std::ranges::count(toolchain_folders_, settled) == 0) toolchain_folders_.push_back(settled);
+}
+
+std::string job_title(const ImageJob& job) {
+  return job.variant.empty() ? job.target.name : concat(job.target.name, " (", job.variant, ')');
+}
+
+}  // namespace devbin

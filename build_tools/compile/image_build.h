@@ -1,0 +1,76 @@
+// What a Compiler works with while it builds one image.
+//
+// Each build is first rehearsed: nothing runs, no file is written, and what is read is empty. The
+// commands of the rehearsal are what --dry-run prints, and what tells that an image is up to date.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "build_tools/compile/plan.h"
+
+namespace devbin {
+
+class StepRunner;
+
+struct Step {
+  CommandLine command;
+  /// For a step that reads one source: what an editor should take as that source's command.
+  fs::path source;
+  CommandLine editor_command;
+  bool launchable = false;  ///< An ordinary compile, before which the user's launcher may stand.
+  fs::path depfile;         ///< Where it lists the files that it read, if it does.
+};
+
+/// What a build did, or would do.
+struct BuildTrace {
+  std::vector<Step> steps;
+  std::string written;  ///< The text of the files that devbin wrote for the steps.
+  std::vector<std::string> tools;
+  std::set<fs::path> project_files;
+  std::set<fs::path> toolchain_files;
+};
+
+class ImageBuild {
+ public:
+  /// With no runner, it is a rehearsal.
+  ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string emit, fs::path folder,
+             StepRunner* runner);
+
+  Toolchains& toolchains() const { return toolchains_; }
+  const ImageJob& job() const { return job_; }
+  const std::string& emit() const { return emit_; }
+  bool is_rehearsal() const { return runner_ == nullptr; }
+  const BuildTrace& trace() const { return trace_; }
+
+  /// Intermediate files.
+  fs::path file(const std::string& name) const { return folder_ / name; }
+  fs::path file_for(size_t source, const std::string& extension) const;
+  std::string read(const fs::path& file) const;
+  fs::path write(const fs::path& file, const std::string& text);
+
+  /// Steps that do not depend on each other.
+  void run(std::vector<Step> steps);
+  void run(CommandLine command) { run({Step{std::move(command)}}); }
+
+  /// A program or a library that shapes the image, and its name in the manifest, if it has one.
+  void uses(const fs::path& file, const std::string& description = "");
+  void depends_on(const fs::path& project_file);
+  /// Headers below it are not the project's, although a compiler lists them.
+  void add_toolchain_folder(const fs::path& folder);
+
+ private:
+  Toolchains& toolchains_;
+  const ImageJob& job_;
+  std::string emit_;
+  fs::path folder_;
+  StepRunner* runner_;
+  std::vector<fs::path> toolchain_folders_;
+  BuildTrace trace_;
+};
+
+/// "sm_90", or "sm_90 (tile64)".
+std::string job_title(const ImageJob& job);
+
+}  // namespace devbin

@@ -1,0 +1,203 @@
+// The half of a plan that needs no toolchain: what the module makes of the requested targets.
+#include <algorithm>
+#include <set>
+
+#include "build_tools/compile/compiler.h"
+#include "build_tools/compile/plan.h"
+#include "build_tools/toolchain/selector_scope.h"
+
+namespace devbin {
+namespace {
+
+constexpr size_t kLongestVariantName = 200;
+
+void add_settings(BuildSettings& to, const BuildSettings& from) {
+  for (const fs::path& source : from.sources) {
+    const auto is_same = [&](const fs::path& other) {
+      return other.filename() == source.filename() && settled_path(other) == settled_path(source);
+    };
+    if (std::ranges::none_of(to.sources, is_same)) to.sources.push_back(source);
+  }
+  std::ranges::copy(from.include_folders, std::back_inserter(to.include_folders));
+  append(to.definitions, from.definitions);
+  append(to.compile_options, from.compile_options);
+  append(to.ptxas_options, from.ptxas_options);
+  append(to.link_options, from.link_options);
+  if (from.code_object_version != 0) to.code_object_version = from.code_object_version;
+  if (from.wave_size != 0) to.wave_size = from.wave_size;
+  if (!from.producer.empty()) to.producer = from.producer;
+  for (const auto& attribute : from.attributes) {
+    std::erase_if(to.attributes, [&](const auto& old) { return old.first == attribute.first; });
+    to.attributes.push_back(attribute);
+  }
+}
+
+BuildSettings settings_for(const TargetMap& map, const ModuleSpec& spec, const Target& target) {
+  BuildSettings settings;
+  add_settings(settings, spec.common);
+  for (const TargetSettings& section : spec.for_targets) {
+    if (selectors_cover(map, section.selectors, target)) add_settings(settings, section.settings);
+  }
+  return settings;
+}
+
+bool has_input(const BuildSettings& settings) {
+  return !settings.sources.empty() || !settings.producer.empty();
+}
+
+bool any_has_input(const auto& sections) {
+  return std::ranges::any_of(sections, [](const auto& one) { return has_input(one.settings); });
+}
+
+/// A variant's name is that of a folder, on any file system.
+void check_variant_names(const ModuleSpec& spec) {
+  std::set<std::string> seen;
+  for (const VariantSettings& variant : spec.variants) {
+    const std::string name = lower_case(variant.name);
+    if (!is_spelled_with(name, "_-.+") || name.front() == '.' || name == kManifestName ||
+        name.size() > kLongestVariantName) {
+      fail(Fault::kUsage, "'", variant.name, "' cannot name a variant; use up to ",
+           kLongestVariantName, " letters, digits and _-.+, with no dot at the start");
+    }
+    if (!seen.insert(name).second) {
+      fail(Fault::kUsage, "two variants are named '", variant.name,
+           "', so nothing could tell their images apart; rename one");
+    }
+  }
+}
+
+/// The GPUs that the user had in mind.
+std::vector<DeviceModel> wanted_devices(const TargetMap& map, const Request& request) {
+  const Rule rule = map.rule(request.target);
+  std::vector<std::string> names;
+  if (rule.generic.empty()) {
+    names = {request.target.processor};
+  } else if (request.named) {
+    for (const std::string_view member : split(rule.serves, " ")) names.emplace_back(member);
+  } else {
+    for (const Request& member : request.members) names.push_back(member.target.processor);
+  }
+  std::vector<DeviceModel> devices;
+  for (const std::string& name : names) {
+    devices.push_back(map.device(name));
+    for (const auto mode : split(rule.features, " ")) devices.back().features.emplace_back(mode);
+  }
+  return devices;
+}
+
+/// The request itself where it is as specific as the supported target that would serve its GPUs;
+/// else that target, for the module's code needs what it offers.
+std::vector<Request> supported_form(const TargetMap& map, const std::vector<Request>& supported,
+                                    const Request& request) {
+  const auto covers = [&](const Request& one) { return request_covers(map, one, request.target); };
+  if (supported.empty() || std::ranges::any_of(supported, covers)) return {request};
+  std::vector<Candidate> candidates;
+  candidates.reserve(supported.size());
+  for (const Request& one : supported)
+    candidates.push_back({one.target.name, map.rule(one.target)});
+  std::vector<Request> forms;
+  for (const DeviceModel& device : wanted_devices(map, request)) {
+    const std::vector<size_t> fitting = rank_candidates(candidates, device);
+    if (fitting.empty()) continue;
+    const Request& best = supported[fitting.front()];
+    if (map.rule(request.target).rank > candidates[fitting.front()].rule.rank &&
+        list_has_device(candidates[fitting.front()].rule.serves, request.target.processor)) {
+      return {request};
+    }
+    const auto is_named = [&](const Request& member) {
+      return member.named && member.target.processor == device.name;
+    };
+    const bool named = request.named || std::ranges::any_of(request.members, is_named);
+    forms.push_back({best.target, request.selector, named});
+  }
+  return forms;
+}
+
+std::vector<DeviceModel> excluded_devices(const TargetMap& map, const ModuleSpec& spec) {
+  return expand_devices(map, join(spec.excludes, " "));
+}
+
+bool is_excluded(const std::vector<DeviceModel>& excluded, const DeviceModel& device) {
+  return std::ranges::any_of(excluded, [&](const DeviceModel& one) {
+    return one.name == device.name && std::ranges::includes(device.features, one.features);
+  });
+}
+
+}  // namespace
+
+fs::path ImageJob::file() const { return fs::path(variant) / image_file_name(target); }
+
+std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
+                                   const std::vector<Request>& requests,
+                                   std::vector<std::string>& notes) {
+  const std::string supports = join(spec.supports, " ");
+  const std::vector<Request> supported = expand_selectors(map, supports);
+  const std::vector<DeviceModel> excluded = excluded_devices(map, spec);
+  const bool sources_are_by_target =
+      !has_input(spec.common) && !any_has_input(spec.variants) && any_has_input(spec.for_targets);
+  const auto leave_out = [&](const std::string& name, const std::string& reason) {
+    const std::string message = concat("no image for ", name, ": the module ", reason);
+    if (spec.strict) fail(Fault::kFailed, message, "; in strict mode that is an error");
+    notes.push_back(message);
+  };
+
+  std::vector<Request> kept;
+  for (const Request& request : requests) {
+    std::vector<Request> forms = supported_form(map, supported, request);
+    const auto is_served = [&](const DeviceModel& device) {
+      return std::ranges::any_of(forms, [&](const Request& form) {
+        return form.target == request.target || misfit(map.rule(form.target), device).empty();
+      });
+    };
+    for (const DeviceModel& device : wanted_devices(map, request)) {
+      if (!forms.empty() && !is_served(device)) leave_out(device.text(), "supports " + supports);
+    }
+    if (forms.empty()) leave_out(request.target.name, "supports " + supports);
+
+    for (Request& form : forms) {
+      if (std::ranges::count(kept, form.target, &Request::target) != 0) continue;
+      if (form.target != request.target) {
+        notes.push_back(concat(request.selector, " is built as ", form.target.name,
+                               ", which the module supports"));
+      }
+      const auto excludes = [&](const DeviceModel& one) { return is_excluded(excluded, one); };
+      if (std::ranges::all_of(wanted_devices(map, form), excludes)) {
+        leave_out(form.target.name, "excludes " + join(spec.excludes, " "));
+      } else if (sources_are_by_target && !has_input(settings_for(map, spec, form.target))) {
+        leave_out(form.target.name, "has no source for it");
+      } else {
+        std::erase_if(form.members, [&](const Request& member) {
+          if (!excludes(map.device(member.target.name))) return false;
+          leave_out(member.target.name, "excludes it");
+          return true;
+        });
+        kept.push_back(std::move(form));
+      }
+    }
+  }
+  return kept;
+}
+
+std::vector<ImageJob> jobs_for_target(const TargetMap& map, const ModuleSpec& spec,
+                                      const Target& target) {
+  check_variant_names(spec);
+  const Rule rule = map.rule(target);
+  std::vector<std::string> excludes;
+  for (const DeviceModel& device : excluded_devices(map, spec)) {
+    // A GPU that the map lacks may turn out to report this generic.
+    const bool may_join = !rule.generic.empty() &&
+                          std::ranges::count(map.devices(), device.name, &KnownDevice::name) == 0;
+    if (list_has_device(rule.serves, device.name) || may_join) excludes.push_back(device.text());
+  }
+  const ImageJob plain{target, "", settings_for(map, spec, target), spec.relocatable,
+                       join(excludes, " ")};
+  std::vector<ImageJob> jobs(std::max<size_t>(spec.variants.size(), 1), plain);
+  for (size_t i = 0; i < spec.variants.size(); ++i) {
+    jobs[i].variant = spec.variants[i].name;
+    add_settings(jobs[i].settings, spec.variants[i].settings);
+  }
+  for (ImageJob& job : jobs) compiler_for(job).settle(map, job);
+  return jobs;
+}
+
+}  // namespace devbin

@@ -1,0 +1,81 @@
+// nvcc splits its arguments at commas and pastes them into shell commands. So it never sees the
+// user's paths and definitions: they reach its preprocessor in an argument file, and the source
+// comes in through an #include.
+#include "build_tools/compile/nvcc_step.h"
+
+#include "build_tools/compile/preprocessor_flags.h"
+#include "build_tools/compile/source_kind.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+constexpr std::string_view kCAsCpp = R"(#define restrict __restrict__
+#define _Alignas alignas
+#define _Alignof alignof
+#define _Static_assert static_assert
+#pragma nv_diag_suppress 177
+extern "C" {
+)";
+
+std::string argument_file_text(const CommandLine& words) {
+  std::string text;
+  for (const std::string& word : words) {
+    for (const char c : word) {
+      if (std::string_view(" \t\r\n\"'\\").find(c) != std::string_view::npos) text += '\\';
+      text += c;
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+void refuse_characters(const fs::path& path, const char* characters, std::string_view cure) {
+  const size_t at = path.native().find_first_of(characters);
+  if (at == std::string::npos) return;
+  fail(Fault::kUsage, "nvcc cannot take the ", path.native()[at], " in '", path.string(), "'; ",
+       cure);
+}
+
+}  // namespace
+
+Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
+               const std::string& arch, bool relocatable) {
+  const BuildSettings& settings = build.job().settings;
+  const fs::path path = fs::absolute(settings.sources[source]);
+  const fs::path wrapper = build.file_for(source, ".cu");
+  refuse_characters(path, "\"\n", "rename it");
+  refuse_characters(wrapper, "\"$`\\\n", "name another folder with --work-dir");
+  const fs::path nvcc = *find_cuda_tool(build.toolchains(), toolkit, "nvcc");
+  build.uses(nvcc, "nvcc " + cuda_tool_version(build.toolchains(), nvcc));
+  for (const fs::path& root :
+       {toolkit.root.path, fs::canonical(nvcc).parent_path().parent_path()}) {
+    build.add_toolchain_folder(root / "include");
+    build.add_toolchain_folder(root / "targets");
+  }
+
+  const bool is_c = source_kind(path) == SourceKind::kC;
+  build.write(wrapper,
+              concat(is_c ? kCAsCpp : "", "#include \"", path.string(), "\"\n", is_c ? "}\n" : ""));
+  Step step{.source = path, .launchable = true, .depfile = build.file_for(source, ".d")};
+  const CommandLine macros = preprocessor_flags(build, 32);
+  CommandLine hidden = macros;
+  append(hidden, path_hiding_flags(build, path));
+  append(hidden, depfile_flags(step.depfile));
+  const fs::path arguments =
+      build.write(build.file_for(source, ".args"), argument_file_text(hidden));
+
+  step.command = {nvcc, "-arch=" + arch, "-Wno-deprecated-gpu-targets"};
+  if (relocatable) step.command.emplace_back("-rdc=true");
+  append(step.command, settings.compile_options);
+  step.editor_command = step.command;
+  append(step.editor_command, macros);
+  append(step.editor_command, {"-x", "cu", "-c", path});
+  // The names of static and unnamed things hold a hash of the path that cicc is told.
+  append(step.command,
+         {"-Xcompiler", concat("\"@", arguments.string(), '"'), "-Xcicc", "--orig_src_path_name",
+          "-Xcicc", wrapper.filename(), "-ptx", wrapper, "-o", build.file_for(source, ".ptx")});
+  return step;
+}
+
+}  // namespace devbin

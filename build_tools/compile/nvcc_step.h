@@ -1,0 +1,14 @@
+// One source to PTX through nvcc.
+#pragma once
+
+#include "build_tools/compile/image_build.h"
+#include "build_tools/toolchain/cuda.h"
+
+namespace devbin {
+
+/// Writes `build.file_for(source, ".ptx")`, from CUDA C++ or C. `arch` is "compute_90a". Only
+/// relocatable code can call, and be called from, other files.
+Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
+               const std::string& arch, bool relocatable);
+
+}  // namespace devbin

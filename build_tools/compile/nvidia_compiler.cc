@@ -1,0 +1,267 @@
+// NVIDIA images: every source becomes PTX, the PTX is joined, and ptxas makes the cubin. C goes
+// through clang where there is one, as its PTX has the least ISA version and so the widest reach.
+#include <algorithm>
+
+#include "build_tools/compile/clang_steps.h"
+#include "build_tools/compile/compiler.h"
+#include "build_tools/compile/nvcc_step.h"
+#include "build_tools/compile/ptx_link.h"
+#include "build_tools/compile/source_kind.h"
+
+namespace devbin {
+namespace {
+
+constexpr Version kFirstIsaWithLaneSync = {6, 0};
+
+/// The tools for one job.
+struct NvidiaTools {
+  NvidiaName name;
+  std::string sm;  ///< The name, as a cubin has it.
+  ClangSearch clang;
+  std::optional<CudaToolkit> toolkit;
+  std::vector<size_t> by_clang;  ///< Indices of sources.
+  std::vector<size_t> by_nvcc;
+
+  NvidiaTools(Toolchains& toolchains, const ImageJob& job)
+      : name(*parse_nvidia_name(job.target.name)),
+        sm(NvidiaName{false, name.number, name.suffix}.text()),
+        toolkit(find_cuda(toolchains, &job.target)),
+        by_clang(sources_of_kind(job, {SourceKind::kC, SourceKind::kLlvmIr})),
+        by_nvcc(sources_of_kind(job, {SourceKind::kCuda})) {
+    if (!by_clang.empty()) clang = find_clang(toolchains, job.target.triple, clang_processor());
+    if (!clang.found && toolkit && find_cuda_tool(toolchains, *toolkit, "nvcc")) {
+      by_clang = sources_of_kind(job, {SourceKind::kLlvmIr});
+      by_nvcc = sources_of_kind(job, {SourceKind::kC, SourceKind::kCuda});
+    }
+  }
+
+  /// clang refuses the `f` forms. Each takes all that the plain one does, so only the label
+  /// differs.
+  std::string clang_processor() const {
+    return name.suffix == "f" ? NvidiaName{.number = name.number}.text() : sm;
+  }
+};
+
+class NvidiaBuild {
+ public:
+  explicit NvidiaBuild(ImageBuild& build)
+      : build_(build),
+        job_(build.job()),
+        tools_(build.toolchains(), job_),
+        vendor_(build.toolchains().map().vendor<NvidiaVendor>()),
+        least_isa_(vendor_.find(tools_.name.number)->least_ptx.at(tools_.name.suffix)) {}
+
+  std::string run() {
+    const std::vector<size_t> given = sources_of_kind(job_, {SourceKind::kPtx});
+    if (build_.emit() == "llvm" && !(given.empty() && tools_.by_nvcc.empty())) {
+      fail(Fault::kUsage, job_title(job_), ": --emit llvm takes only C and LLVM IR, through clang");
+    }
+    std::vector<Step> steps;
+    for (const size_t i : tools_.by_nvcc) {
+      const bool is_c = source_kind(job_.settings.sources[i]) == SourceKind::kC;
+      const bool has_company = given.size() + tools_.by_nvcc.size() + tools_.by_clang.size() > 1;
+      const NvidiaName arch{true, tools_.name.number, tools_.name.suffix};
+      steps.push_back(nvcc_step(build_, *tools_.toolkit, i, arch.text(),
+                                job_.relocatable || (is_c && has_company)));
+    }
+
+    std::vector<PtxFile> files;
+    if (tools_.by_clang.empty()) {
+      build_.run(steps);
+    } else {
+      files.push_back({quoted(tools_.by_clang), run_with_clang(steps)});
+      if (build_.emit() == "llvm") return files.front().text;
+    }
+    for (const size_t i : tools_.by_nvcc) {
+      files.push_back({quoted({i}), build_.read(build_.file_for(i, ".ptx"))});
+    }
+    for (const size_t i : given) {
+      files.push_back(
+          {quoted({i}), build_.is_rehearsal() ? "" : read_text_file(job_.settings.sources[i])});
+    }
+
+    if (tools_.name.ptx || build_.emit() == "isa") return join_ptx(files);
+    if (job_.relocatable) return link_separately(files);
+    build_.run(
+        ptxas(build_.write(build_.file("image.ptx"), join_ptx(files)), build_.file("image")));
+    return build_.read(build_.file("image"));
+  }
+
+ private:
+  std::string quoted(const std::vector<size_t>& sources) const {
+    std::vector<std::string> names;
+    names.reserve(sources.size());
+    for (const size_t i : sources) names.push_back("'" + job_.settings.sources[i].string() + "'");
+    return join(names, " or ");
+  }
+
+  /// Runs `steps` beside clang's own, and returns the PTX of clang's sources, or their IR.
+  std::string run_with_clang(std::vector<Step> steps) {
+    // Left to itself, clang takes the ISA version of whatever toolkit it finds.
+    const Version isa = std::max(least_isa_, kFirstIsaWithLaneSync);
+    const ClangSteps clang(
+        build_, *tools_.clang.found,
+        {"--target=" + job_.target.triple, "-march=" + tools_.clang_processor(),
+         concat("--cuda-feature=+ptx", isa.major, isa.minor), "--cuda-path=/dev/null"},
+        32);
+    std::vector<fs::path> bitcodes;
+    for (const size_t i : tools_.by_clang) {
+      steps.push_back(clang.compile_to_bitcode(i));
+      bitcodes.push_back(build_.file_for(i, ".o"));
+    }
+    build_.run(steps);
+    std::vector<fs::path> libraries;
+    if (clang.refer_to(bitcodes, "__nv_")) libraries = {libdevice()};
+    if (build_.emit() == "llvm") return clang.join_to_text(bitcodes, libraries);
+    clang.join(bitcodes, libraries, {"-S"}, build_.file("clang.ptx"));
+    return build_.read(build_.file("clang.ptx"));
+  }
+
+  fs::path libdevice() const {
+    if (const auto library = tools_.toolkit ? find_libdevice(*tools_.toolkit) : std::nullopt) {
+      return *library;
+    }
+    fail(Fault::kNoToolchain, job_title(job_), ": the sources use math functions, and ",
+         "libdevice.10.bc was not found; ", kHowToGetCuda);
+  }
+
+  /// The head that serves all the files. Hand-written PTX keeps its own older target in a cubin,
+  /// for later targets refuse some old instructions.
+  PtxHead common_head(const std::vector<PtxFile>& files) const {
+    const bool is_all_given = tools_.by_clang.empty() && tools_.by_nvcc.empty();
+    PtxHead head{least_isa_, tools_.name};
+    for (const PtxFile& file : files) {
+      const PtxHead own = read_ptx_head(file);
+      const NvidiaName as_ptx{true, own.target.number, own.target.suffix};
+      const std::string serves = vendor_.rule(*vendor_.target(as_ptx.text())).serves;
+      if (!list_has_device(serves, job_.target.processor) ||
+          (!own.target.suffix.empty() && tools_.name.suffix != "a" &&
+           own.target.suffix != tools_.name.suffix)) {
+        fail(Fault::kFailed, file.name, " is written for ", own.target.text(), ", and cannot ",
+             "serve ", job_.target.name, "; give it only for the targets that it fits");
+      }
+      if (is_all_given && files.size() == 1 && !tools_.name.ptx && tools_.name.suffix.empty()) {
+        return own;
+      }
+      head.isa = std::max(head.isa, own.isa);
+    }
+    return head;
+  }
+
+  std::string join_ptx(const std::vector<PtxFile>& files) const {
+    if (build_.is_rehearsal()) return "";
+    const PtxHead head = common_head(files);
+    if (files.size() == 1 && tools_.by_clang.empty()) return with_ptx_head(files.front(), head);
+    return about(job_title(job_), [&] { return link_ptx(files, head); });
+  }
+
+  CommandLine ptxas(const fs::path& input, const fs::path& output) const {
+    build_.uses(tools_.toolkit->ptxas, "ptxas " + tools_.toolkit->version);
+    CommandLine command = {tools_.toolkit->ptxas, "-arch", tools_.sm};
+    append(command, job_.settings.ptxas_options);
+    append(command, {input, "-o", output});
+    return command;
+  }
+
+  std::string link_separately(const std::vector<PtxFile>& files) {
+    const fs::path nvlink = *find_cuda_tool(build_.toolchains(), *tools_.toolkit, "nvlink");
+    build_.uses(nvlink);
+    CommandLine link = {nvlink, "-arch", tools_.sm, "-o", build_.file("image")};
+    std::vector<Step> steps;
+    for (size_t i = 0; i < files.size(); ++i) {
+      const std::string text =
+          build_.is_rehearsal() ? "" : with_ptx_head(files[i], common_head({files[i]}));
+      link.push_back(build_.file(concat("part-", i, ".cubin")));
+      steps.push_back(
+          {ptxas(build_.write(build_.file(concat("part-", i, ".ptx")), text), link.back())});
+      steps.back().command.emplace_back("--compile-only");
+    }
+    build_.run(steps);
+    append(link, job_.settings.link_options);
+    build_.run(link);
+    return build_.read(build_.file("image"));
+  }
+
+  ImageBuild& build_;
+  const ImageJob& job_;
+  const NvidiaTools tools_;
+  const NvidiaVendor& vendor_;
+  const Version least_isa_;
+};
+
+fs::path required_cuda_tool(Toolchains& toolchains, const std::optional<CudaToolkit>& toolkit,
+                            const std::string& name) {
+  if (!toolkit) fail(Fault::kNoToolchain, "no CUDA toolkit was found; ", kHowToGetCuda);
+  if (const auto tool = find_cuda_tool(toolchains, *toolkit, name)) return *tool;
+  fail(Fault::kNoToolchain, "the CUDA toolkit '", toolkit->root.path.string(), "' has no ", name,
+       "; ", kHowToGetCuda);
+}
+
+/// Why these tools do not know the job's SM; empty where they do.
+std::string unknown_sm_reason(Toolchains& toolchains, const ImageJob& job) {
+  const NvidiaTools tools(toolchains, job);
+  if (!tools.by_clang.empty() && !tools.clang.found) {
+    if (!tools.clang.any_usable) fail(Fault::kNoToolchain, tools.clang.obstacle);
+    return tools.clang.obstacle;
+  }
+  if (tools.name.ptx && tools.by_nvcc.empty()) return "";
+  required_cuda_tool(toolchains, tools.toolkit, tools.by_nvcc.empty() ? "ptxas" : "nvcc");
+  if (job.relocatable && !tools.name.ptx) required_cuda_tool(toolchains, tools.toolkit, "nvlink");
+  if (tools.toolkit->knows(tools.sm)) return "";
+  return concat("CUDA ", tools.toolkit->version, " does not know ", tools.sm);
+}
+
+class NvidiaCompiler final : public Compiler {
+ public:
+  void settle(const TargetMap& /*map*/, ImageJob& job) const override {
+    job.settings.code_object_version = 0;
+    job.settings.wave_size = 0;
+    if (parse_nvidia_name(job.target.name)->ptx) job.settings.ptxas_options.clear();
+  }
+
+  std::optional<Obstacle> find_obstacle(Toolchains& toolchains,
+                                        const ImageJob& job) const override {
+    accept_only(job, {SourceKind::kC, SourceKind::kCuda, SourceKind::kLlvmIr, SourceKind::kPtx});
+    Obstacle obstacle{unknown_sm_reason(toolchains, job)};
+    if (obstacle.reason.empty()) return std::nullopt;
+    const auto& vendor = toolchains.map().vendor<NvidiaVendor>();
+    NvidiaName name = *parse_nvidia_name(job.target.name);
+    if (const uint32_t twin = vendor.find(name.number)->same_as; twin != 0) {
+      name.number = twin;
+      ImageJob renamed = job;
+      renamed.target = *vendor.target(name.text());
+      if (unknown_sm_reason(toolchains, renamed).empty()) {
+        obstacle.other_name = renamed.target;
+        obstacle.reason += ", and has that name for the same chip";
+      }
+    }
+    return obstacle;
+  }
+
+  std::string build(ImageBuild& build) const override { return NvidiaBuild(build).run(); }
+
+  std::string isa_extension() const override { return ".ptx"; }
+
+  std::optional<ContainerStep> container(Toolchains& toolchains, std::span<const ImageJob> jobs,
+                                         const fs::path& folder,
+                                         const fs::path& output) const override {
+    const auto toolkit = find_cuda(toolchains, &jobs.front().target);
+    CommandLine command = {required_cuda_tool(toolchains, toolkit, "fatbinary"), "--64",
+                           "--create=" + output.string()};
+    for (const ImageJob& job : jobs) {
+      const NvidiaName name = *parse_nvidia_name(job.target.name);
+      command.push_back(concat("--image3=kind=", name.ptx ? "ptx" : "elf", ",sm=", name.number,
+                               name.suffix, ",file=", (folder / job.file()).string()));
+    }
+    return ContainerStep{".fatbin", command};
+  }
+};
+
+}  // namespace
+
+const Compiler& nvidia_compiler() {
+  static const NvidiaCompiler kCompiler;
+  return kCompiler;
+}
+
+}  // namespace devbin

@@ -1,0 +1,24 @@
+// The flags that mean the same to every compiler: include folders and macros.
+#pragma once
+
+#include "build_tools/compile/image_build.h"
+
+namespace devbin {
+
+/// The folder that holds devbin/kernel.h, written out from the tool's own copy.
+fs::path kernel_headers_folder(Toolchains& toolchains);
+
+/// -I for devbin's headers and the user's, then -D for the target's macros and the user's.
+CommandLine preprocessor_flags(ImageBuild& build, uint32_t wave_size);
+
+/// Keeps the folders of `source`, as it is spelled for the compiler, and of the headers out of
+/// __FILE__ and debug information.
+CommandLine path_hiding_flags(ImageBuild& build, const fs::path& source);
+
+/// Lists the headers that were read, but for the system's, in `depfile`.
+CommandLine depfile_flags(const fs::path& depfile);
+
+/// Whether the user asked for debug information, which must then not be stripped.
+bool wants_debug_information(const ImageJob& job);
+
+}  // namespace devbin

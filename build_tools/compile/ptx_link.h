@@ -1,0 +1,32 @@
+// Joins PTX files into one. NVIDIA's own linker writes only machine code, and ptxas optimises only
+// within one file.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "targets/nvidia.h"
+
+namespace devbin {
+
+struct PtxFile {
+  std::string name;  ///< For messages.
+  std::string text;
+};
+
+/// What the head of a file states.
+struct PtxHead {
+  Version isa;
+  NvidiaName target;
+};
+
+/// Throws kBadInput for text that is not PTX.
+PtxHead read_ptx_head(const PtxFile& file);
+
+std::string with_ptx_head(const PtxFile& file, const PtxHead& head);
+
+/// Resolves .extern and .weak, keeps each file's own names apart, and drops the functions that no
+/// kernel can reach. Throws kFailed for a symbol that is undefined, or defined twice.
+std::string link_ptx(std::span<const PtxFile> files, const PtxHead& head);
+
+}  // namespace devbin

@@ -1,0 +1,22 @@
+// Splits text in the manner of C, as both C and PTX are, into words, literals and punctuation.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace devbin {
+
+/// Its views point into the text.
+struct Token {
+  std::string_view text;
+  std::string_view space;  ///< The blanks just before it, on its own line.
+  bool starts_line = false;
+};
+
+/// A word is a run of letters, digits, bytes past ASCII and `word_punctuation`. Any other character
+/// is a token alone. Comments are dropped. Stops after `limit` tokens.
+std::vector<Token> tokenize(std::string_view text, std::string_view word_punctuation,
+                            size_t limit = SIZE_MAX);
+
+}  // namespace devbin

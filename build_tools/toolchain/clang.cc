@@ -1,0 +1,173 @@
+#include "build_tools/toolchain/clang.h"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "build_tools/system/files.h"
+#include "build_tools/toolchain/rocm.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+constexpr uint32_t kLeastLlvm = 19;
+
+void add_rocm_clang_folders(const ToolPlace& root, std::vector<ToolPlace>& folders) {
+  for (const char* below : {"llvm/bin", "lib/llvm/bin", "bin"}) {
+    folders.push_back({root.path / below, root.origin});
+  }
+}
+
+std::vector<ToolPlace> clang_folders(const ToolchainOptions& options) {
+  std::vector<ToolPlace> folders;
+  if (options.kind != "rocm" && !options.llvm_tools.empty()) {
+    return {{options.llvm_tools, "--llvm-tools"}};
+  }
+  if (options.kind != "rocm" && options.kind != "auto") {
+    fail(Fault::kUsage, "the toolchain '", options.kind, "' needs --llvm-tools or --tool clang=");
+  }
+  for (const ToolPlace& root : stated_rocm_roots(options)) add_rocm_clang_folders(root, folders);
+  if (!options.rocm_root.empty()) return folders;
+  if (options.kind == "auto") {
+    std::ranges::copy(places_in_variables({"HIP_CLANG_PATH"}), std::back_inserter(folders));
+    const std::string path = environment_variable("PATH");
+    for (const std::string_view folder : split(path, ":")) folders.push_back({folder, "PATH"});
+  }
+  for (const ToolPlace& root : usual_rocm_roots()) add_rocm_clang_folders(root, folders);
+  if (options.kind == "auto") {
+    for (const fs::path& root : versioned_entries("/usr/lib", "llvm-")) {
+      folders.push_back({root / "bin", "a usual place"});
+    }
+  }
+  return folders;
+}
+
+Clang examine_clang(Toolchains& toolchains, const ToolPlace& place, const std::string& triple) {
+  Clang clang{.place = place, .installed_folder = place.path.parent_path()};
+  if (!find_program(place.path)) return clang;
+  const std::string answer =
+      toolchains.ask({place.path, "--target=" + triple, "-nogpulib", "--print-supported-cpus"});
+  clang.version = version_after(answer, "clang version ");
+  if (clang.version.empty()) clang.version = "of no known version";
+  clang.major = parse_version(clang.version).value_or(Version{}).major;
+  constexpr std::string_view kInstalled = "InstalledDir: ";
+  for (const std::string_view line : split(answer, "\n")) {
+    if (line.starts_with(kInstalled)) clang.installed_folder = line.substr(kInstalled.size());
+    if (line.starts_with('\t')) clang.processors.emplace_back(line.substr(1));
+  }
+  return clang;
+}
+
+/// Stops when `visit` returns true, so that later programs are never run.
+void visit_clangs(Toolchains& toolchains, const std::string& triple,
+                  const std::function<bool(const Clang&)>& visit) {
+  if (toolchains.clang_is_off()) return;
+  const auto examine = [&](const ToolPlace& place) {
+    const Clang clang = examine_clang(toolchains, place, triple);
+    if (place.is_explicit() && !clang.version.empty() && clang.major < kLeastLlvm) {
+      fail(Fault::kNoToolchain, place.origin, ": '", place.path.string(), "' is ",
+           clang.description(), ", and device code needs ", kLeastLlvm, " or newer");
+    }
+    return visit(clang);
+  };
+  if (const auto named = toolchains.named_tool("clang")) {
+    examine({*named, "--tool clang"});
+    return;
+  }
+  const ToolchainOptions& options = toolchains.options();
+  const std::vector<ToolPlace> folders = clang_folders(options);
+  std::set<fs::path> seen;
+  for (const ToolPlace& folder : folders) {
+    for (const fs::path& clang : toolchains.clangs_in(fs::absolute(folder.path))) {
+      if (!seen.insert(fs::canonical(clang)).second) continue;
+      if (examine({clang, folder.origin}) || folder.is_explicit()) return;
+    }
+  }
+  if (!seen.empty()) return;
+  if (options.kind == "llvm-project") {
+    examine({folders.front().path / "clang", folders.front().origin});
+  } else if (!folders.empty() && folders.front().is_explicit()) {
+    fail(Fault::kNoToolchain, folders.front().origin, ": there is no clang in '",
+         folders.front().path.string(), "'");
+  } else if (options.kind == "rocm") {
+    fail(Fault::kNoToolchain, "the toolchain is 'rocm', and no ROCm with a clang was found; name ",
+         "its root with --rocm-root or ROCM_PATH");
+  }
+}
+
+uint32_t llvm_tool_major(Toolchains& toolchains, const fs::path& tool) {
+  const std::string answer = toolchains.ask({tool, "--version"});
+  const std::string version = version_after(answer, "LLD ") + version_after(answer, "version ");
+  return parse_version(version).value_or(Version{}).major;
+}
+
+}  // namespace
+
+bool Clang::knows(const std::string& processor) const {
+  return version.empty() || std::ranges::find(processors, processor) != processors.end();
+}
+
+ClangSearch find_clang(Toolchains& toolchains, const std::string& triple,
+                       const std::string& processor, const std::vector<std::string>& tools) {
+  ClangSearch search;
+  std::vector<std::string> reasons;
+  visit_clangs(toolchains, triple, [&](const Clang& clang) {
+    const std::string subject = concat(clang.description(), " (", clang.place.path.string(), ")");
+    const auto is_missing = [&](const std::string& tool) {
+      return !find_llvm_tool(toolchains, clang, tool);
+    };
+    if (clang.version.empty()) {
+      search.found = clang;
+    } else if (clang.major < kLeastLlvm) {
+      reasons.push_back(subject + " is too old");
+    } else if (clang.processors.empty()) {
+      reasons.push_back(subject + " cannot compile for " + triple);
+    } else if (const auto tool = std::ranges::find_if(tools, is_missing); tool != tools.end()) {
+      reasons.push_back(concat(subject, " has no ", *tool, " of its own release"));
+    } else {
+      // Only the first is named: the reason goes into manifests, which hold no machine's paths.
+      if (!search.any_usable) search.obstacle = clang.description() + " does not know " + processor;
+      search.any_usable = true;
+      if (clang.knows(processor)) search.found = clang;
+    }
+    return search.found.has_value();
+  });
+  if (!search.found && !search.any_usable) {
+    if (reasons.empty()) reasons.emplace_back("no clang was found");
+    search.obstacle = concat(join(reasons, "; "), "; ", kHowToGetClang);
+  }
+  return search;
+}
+
+std::vector<Clang> usable_clangs(Toolchains& toolchains, const std::string& triple) {
+  std::vector<Clang> clangs;
+  visit_clangs(toolchains, triple, [&](const Clang& clang) {
+    if (clang.major >= kLeastLlvm) clangs.push_back(clang);
+    return false;
+  });
+  return clangs;
+}
+
+std::optional<fs::path> find_llvm_tool(Toolchains& toolchains, const Clang& clang,
+                                       const std::string& name) {
+  const fs::path folder = clang.place.path.parent_path();
+  const std::optional<fs::path> named = toolchains.named_tool(name);
+  if (clang.version.empty()) return named.value_or(folder / name);
+  if (named) {
+    // An older release cannot read the bitcode of a newer one.
+    if (find_program(*named) && llvm_tool_major(toolchains, *named) < clang.major) {
+      fail(Fault::kNoToolchain, "--tool ", name, ": '", named->string(), "' is older than ",
+           clang.description(), "; name the one of that release");
+    }
+    return named;
+  }
+  for (const fs::path& tool :
+       {folder / concat(name, '-', clang.major), folder / name, clang.installed_folder / name}) {
+    if (find_program(tool) && llvm_tool_major(toolchains, tool) == clang.major) return tool;
+  }
+  if (toolchains.options().kind == "llvm-project") return folder / name;
+  return std::nullopt;
+}
+
+}  // namespace devbin

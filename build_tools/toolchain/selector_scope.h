@@ -1,0 +1,14 @@
+// Which targets a setting applies to, when it is given for some selectors only.
+#pragma once
+
+#include "targets/selectors.h"
+
+namespace devbin {
+
+/// Whether `target` is what `scope` expands to, or a narrower form of it: sm_90a and compute_90 lie
+/// within sm_90, gfx90a:xnack+ within gfx90a, and gfx1100 itself within the selector gfx1100.
+bool request_covers(const TargetMap& map, const Request& scope, const Target& target);
+
+bool selectors_cover(const TargetMap& map, std::string_view selectors, const Target& target);
+
+}  // namespace devbin

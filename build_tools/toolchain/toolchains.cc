@@ -1,0 +1,143 @@
+#include "build_tools/toolchain/toolchains.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "build_tools/prebuilt/manifest.h"
+#include "build_tools/system/argument_file.h"
+#include "build_tools/system/file_identity.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+fs::path default_work_folder() {
+  const std::string home = environment_variable("HOME");
+  fs::path cache = environment_variable("XDG_CACHE_HOME");
+  if (cache.empty() && !home.empty()) cache = fs::path(home) / ".cache";
+  std::error_code error;
+  const fs::path folder = cache / "devbin" / "work";
+  if (!cache.empty()) fs::create_directories(folder, error);
+  if (!cache.empty() && access(folder.c_str(), W_OK) == 0) return folder;
+  fail(Fault::kSystem, "the user's cache folder ('", cache.string(),
+       "') cannot be written; name another folder with --work-dir or XDG_CACHE_HOME");
+}
+
+void check_named_folder(std::string_view flag, const std::string& folder) {
+  if (!folder.empty() && !fs::is_directory(folder)) {
+    fail(Fault::kNoToolchain, flag, ": '", folder, "' is not a folder");
+  }
+}
+
+}  // namespace
+
+Toolchains::Toolchains(const TargetMap& map, ToolchainOptions options)
+    : map_(map), options_(std::move(options)) {
+  const std::vector<std::string> known = {
+      "clang", "ld.lld", "clang-offload-bundler", "nvcc", "ptxas", "nvlink", "fatbinary", "cc"};
+  for (const std::string& setting : options_.tools) {
+    const size_t sign = setting.find('=');
+    const std::string name = setting.substr(0, sign);
+    if (sign == std::string::npos || std::ranges::find(known, name) == known.end()) {
+      fail(Fault::kUsage, "--tool '", setting, "' is not NAME=PATH with one of the names ",
+           join(known, ", "));
+    }
+    tools_[name] = setting.substr(sign + 1);
+  }
+}
+
+const fs::path& Toolchains::work_folder() {
+  std::call_once(work_folder_once_, [this] {
+    const std::string& named = options_.work_folder;
+    work_folder_ = settled_path(named.empty() ? default_work_folder() : fs::path(named));
+  });
+  return work_folder_;
+}
+
+void Toolchains::check_options() const {
+  check_named_folder("--rocm-root", options_.rocm_root);
+  check_named_folder("--cuda-root", options_.cuda_root);
+  check_named_folder("--device-libs", options_.device_libs);
+  const CommandLine launcher = split_words(options_.launcher);
+  if (!launcher.empty() && !find_program(launcher.front())) {
+    fail(Fault::kNoToolchain, "the compiler launcher '", launcher.front(), "' is not a program");
+  }
+  if (options_.kind == "llvm-project") return;  // Its tools and headers may not be built yet.
+  check_named_folder("--llvm-tools", options_.llvm_tools);
+  const fs::path resources = options_.resource_folder;
+  if (!resources.empty() && !fs::exists(resources / "include" / "stdint.h")) {
+    fail(Fault::kNoToolchain, "--resource-dir: '", resources.string(),
+         "' has no include/stdint.h; `clang -print-resource-dir` prints such a folder");
+  }
+  for (const auto& [name, path] : tools_) named_tool(name);
+}
+
+std::optional<fs::path> Toolchains::named_tool(const std::string& name) const {
+  const auto found = tools_.find(name);
+  if (found == tools_.end() || (name == "clang" && clang_is_off())) return std::nullopt;
+  if (const auto program = find_program(found->second)) return fs::absolute(*program);
+  if (options_.kind == "llvm-project") return found->second;
+  fail(Fault::kNoToolchain, "--tool ", name, ": '", found->second, "' is not a program");
+}
+
+bool Toolchains::clang_is_off() const {
+  return tools_.contains("clang") && tools_.at("clang") == "none";
+}
+
+std::string Toolchains::ask(const CommandLine& command) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = answers_.find(command); known != answers_.end()) return known->second;
+  const std::string key = quote_command(command) + file_identity(command.front()).text;
+  const fs::path file = work_folder() / "answers" / content_hash(key);
+  if (fs::exists(file)) return answers_[command] = read_file(file);
+  const ProcessResult result = run_process(command);
+  if (result.status == 0) write_file(file, result.output);
+  return answers_[command] = result.output;
+}
+
+std::vector<fs::path> Toolchains::clangs_in(const fs::path& folder) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = clangs_.try_emplace(folder);
+  std::vector<fs::path>& clangs = entry->second;
+  if (is_new) {
+    clangs = versioned_entries(folder, "clang-");
+    clangs.insert(clangs.begin(), folder / "clang");
+    std::erase_if(clangs, [](const fs::path& clang) { return !find_program(clang); });
+  }
+  return clangs;
+}
+
+std::vector<ToolPlace> places_in_variables(std::initializer_list<const char*> variables) {
+  std::vector<ToolPlace> places;
+  for (const char* variable : variables) {
+    const std::string value = environment_variable(variable);
+    if (!value.empty()) places.push_back({value, variable});
+  }
+  return places;
+}
+
+std::vector<fs::path> versioned_entries(const fs::path& folder, std::string_view prefix) {
+  std::multimap<Version, fs::path, std::greater<>> by_version;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string_view path = entry.path().native();
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    if (!name.starts_with(prefix)) continue;
+    if (const auto version = parse_version(name.substr(prefix.size()))) {
+      by_version.emplace(*version, entry.path());
+    }
+  }
+  std::vector<fs::path> entries;
+  for (const auto& [version, path] : by_version) entries.push_back(path);
+  return entries;
+}
+
+std::string version_after(std::string_view answer, std::string_view marker) {
+  const size_t start = answer.find(marker);
+  if (start == std::string_view::npos) return "";
+  answer.remove_prefix(start + marker.size());
+  return std::string(answer.substr(0, answer.find_first_not_of("0123456789.")));
+}
+
+}  // namespace devbin
