@@ -69,13 +69,13 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | ForeignDebs | Venv] = {
             "make": "make",
             "meson": "meson",
             "man-db": "man",
+            "time": "bin/time",
             "zstd": "zstd",
         }
     ),
     "lint": Apt(
         {"clang-format-22": "clang-format-22", "clang-tidy-22": "clang-tidy-22", "git": "git"}
     ),
-    "bench": Apt({"hyperfine": "hyperfine", "libbenchmark-dev": "include/benchmark/benchmark.h"}),
     "llvm-22": llvm(22),
     "llvm-19": llvm(19),
     "mlir": Apt({"mlir-22-tools": "mlir-opt-22"}, "/usr/lib/llvm-22"),

@@ -6,7 +6,6 @@ from .shell import show
 
 
 def run_benchmarks(topics: list[str], markdown: bool) -> None:
-    install("bench")
     folder = build_with_tests("release", "Release")
     arguments = [*topics, "--markdown"] if markdown else topics
     python = install("venv") / "bin/python"
