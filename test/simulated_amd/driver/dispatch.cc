@@ -1,0 +1,85 @@
+#include "test/simulated_amd/driver/dispatch.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "test/simulated_amd/driver/host_stand_in.h"
+#include "test/simulated_amd/driver/runtime_kernels.h"
+
+namespace simulated_amd {
+namespace {
+
+constexpr uint32_t kGroupSegmentBytes = 64 * 1024;
+constexpr uint32_t kMaxBlockThreads = 1024;
+
+QueueError report(QueueError error, const std::string& cause) {
+  std::fprintf(stderr, "simulated AMD driver: %s\n", cause.c_str());
+  return error;
+}
+
+QueueError check_packet(const KernelMetadata& kernel, const hsa_kernel_dispatch_packet_t& packet) {
+  const uint32_t dimensions = packet.setup & 3;
+  const uint64_t threads =
+      uint64_t{packet.workgroup_size_x} * packet.workgroup_size_y * packet.workgroup_size_z;
+  if (dimensions == 0 || threads == 0 || (dimensions < 2 && packet.grid_size_y != 1) ||
+      (dimensions < 3 && packet.grid_size_z != 1)) {
+    return report(QueueError::kBadDimensions, "wrong dimensions for " + kernel.name);
+  }
+  if (threads > kMaxBlockThreads) {
+    return report(QueueError::kBlockTooLarge, "too large a block for " + kernel.name);
+  }
+  if (packet.group_segment_size < kernel.static_shared_bytes ||
+      packet.group_segment_size > kGroupSegmentBytes) {
+    return report(QueueError::kBadGroupSegment, "wrong group segment size for " + kernel.name);
+  }
+  // Frames of unknown number need more than the fixed size; HIP may settle for a larger fixed one.
+  if (packet.private_segment_size < kernel.private_bytes ||
+      (kernel.has_dynamic_stack && packet.private_segment_size < 1024)) {
+    return report(QueueError::kMemoryViolation, "the stack of " + kernel.name + " overflows");
+  }
+  return QueueError::kNone;
+}
+
+/// Leaves the argument block as a launcher would that knew nothing of hidden arguments.
+void erase_hidden_arguments(const KernelMetadata& kernel, void* block) {
+  for (const Argument& argument : kernel.arguments) {
+    if (argument.is_hidden()) {
+      std::memset(static_cast<std::byte*>(block) + argument.offset, 0, argument.size);
+    }
+  }
+}
+
+}  // namespace
+
+QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id,
+                        const hsa_kernel_dispatch_packet_t& packet) {
+  const std::optional<Allocation> code = memory.find(gpu_id, packet.kernel_object);
+  if (!code) return report(QueueError::kBadCode, "the kernel is not loaded on this GPU");
+  if (!code->is_vram) {
+    run_rocr_kernel(packet);
+    return QueueError::kNone;
+  }
+
+  const std::optional<LoadedKernel> kernel =
+      find_loaded_kernel(packet.kernel_object, code->address);
+  if (!kernel) return report(QueueError::kBadCode, "no kernel descriptor at the packet's address");
+  const KernelMetadata& metadata = *kernel->metadata;
+  if (!metadata.arguments.empty() &&
+      !memory.find(gpu_id, reinterpret_cast<uint64_t>(packet.kernarg_address))) {
+    return report(QueueError::kMemoryViolation, "the GPU cannot reach the kernel's arguments");
+  }
+  if (const QueueError error = check_packet(metadata, packet); error != QueueError::kNone) {
+    return error;
+  }
+  if (run_hip_kernel(metadata, packet)) return QueueError::kNone;
+
+  if (std::getenv("SIMULATED_AMD_ERASE_HIDDEN") != nullptr) {
+    erase_hidden_arguments(metadata, packet.kernarg_address);
+  }
+  if (run_host_stand_in(*kernel, packet)) return QueueError::kNone;
+  return report(QueueError::kBadCode, "no host image stands in for kernel " + metadata.name);
+}
+
+}  // namespace simulated_amd

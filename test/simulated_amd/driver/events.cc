@@ -1,0 +1,63 @@
+#include "test/simulated_amd/driver/events.h"
+
+#include <chrono>
+#include <span>
+
+namespace simulated_amd {
+
+bool Events::create(kfd_ioctl_create_event_args& args) {
+  const std::lock_guard lock(mutex_);
+  for (uint32_t id = 1; id < KFD_SIGNAL_EVENT_LIMIT; ++id) {
+    if (events_.try_emplace(id, Event{.resets_itself = args.auto_reset != 0}).second) {
+      args.event_id = args.event_slot_index = args.event_trigger_data = id;
+      args.event_page_offset = 1;  // With zero, ROCr gives the signal no interrupt.
+      return true;
+    }
+  }
+  return false;
+}
+
+void Events::destroy(uint32_t id) {
+  set(id);
+  const std::lock_guard lock(mutex_);
+  events_.erase(id);
+}
+
+void Events::set(uint32_t id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = events_.find(id);
+  if (found == events_.end()) return;
+  Event& event = found->second;
+  event.pending = !event.resets_itself || event.waiters.empty();
+  for (bool* woken : event.waiters) *woken = true;
+  if (!event.waiters.empty()) woken_.notify_all();
+}
+
+void Events::reset(uint32_t id) {
+  const std::lock_guard lock(mutex_);
+  events_.at(id).pending = false;
+}
+
+void Events::wait(kfd_ioctl_wait_events_args& args) {
+  const std::span awaited(reinterpret_cast<kfd_event_data*>(args.events_ptr), args.num_events);
+  std::unique_lock lock(mutex_);
+  const auto for_each_event = [&](auto action) {
+    for (const kfd_event_data& data : awaited) {
+      if (const auto found = events_.find(data.event_id); found != events_.end()) {
+        action(found->second);
+      }
+    }
+  };
+
+  bool woken = false;
+  for_each_event([&](Event& event) {
+    woken = woken || event.pending;
+    event.pending = event.pending && !event.resets_itself;
+    event.waiters.insert(&woken);
+  });
+  woken_.wait_for(lock, std::chrono::milliseconds(args.timeout), [&] { return woken; });
+  for_each_event([&](Event& event) { event.waiters.erase(&woken); });
+  args.wait_result = woken ? KFD_IOC_WAIT_RESULT_COMPLETE : KFD_IOC_WAIT_RESULT_TIMEOUT;
+}
+
+}  // namespace simulated_amd

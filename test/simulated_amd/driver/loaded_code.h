@@ -1,0 +1,46 @@
+// Reads a code object where ROCr has loaded and relocated it. It shares no code with devbin's own
+// readers, so that a mistake of theirs shows as a wrong result.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace simulated_amd {
+
+struct Argument {
+  std::string kind;  ///< ".value_kind": "by_value", "hidden_group_size_x".
+  uint32_t offset = 0;
+  uint32_t size = 0;
+
+  bool is_hidden() const { return kind.starts_with("hidden_"); }
+};
+
+struct KernelMetadata {
+  std::string name;
+  std::string symbol;
+  std::vector<Argument> arguments;
+  uint32_t static_shared_bytes = 0;
+  uint32_t private_bytes = 0;
+  bool has_dynamic_stack = false;
+};
+
+struct Variable {
+  std::string name;
+  std::span<std::byte> bytes;
+};
+
+struct LoadedKernel {
+  const KernelMetadata* metadata = nullptr;
+  std::span<const KernelMetadata> siblings;  ///< All the kernels of its code object.
+  std::vector<Variable> variables;           ///< Its code object's writable globals.
+};
+
+/// The kernel whose descriptor is at `descriptor`, in a code object that starts at or after
+/// `lowest_address`. Only one thread may call this.
+std::optional<LoadedKernel> find_loaded_kernel(uint64_t descriptor, uint64_t lowest_address);
+
+}  // namespace simulated_amd

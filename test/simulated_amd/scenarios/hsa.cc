@@ -1,0 +1,144 @@
+#include <hsa/hsa.h>
+
+#include <chrono>
+#include <future>
+
+#include "test/simulated_amd/scenarios/scenario.h"
+
+namespace scenario {
+namespace {
+
+/// As a program that uses HSA itself would find them.
+std::vector<hsa_agent_t> callers_gpus() {
+  ROCR(hsa_init)();
+  std::vector<hsa_agent_t> agents;
+  const auto append = [](hsa_agent_t agent, void* list) {
+    static_cast<std::vector<hsa_agent_t>*>(list)->push_back(agent);
+    return HSA_STATUS_SUCCESS;
+  };
+  ROCR(hsa_iterate_agents)(append, &agents);
+  return {agents.begin() + 1, agents.end()};
+}
+
+hsa_queue_t* create_queue(int ordinal = 0, uint32_t packets = 64) {
+  hsa_queue_t* queue = nullptr;
+  ROCR(hsa_queue_create)(callers_gpus()[ordinal], packets, HSA_QUEUE_TYPE_SINGLE, nullptr, nullptr,
+                         0, 0, &queue);
+  return queue;
+}
+
+/// A barrier packet of the caller's, which holds up the queue until it is opened.
+class Gate {
+ public:
+  explicit Gate(hsa_queue_t* queue) {
+    ROCR(hsa_signal_create)(1, 0, nullptr, &signal_);
+    const uint64_t index = ROCR(hsa_queue_add_write_index_relaxed)(queue, 1);
+    static_cast<hsa_barrier_and_packet_t*>(queue->base_address)[index % queue->size] = {
+        .header = HSA_PACKET_TYPE_BARRIER_AND, .dep_signal = {signal_}};
+    ROCR(hsa_signal_store_screlease)(queue->doorbell_signal, static_cast<int64_t>(index));
+  }
+  void open() const { ROCR(hsa_signal_store_screlease)(signal_, 0); }
+
+ private:
+  hsa_signal_t signal_{};
+};
+
+TEST(Hsa, TakesTheCallersAgentsAndOutlivesTheirShutDown) {
+  const hsa_agent_t agent = callers_gpus()[1];
+  devbin_device* on = nullptr;
+  must(devbin_device_from_native("hsa", reinterpret_cast<void*>(agent.handle), &on));
+  EXPECT_EQ(on, device(1));
+  EXPECT_STREQ(devbin_device_get_info(on)->name, "hsa:1");
+  ROCR(hsa_shut_down)();
+  expect_chain_works(on);
+  EXPECT_THAT(error_of(devbin_device_from_native("hsa", &on, &on)), HasSubstr("GPU agent"));
+}
+
+TEST(Hsa, GivesOutRocrsOwnHandles) {
+  const hsa_executable_t executable{
+      reinterpret_cast<uint64_t>(devbin_module_native(load(device())))};
+  hsa_executable_symbol_t symbol{};
+  ASSERT_EQ(ROCR(hsa_executable_get_symbol_by_name)(executable, "chain.kd", callers_gpus().data(),
+                                                    &symbol),
+            HSA_STATUS_SUCCESS);
+  void* object = nullptr;
+  ROCR(hsa_executable_symbol_get_info)(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &object);
+  EXPECT_EQ(devbin_kernel_native(kernel(device(), "chain")), object);
+}
+
+TEST(Hsa, KeepsTheArgumentsOfLaunchesThatHaveNotRun) {
+  hsa_queue_t* queue = create_queue(0, 256);
+  const Words state(device());
+  const Gate gate(queue);
+  const uint32_t expected = launch_chain(kernel(device(), "chain"), state, 200, queue);
+  expect_chain_works(device(), "kernels", 300);
+  expect_chain_works(device(), "kernels", 300, create_queue());
+  EXPECT_EQ(state.read()[0], 0U);
+  gate.open();
+  must(devbin_wait(device(), queue));
+  EXPECT_EQ(state.read()[0], expected);
+}
+
+TEST(Hsa, WaitsForRoomInAFullQueue) {
+  hsa_queue_t* queue = create_queue();
+  const Words state(device());
+  const Gate gate(queue);
+  auto launches = std::async(std::launch::async, [&] {
+    return launch_chain(kernel(device(), "chain"), state, 200, queue);
+  });
+  EXPECT_EQ(launches.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+  gate.open();
+  const uint32_t expected = launches.get();
+  must(devbin_wait(device(), queue));
+  EXPECT_EQ(state.read()[0], expected);
+}
+
+TEST(Hsa, KeepsNothingForQueuesThatComeAndGo) {
+  for (int i = 0; i < 20; ++i) {
+    hsa_queue_t* queue = create_queue();
+    expect_chain_works(device(), "kernels", 3, queue);
+    ROCR(hsa_queue_destroy)(queue);
+  }
+  EXPECT_EQ(spy::successes("hsa_signal_create"), 1);
+  EXPECT_EQ(spy::successes("hsa_queue_create"), 0);
+  EXPECT_LE(spy::successes("hsa_memory_allocate") - spy::successes("hsa_memory_free"), 3);
+}
+
+TEST(Hsa, RefusesAnotherAgentsQueue) {
+  EXPECT_THAT(error_of(launch(kernel(device(0), "add_to_total"), one_thread(create_queue(1)), 1U)),
+              HasSubstr("another agent"));
+}
+
+TEST(Hsa, ReportsAStoppedQueueToEveryLaterCall) {
+  devbin_kernel* add = kernel(device(), "add_to_total");
+  must(launch(kernel(device(), "fault", "unserved"), one_thread()));
+  // More than the queue holds: a launch must not wait for room that will never come.
+  devbin_status status = DEVBIN_OK;
+  for (int i = 0; i < 2000 && status == DEVBIN_OK; ++i) status = launch(add, one_thread(), 1U);
+  EXPECT_EQ(status, DEVBIN_DRIVER_ERROR);
+  EXPECT_THAT(error_of(devbin_wait(device(), nullptr)), HasSubstr("INVALID_CODE_OBJECT"));
+  devbin_module_unload(load(device()));
+  expect_chain_works(device(1));
+}
+
+TEST(Hsa, WakesAWaitWhenTheQueueStops) {
+  must(launch(kernel(device(), "fault", "unserved"), one_thread()));
+  EXPECT_THAT(error_of(devbin_wait(device(), nullptr)), HasSubstr("stopped its queue"));
+}
+
+TEST(Hsa, RefusesKernelsThatNeedHipsServices) {
+  devbin_kernel* found = nullptr;
+  devbin_module* module = load(device(), "unserved");
+  EXPECT_THAT(error_of(devbin_module_kernel(module, "call_host", &found)),
+              testing::ContainsRegex("'call_host' uses printf.*launch it on a hip device"));
+  EXPECT_THAT(error_of(devbin_module_kernel(module, "use_heap", &found)), HasSubstr("uses malloc"));
+}
+
+TEST(Hsa, RunsAKernelThatOnlyMightNeedThem) {
+  const Words out(device());
+  must(launch(kernel(device(), "call_indirectly"), one_thread(), out.address(), 9U));
+  EXPECT_EQ(out.read()[0], 34U);
+}
+
+}  // namespace
+}  // namespace scenario
