@@ -69,7 +69,7 @@ void search_host_data(std::string_view section, std::string_view data,
 }
 
 bool holds_only_containers(std::string_view section) {
-  return section == kPackSection || section == ".nv_fatbin" || section == "__nv_relfatbin" ||
+  return section == kPackSection || section == ".nv_fatbin" || section == kRelocatableSection ||
          section == ".hip_fatbin" || section == ".llvm.offloading";
 }
 

@@ -18,6 +18,9 @@ struct HostRegion {
   std::string_view bytes;
 };
 
+/// Where nvcc puts relocatable device code.
+inline constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
+
 /// In file order. Needs no symbols, and no section table either.
 std::vector<HostRegion> find_host_regions(std::string_view file);
 

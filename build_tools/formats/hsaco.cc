@@ -57,14 +57,14 @@ std::string hsaco_target_name(const ElfFile& elf, const AmdgpuVendor& vendor) {
   };
   const uint32_t flags = elf.header().e_flags;
   const uint32_t version = code_object_version(elf);
-  const AmdgpuProcessor* known = version > 2 ? vendor.find_mach(flags & 0xff) : nullptr;
+  const AmdgpuProcessor* known = vendor.find_mach(flags & 0xff);
   std::string name = known != nullptr ? known->name : hsaco_processor_from_notes(elf);
   for (const Feature& feature : {Feature{"sramecc", 0x200, 10}, Feature{"xnack", 0x100, 8}}) {
     if (version >= 4) {
       const uint32_t mode = (flags >> feature.shift) & 3;  // Unsupported, any, off, on.
       if (mode >= 2) name += concat(':', feature.name, mode == 3 ? '+' : '-');
     } else if (known != nullptr && std::ranges::count(known->features, feature.name) != 0) {
-      // Version 3 has no "any".
+      // Before version 4 there is no "any".
       name += concat(':', feature.name, (flags & feature.v3_bit) != 0 ? '+' : '-');
     }
   }

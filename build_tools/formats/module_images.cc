@@ -37,7 +37,7 @@ void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image,
       examine ? read_info_if_present(image) : ImageInfo{.target = image.target, .rule = image.rule};
   ModuleImages& module = modules.back();
   module.candidates.push_back({info.target.name, info.rule});
-  module.refusals.push_back(info.unloadable);
+  module.refusals.push_back(image.for_linker ? "" : info.unloadable);
   module.details.push_back({info.target, image.attributes});
 }
 

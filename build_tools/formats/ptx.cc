@@ -158,13 +158,8 @@ ImageInfo read_ptx(const ImageSource& source) {
   if (!isa) fail_in_ptx("a version", tokens.peek());
   tokens.next();
   expect_ptx_token(tokens, ".target");
-  std::optional<NvidiaName> name;
-  std::string_view word;
-  do {
-    word = tokens.next();
-    name = parse_nvidia_name(word);
-  } while (!name && tokens.accept(","));
-  if (!name) fail_in_ptx("a target", word);
+  std::optional<NvidiaName> name = parse_nvidia_name(tokens.peek());
+  if (!name) fail_in_ptx("a target", tokens.peek());
   name->ptx = true;
 
   ImageInfo info = start_image_info(source.map, name->text());

@@ -22,6 +22,7 @@ struct ScanPlace {
   int depth = 0;        // The containers around it.
   uint64_t module = 0;  // The number of the outermost one that holds a module; 0 outside any.
   std::shared_ptr<const void> storage;
+  bool for_linker = false;
 
   template <typename Action>
   decltype(auto) run(Action&& action) const {
@@ -38,7 +39,7 @@ struct ScanPlace {
   }
 
   ScanPlace inside(std::string_view name) const {
-    return {concat(path, ": ", name), depth + 1, module, storage};
+    return {concat(path, ": ", name), depth + 1, module, storage, for_linker};
   }
 };
 
@@ -110,6 +111,7 @@ class FileScan {
     uint64_t bundle = place.module;
     for (const HostRegion& region : place.run([&] { return find_host_regions(bytes); })) {
       ScanPlace inner = place.inside(region.section);
+      inner.for_linker = region.section == kRelocatableSection;
       switch (region.kind) {
         case HostRegion::Kind::kContainers:
           scan_containers(region.bytes, inner);
@@ -219,6 +221,7 @@ class FileScan {
   void deliver(FoundImage image, const ScanPlace& place) const {
     image.read_bytes = [place, read = std::move(image.read_bytes)] { return place.run(read); };
     image.read_info = [place, read = std::move(image.read_info)] { return place.run(read); };
+    image.for_linker = place.for_linker;
     visit_(std::move(image));
   }
 

@@ -24,6 +24,7 @@ struct FoundImage {
   uint64_t size = 0;
   uint64_t stored_size = 0;
   std::string side_file;
+  bool for_linker = false;  ///< Relocatable device code, which the program's own link completes.
   /// Both expand the image only when called, stay usable after the scan, and may be called from any
   /// thread. They throw kBadInput, naming the file, or kNoMatch where a side file is missing.
   std::function<SharedBytes()> read_bytes;

@@ -1,0 +1,76 @@
+"""Whole libraries as their vendors ship them, against those vendors' own tools."""
+
+import hashlib
+import mmap
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from formats.samples import inspect, llvm, save
+from formats.vendor_tools import (
+    as_readobj_gives_it,
+    cubin_resources,
+    cuda_library,
+    cuobjdump,
+    readobj_code_object,
+    resources_of,
+)
+from harness import devbin, package, run
+
+pytestmark = pytest.mark.opt_in
+
+
+def digests(paths):
+    return [hashlib.sha256(Path(path).read_bytes()).digest() for path in paths]
+
+
+@pytest.mark.parametrize("name", ["libcurand.so", "libcublas.so", "libcudadevrt.a"])
+def test_nvidias_libraries_give_the_cubins_that_cuobjdump_does(tmp_path, name):
+    library = cuda_library(name)
+    theirs = re.findall(r"ELF file +\d+: (\S+)", cuobjdump("-lelf", library))
+    listed = inspect(library, "--list")
+    assert theirs
+    assert [image["target"] for image in listed if image["format"] == "cubin"] == [
+        each.split(".")[-2] for each in theirs
+    ]
+    ptx_count = cuobjdump("-lptx", library).count("PTX file")
+    assert Counter(image["format"] for image in listed) == {"cubin": len(theirs), "ptx": ptx_count}
+
+    cuobjdump("-xelf", "all", library, cwd=tmp_path)
+    ours = devbin("extract", library, "-o", tmp_path / "ours").stdout.splitlines()
+    ours = [path for path in ours if path.endswith(".cubin")]
+    assert digests(ours) == digests(tmp_path / each for each in theirs)
+
+    for path in ours[:: len(ours) // 10]:
+        (image,) = inspect(path)
+        assert resources_of(image).items() <= cubin_resources(path).items()
+    shutil.rmtree(tmp_path)
+
+
+def test_rocsparse_gives_the_code_objects_that_llvm_does(tmp_path):
+    library = next(package("rocsparse").glob("usr/lib/*/librocsparse.so.0"))
+    ours = devbin("extract", library, "-o", tmp_path / "ours").stdout.splitlines()
+
+    # The bundler reads one bundle at a time, so it is handed each piece of the section.
+    bundler = [llvm("clang-offload-bundler"), "--type=bc", f"--input={tmp_path / 'piece'}"]
+    theirs = []
+    with open(library, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        starts = [match.start() for match in re.finditer(b"__CLANG_OFFLOAD_BUNDLE__", data)]
+        for start, end in zip(starts, [*starts[1:], len(data)], strict=True):
+            save(tmp_path, "piece", data[start:end])
+            ids = [each for each in run(*bundler, "--list").stdout.split() if "amdgcn" in each]
+            outputs = [tmp_path / f"entry{i}" for i in range(len(ids))]
+            flags = [f"--targets={','.join(ids)}", *(f"--output={path}" for path in outputs)]
+            run(*bundler, "--unbundle", *flags)
+            theirs += zip((each.split("--")[1] for each in ids), digests(outputs), strict=True)
+    targets = [image["target"] for image in inspect(library, "--list")]
+    assert theirs
+    assert sorted(zip(targets, digests(ours), strict=True)) == sorted(theirs)
+
+    for path in ours[::20]:
+        (image,) = inspect(path)
+        assert as_readobj_gives_it(image) == readobj_code_object(path)
+    shutil.rmtree(tmp_path)
