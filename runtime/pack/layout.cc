@@ -4,6 +4,12 @@
 
 #include <cstddef>
 
+// The same hash with the CPU's widest vectors, three times as fast. Only some builds of xxHash
+// have it, and hashing is most of what devbin adds to the load of an uncompressed image.
+extern "C" [[gnu::weak]] XXH128_hash_t XXH3_128bits_withSeed_dispatch(const void* input,
+                                                                      size_t size,
+                                                                      XXH64_hash_t seed);
+
 namespace devbin {
 
 uint64_t header_checksum(const PackHeader& header) {
@@ -20,7 +26,9 @@ uint32_t entry_checksum(uint64_t index, const PackEntry& entry, const EntryStrin
 
 PayloadChecksum payload_checksum(std::string_view image, std::string_view kernel_table) {
   const uint64_t seed = XXH3_64bits(kernel_table.data(), kernel_table.size());
-  const XXH128_hash_t hash = XXH3_128bits_withSeed(image.data(), image.size(), seed);
+  const auto hash_of = XXH3_128bits_withSeed_dispatch != nullptr ? XXH3_128bits_withSeed_dispatch
+                                                                 : XXH3_128bits_withSeed;
+  const XXH128_hash_t hash = hash_of(image.data(), image.size(), seed);
   return {hash.low64, hash.high64};
 }
 
