@@ -25,7 +25,7 @@ endfunction()
 # Appends `word` to the text of an @FILE.
 function(_devbin_append_argument text_variable word)
   string(REGEX REPLACE "([\\\\\"])" "\\\\\\1" word "${word}")
-  set(${text_variable} "${${text_variable}}\"${word}\"\n" PARENT_SCOPE)
+  set(${text_variable} "${${text_variable}}\"${word}\" " PARENT_SCOPE)
 endfunction()
 
 function(devbin_embed_files library)

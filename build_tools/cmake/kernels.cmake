@@ -12,6 +12,16 @@ function(devbin_add_kernels library)
   _devbin_add_pack_library()
   if(answer_has_module)
     _devbin_add_module_rules()
+  else()
+    _devbin_call_at_end(_devbin_check_for_modules ${library})
+  endif()
+endfunction()
+
+function(_devbin_check_for_modules library)
+  get_target_property(modules ${library} _DEVBIN_MODULES)
+  if(modules STREQUAL "")
+    message(FATAL_ERROR "the library '${library}' has no module; give devbin_add_kernels SOURCES, "
+                        "PREBUILT_DIR or IMAGES, or call devbin_add_module")
   endif()
 endfunction()
 

@@ -36,6 +36,9 @@ endfunction()
 
 function(_devbin_add_module_rules)
   set_property(TARGET ${library} APPEND PROPERTY _DEVBIN_MODULES "${module}")
+  if(CMAKE_CROSSCOMPILING AND NOT CMAKE_C_COMPILER AND answer_images MATCHES "(^|;)host")
+    message(FATAL_ERROR "${subject}: host images need the C cross compiler; enable the language C")
+  endif()
   _devbin_host_language(language)
   set(once CONDITION "$<COMPILE_LANGUAGE:${language}>" TARGET ${library})
   file(GENERATE OUTPUT "${module_folder}/evaluated_call" CONTENT "${call}" ${once})
@@ -88,8 +91,13 @@ endfunction()
 # A custom target that, like the library, comes after the targets that generate its headers.
 function(_devbin_add_module_target name)
   add_custom_target(${name} ${ARGN})
-  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
-                                           CALL _devbin_copy_dependencies ${name} ${library})")
+  _devbin_call_at_end(_devbin_copy_dependencies ${name} ${library})
+endfunction()
+
+# Calls a function on names of targets, once every directory has been read.
+function(_devbin_call_at_end)
+  list(JOIN ARGN " " words)  # A deferred call would expand its variables too late.
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY \"\${CMAKE_SOURCE_DIR}\" CALL ${words})")
 endfunction()
 
 function(_devbin_copy_dependencies name library)

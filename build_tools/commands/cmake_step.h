@@ -21,6 +21,7 @@ class CmakeStep : public Command {
   std::vector<Request> requests(const TargetMap& map) const;
   /// The folder that holds one image and its manifest, below `folder_`.
   static std::string image_folder_name(const ImageJob& job);
+  fs::path variables_file() const;
   /// Writes a line of the log.
   void say(std::string_view line) const;
 
@@ -37,6 +38,7 @@ class CmakeStep : public Command {
   std::string folder_text_;
   std::string default_mode_ = "auto";
   std::string default_targets_;
+  std::vector<std::string> host_options_;
   ToolchainOptions toolchain_options_;
 };
 

@@ -91,6 +91,8 @@ class CallParser {
     const std::vector<std::string> values = values_of(keyword, arguments);
     if (keyword.scope != Keyword::kSection) section_ = "";
     if (values.empty() && opens_section) fail(Fault::kUsage, keyword.name, " has an empty value");
+    if (values.empty() && keyword.name == "SOURCES" && settings().sources.empty())
+      add_stand_in(arguments.back());
     if (values.empty() && keyword.values != Keyword::kNone) return;
     about(keyword.name, [&] { keyword.apply({call_, settings(), section_, values}); });
     if (opens_section) section_ = keyword.name;
@@ -128,6 +130,11 @@ class CallParser {
     }
   }
 
+  void add_stand_in(const std::string& argument) {
+    const fs::path source = argument.substr(0, argument.find_last_not_of('>') + 1);
+    if (is_stand_in(source)) settings().sources.push_back(source);
+  }
+
   BuildSettings& settings() {
     if (section_ == "FOR") return call_.spec.for_targets.back().settings;
     return section_ == "VARIANT" ? call_.spec.variants.back().settings : call_.spec.common;
@@ -148,10 +155,9 @@ std::vector<const BuildSettings*> all_settings(const ModuleSpec& spec) {
 }  // namespace
 
 bool Call::has_sources() const {
-  return !unevaluated_dependencies.empty() ||
-         std::ranges::any_of(all_settings(spec), [](const BuildSettings* settings) {
-           return !settings->sources.empty() || !settings->producer.empty();
-         });
+  return std::ranges::any_of(all_settings(spec), [](const BuildSettings* settings) {
+    return !settings->sources.empty() || !settings->producer.empty();
+  });
 }
 
 std::vector<fs::path> Call::sources() const {
@@ -161,6 +167,8 @@ std::vector<fs::path> Call::sources() const {
   }
   return all;
 }
+
+bool is_stand_in(const fs::path& source) { return source.native().find("$<") != std::string::npos; }
 
 std::vector<std::string> split_cmake_list(std::string_view list) {
   std::vector<std::string> items = split_outside_expressions(list, ';');

@@ -47,6 +47,10 @@ struct CallStage {
 /// `text` has a unit separator after each argument. Paths are relative to the working folder.
 Call parse_call(std::string_view text, CallStage stage);
 
+/// Where generator expressions hide all sources of a section, one stands in for them, with the
+/// extension that tells which compiler they need.
+bool is_stand_in(const fs::path& source);
+
 /// The non-empty items of a CMake list.
 std::vector<std::string> split_cmake_list(std::string_view list);
 

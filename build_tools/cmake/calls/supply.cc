@@ -52,8 +52,11 @@ bool Supply::has(const Target& target) const {
 
 std::optional<std::vector<Target>> Supply::targets_for(const Request& request,
                                                        std::vector<std::string>& notes) const {
-  if (has(request.target)) return std::vector{request.target};
   const std::string& name = request.target.name;
+  if (has(request.target)) {
+    if (!request.members.empty()) notes.push_back(concat(request.selector, " -> ", name));
+    return std::vector{request.target};
+  }
   const auto substitution = std::ranges::find(substitutions_, name, &Substitution::target);
   const bool is_recorded = substitution != substitutions_.end();
   if (is_recorded && substitution->replaced_by.empty()) {

@@ -5,14 +5,9 @@ include(GNUInstallDirs)
 set(package_source "${devbin_SOURCE_DIR}/build_tools/cmake")
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/devbin")
 
-if(TARGET devbin_builtins)
-  set(builtins devbin_builtins)
-endif()
-install(TARGETS devbin_runtime ${builtins} EXPORT devbin
+install(TARGETS devbin_runtime devbin_builtins EXPORT devbin
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY runtime/include/ TYPE INCLUDE)
-install(DIRECTORY "${devbin_BINARY_DIR}/runtime/builtins/devbin_builtins.devbin/include/"
-        TYPE INCLUDE OPTIONAL FILES_MATCHING PATTERN "*.h")
 
 set(package_tool "")
 if(_devbin_builds_tool)

@@ -28,9 +28,10 @@ function(_devbin_add_own_kernels library)
     BYPRODUCTS "${header}"
     COMMAND ${tool} build ${arg_SOURCES} --targets "${targets}" -o "${folder}/images"
             --tool "cc=${CMAKE_C_COMPILER}" --work-dir "${folder}/work" ${arg_BUILD_FLAGS}
+            > "${folder}/built"
     COMMAND ${tool} pack ${inputs} -o "${pack}" ${arg_PACK_FLAGS}
     COMMAND ${tool} embed "${pack}" --name ${library} -o "${folder}/include" ${arg_EMBED_FLAGS}
-            > "${folder}/embedded.txt"
+            > "${folder}/embedded"
     COMMAND "${CMAKE_COMMAND}" -E touch ${outputs}
     DEPENDS ${tool} ${arg_SOURCES} ${other_files}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

@@ -1,0 +1,138 @@
+// devbin cmake-configure: checks a call, and answers with the variables that kernels.cmake reads.
+#include <algorithm>
+#include <set>
+
+#include "build_tools/commands/cmake_step.h"
+#include "build_tools/packing/pack_writer.h"
+#include "targets/error.h"
+#include "targets/selectors.h"
+
+namespace devbin {
+namespace {
+
+class CmakeConfigureCommand final : public CmakeStep {
+ public:
+  CmakeConfigureCommand() : CmakeStep(false) {}
+
+ private:
+  void run_step(const TargetMap& map, Toolchains& toolchains) override {
+    answer_for_library(map);
+    if (call_.has_module || !stage_.is_library) {
+      check_module();
+      const ImageChooser chooser(map, call_, stage_, library_);
+      const ImageChoice choice = chooser.choose_all(requests(map), toolchains);
+      log_choice(choice);
+      answer_for_images(choice.images);
+      answer_for_inputs(chooser.supply(), choice.images);
+    }
+    write_file(folder_ / "answer.cmake", answer_);
+  }
+
+  /// Sets a list. Its items are bracket arguments, which hold any text that lacks their end.
+  void answer(std::string_view variable, const std::vector<std::string>& values) {
+    answer_ += concat("set(answer_", variable);
+    for (const std::string& value : values) {
+      std::string equals = "=";
+      while (value.find("]" + equals) != std::string::npos) equals += '=';
+      if (!value.empty()) answer_ += concat(" [", equals, '[', value, ']', equals, ']');
+    }
+    answer_ += ")\n";
+  }
+
+  void answer_for_library(const TargetMap& map) {
+    const LibrarySettings& library = call_.library;
+    if (library.side_file_hosts.empty() &&
+        !(library.side_file_folder + library.side_file_destination).empty()) {
+      fail(Fault::kUsage, "SIDE_FILE_DIR and SIDE_FILE_DESTINATION need SIDE_FILES; add it");
+    }
+    if (!library.required.empty()) about("REQUIRE", [&] { expand_devices(map, library.required); });
+    answer("has_module", {call_.has_module ? "ON" : "OFF"});
+    answer("required", {library.required});
+    answer("pack_flags", library.pack_flags);
+    answer("embed_flags", library.embed_flags);
+    answer("embed_method", {library.embed_method});
+    answer("side_file_hosts", library.side_file_hosts);
+    answer("side_file_dir", {library.side_file_folder});
+    answer("side_file_destination", {library.side_file_destination});
+  }
+
+  void check_module() const {
+    if (module_.find_first_of("@=") != std::string::npos) {
+      fail(Fault::kUsage, "a module's name cannot hold '@' or '='; rename '", module_, "'");
+    }
+    if (!call_.has_sources() && call_.named_images.empty() && call_.prebuilt_folder.empty()) {
+      fail(Fault::kUsage, "the module is empty; give SOURCES, SOURCE_LIST, PRODUCER, PREBUILT_DIR ",
+           "or IMAGES");
+    }
+    for (const fs::path& source : call_.sources()) {
+      if (fs::is_regular_file(source) || is_stand_in(source) || trees_.is_generated(source))
+        continue;
+      fail(Fault::kBadInput, "the source '", source.string(), "' is missing; correct its path, or ",
+           "if the build generates it, give its full path in the build tree");
+    }
+    if (call_.has_sources() || call_.prebuilt_folder.empty()) return;
+    if (call_.mode == "source") {
+      fail(Fault::kUsage, "the mode is source, and the module has no SOURCES; give them, or give ",
+           "it MODE prebuilt");
+    }
+  }
+
+  void log_choice(const ImageChoice& choice) const {
+    if (choice.images.empty() && !call_.has_sources() && choice.notes.empty()) {
+      fail(Fault::kBadInput, "PREBUILT_DIR '", call_.prebuilt_folder.string(),
+           "' is missing or holds no images; `devbin build -o` writes them");
+    }
+    for (const std::string& note : choice.notes) say(note);
+    std::vector<ChosenImage> images = choice.images;
+    for (ChosenImage& image : images) {
+      image.offer.verdict =
+          concat(image.is_compiled() ? "from source (" : "prebuilt (", image.offer.verdict, ")");
+    }
+    for (const std::string& line : group_by_verdict(images)) say(line);
+  }
+
+  void answer_for_images(const std::vector<ChosenImage>& images) {
+    std::vector<std::string> labels, folders, is_compiled, side_files, families;
+    for (const ChosenImage& image : images) {
+      labels.push_back(image_label(image.job));
+      folders.push_back(image_folder_name(image.job));
+      is_compiled.emplace_back(image.is_compiled() ? "ON" : "OFF");
+      side_files.push_back(side_file_name(library_ + ".dbpack", image.job.target));
+      families.push_back(image.job.target.family);
+    }
+    answer("images", labels);
+    answer("image_folders", folders);
+    answer("image_is_compiled", is_compiled);
+    answer("side_files", side_files);
+    answer("families", families);
+    answer("can_update", {call_.has_sources() && !call_.prebuilt_folder.empty() ? "ON" : "OFF"});
+  }
+
+  void answer_for_inputs(const Supply& supply, const std::vector<ChosenImage>& images) {
+    // Depfiles name all other sources; these have to be made first.
+    std::vector<std::string> depends = call_.unevaluated_dependencies;
+    for (const fs::path& source : call_.sources()) {
+      if (trees_.is_generated(source)) depends.push_back(source);
+    }
+    answer("depends", depends);
+
+    std::vector<fs::path> inputs = supply.listing_inputs();
+    inputs.insert(inputs.end(), call_.source_lists.begin(), call_.source_lists.end());
+    // An image that turns stale may need other targets of the toolchain. In prebuilt mode it is the
+    // build that fails, so that the project stays configured and can update the folder.
+    for (const ChosenImage& image : images) {
+      if (call_.mode != "auto" || image.is_compiled()) continue;
+      inputs.insert(inputs.end(), image.offer.inputs.begin(), image.offer.inputs.end());
+    }
+    std::set<std::string> settled;
+    for (const fs::path& input : inputs) settled.insert(settled_path(input));
+    answer("configure_depends", {settled.begin(), settled.end()});
+  }
+
+  std::string answer_;
+};
+
+const bool kCmakeConfigureRegistered = register_command<CmakeConfigureCommand>({"cmake-configure"});
+
+}  // namespace
+}  // namespace devbin

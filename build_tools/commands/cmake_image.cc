@@ -1,0 +1,106 @@
+// devbin cmake-image: takes or compiles one image, into a folder that `devbin pack` reads.
+#include <algorithm>
+
+#include "build_tools/commands/cmake_step.h"
+#include "build_tools/compile/build_images.h"
+#include "build_tools/prebuilt/job_record.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+std::string escape_for_depfile(const fs::path& path) {
+  std::string escaped;
+  for (const char c : fs::absolute(path).string()) {
+    if (c == ' ' || c == '#') escaped += '\\';
+    if (c == '$') escaped += '$';
+    escaped += c;
+  }
+  return escaped;
+}
+
+class CmakeImageCommand final : public CmakeStep {
+ public:
+  CmakeImageCommand() : CmakeStep(true) {}
+
+  void declare(Flags& flags) override {
+    CmakeStep::declare(flags);
+    flags.option("--image", label_, "TARGET or TARGET@VARIANT", {.required = true});
+  }
+
+ private:
+  void run_step(const TargetMap& map, Toolchains& toolchains) override {
+    const size_t at = std::min(label_.find('@'), label_.size());
+    const std::optional<Target> target = map.find_target(label_.substr(0, at));
+    if (!target) fail(Fault::kUsage, "unknown target in '", label_, "'; configure again");
+    const ImageChooser chooser(map, call_, stage_, library_);
+    const ChosenImage image =
+        chooser.choose_one(*target, label_.substr(std::min(at + 1, label_.size())));
+
+    // The images lie in hidden subfolders, so that only those count which the manifest lists.
+    output_ = folder_ / image_folder_name(image.job);
+    inputs_ = image.offer.inputs;
+    std::ranges::copy(chooser.supply().listing_inputs(), std::back_inserter(inputs_));
+    std::ranges::copy(call_.source_lists, std::back_inserter(inputs_));
+    if (image.is_compiled()) {
+      if (!image.offer.inputs.empty())
+        say(concat(label_, ": from source (", image.offer.verdict, ")"));
+      compile(map, toolchains, image.job);
+    }
+    for (const SuppliedImage& supplied : image.offer.images) take(image.job, supplied);
+    write_depfile();
+    // Always written, since the build system reads its time.
+    write_file(output_ / kManifestName, format_manifest(manifest_, output_));
+  }
+
+  void compile(const TargetMap& map, Toolchains& toolchains, const ImageJob& job) {
+    const BuiltImage built = build_images(map, toolchains, {&job, 1}, output_ / ".built", {})[0];
+    ImageRecord& record = manifest_.images.emplace_back(record_job(job, built));
+    record.file = ".built/" + record.file;
+    inputs_.push_back(variables_file());
+    std::ranges::copy(built.dependencies, std::back_inserter(inputs_));
+    std::ranges::copy(built.toolchain_files, std::back_inserter(inputs_));
+  }
+
+  void take(const ImageJob& job, const SuppliedImage& supplied) {
+    const SharedBytes bytes = supplied.found->read_bytes();
+    ImageRecord record{
+        .file = concat(".taken/", manifest_.images.size(), '/', image_file_name(job.target)),
+        .target = job.target.name,
+        .variant = job.variant,
+        .hash = content_hash(bytes.view),
+        .excludes = job.excludes,
+        .attributes = supplied.found->attributes};
+    // Where the call has sources, it says all that the manifest did, and is the later word.
+    const std::optional<ImageRecord>& listed = supplied.file.record;
+    if (listed && !call_.has_sources()) record.attributes = listed->attributes;
+    const std::string own_excludes = listed && !call_.has_sources()
+                                         ? listed->excludes
+                                         : supplied.found->read_info().rule.excludes;
+    if (!own_excludes.empty()) {
+      record.excludes += (record.excludes.empty() ? "" : " ") + own_excludes;
+    }
+    std::ranges::copy(job.settings.attributes, std::back_inserter(record.attributes));
+    write_file_if_changed(output_ / record.file, bytes.view);
+    manifest_.images.push_back(std::move(record));
+  }
+
+  void write_depfile() const {
+    std::string rule = escape_for_depfile(output_ / kManifestName) + ':';
+    for (const fs::path& input : inputs_) {
+      // One that is missing would make every build run this again.
+      if (fs::is_regular_file(input)) rule += " \\\n  " + escape_for_depfile(input);
+    }
+    write_file(output_ / "depfile", rule + '\n');
+  }
+
+  std::string label_;
+  fs::path output_;
+  Manifest manifest_;
+  std::vector<fs::path> inputs_;
+};
+
+const bool kCmakeImageRegistered = register_command<CmakeImageCommand>({"cmake-image"});
+
+}  // namespace
+}  // namespace devbin

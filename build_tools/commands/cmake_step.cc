@@ -1,0 +1,86 @@
+#include "build_tools/commands/cmake_step.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "build_tools/cmake/calls/search_variables.h"
+#include "build_tools/commands/build_flags.h"
+#include "build_tools/commands/native_devices.h"
+#include "targets/error.h"
+#include "targets/selectors.h"
+
+namespace devbin {
+
+void CmakeStep::declare(Flags& flags) {
+  flags.option("--folder", folder_text_, "The module's folder", {.required = true});
+  flags.option("--library", library_, "The library target", {.required = true});
+  flags.option("--module", module_, "The module's name", {.required = true});
+  flags.flag("--with-library", stage_.is_library, "The call is devbin_add_kernels");
+  flags.option("--mode", default_mode_, "DEVBIN_MODE", {});
+  flags.option("--targets", default_targets_, "DEVBIN_TARGETS", {});
+  flags.option("--source-tree", trees_.source_trees, "A root of the project's sources", {});
+  flags.option("--build-tree", trees_.build_trees, "A root of its build", {});
+  flags.option("--host-option", host_options_, "Aims the C compiler at a cross target", {});
+  declare_toolchain_flags(flags, toolchain_options_);
+}
+
+void CmakeStep::read_call() {
+  call_ =
+      parse_call(read_file(folder_ / (stage_.is_evaluated ? "evaluated_call" : "call")), stage_);
+  const std::string mode = call_.mode.empty() ? default_mode_ : call_.mode;
+  if (!has_name(std::vector<std::string>{"auto", "prebuilt", "source"}, mode)) {
+    fail(Fault::kUsage, "unknown mode '", mode, "'; ", call_.mode.empty() ? "DEVBIN_MODE" : "MODE",
+         " is auto, prebuilt or source");
+  }
+  call_.mode = lower_case(mode);
+  if (!stage_.is_evaluated) return;
+
+  if (!host_options_.empty()) {
+    call_.spec.for_targets.push_back(
+        {"host", {.compile_options = host_options_, .link_options = host_options_}});
+  }
+  std::vector<fs::path>& folders = call_.spec.common.include_folders;
+  for (const fs::path folder : split_cmake_list(read_file(folder_ / "linked_includes"))) {
+    // The tool brings devbin's own headers, which must not pass for the project's.
+    if (fs::exists(folder / "devbin/kernel.h") || std::ranges::count(folders, folder) > 0) continue;
+    folders.push_back(folder);
+    trees_.linked_include_folders.push_back(folder);
+  }
+}
+
+void CmakeStep::run(const TargetMap& map) {
+  folder_ = folder_text_;
+  const auto run_all = [&] {
+    read_call();
+    (stage_.is_evaluated ? restore_search_variables : remember_search_variables)(variables_file());
+    Toolchains toolchains(map, toolchain_options_);
+    run_step(map, toolchains);
+  };
+  // While the project is configured, CMake shows which call it is.
+  stage_.is_evaluated ? about(concat("module '", module_, "'"), run_all) : run_all();
+}
+
+std::vector<Request> CmakeStep::requests(const TargetMap& map) const {
+  std::string selectors = call_.targets;
+  if (selectors.empty() && (call_.has_sources() || !call_.prebuilt_folder.empty())) {
+    selectors = default_targets_;
+  }
+  if (selectors.empty() && call_.has_sources()) selectors = kDefaultSelectors;
+  if (selectors.empty()) return {};
+  return expand_selectors(map, selectors, native_devices);
+}
+
+std::string CmakeStep::image_folder_name(const ImageJob& job) {
+  std::string name = image_label(job);
+  std::ranges::replace(name, ':', '_');
+  return name;
+}
+
+fs::path CmakeStep::variables_file() const {
+  return fs::path(toolchain_options_.work_folder) / "search_variables";
+}
+
+void CmakeStep::say(std::string_view line) const { fmt::print("devbin: {}: {}\n", module_, line); }
+
+}  // namespace devbin

@@ -1,0 +1,33 @@
+// devbin cmake-update: builds a module's PREBUILT_DIR anew.
+#include "build_tools/commands/cmake_step.h"
+#include "build_tools/compile/build_folder.h"
+#include "targets/text.h"
+
+namespace devbin {
+namespace {
+
+class CmakeUpdateCommand final : public CmakeStep {
+ public:
+  CmakeUpdateCommand() : CmakeStep(true) {}
+
+ private:
+  void run_step(const TargetMap& map, Toolchains& toolchains) override {
+    std::vector<Request> wanted = requests(map);
+    std::erase_if(wanted,
+                  [](const Request& request) { return is_always_compiled(request.target); });
+    const Plan plan = plan_module(map, call_.spec, wanted, toolchains);
+    for (const std::string& note : plan.notes) say(note);
+
+    const fs::path& folder = call_.prebuilt_folder;
+    build_folder(map, toolchains, plan, folder, {});
+    Manifest manifest = read_manifest(folder).value();
+    for (ImageRecord& record : manifest.images) trees_.make_portable(record);
+    write_manifest(folder, manifest);
+    say(concat("'", folder.string(), "' is up to date"));
+  }
+};
+
+const bool kCmakeUpdateRegistered = register_command<CmakeUpdateCommand>({"cmake-update"});
+
+}  // namespace
+}  // namespace devbin

@@ -1,0 +1,72 @@
+"""A faulty call stops the configure step, and says what to do."""
+
+import pytest
+
+from cmake_functions.project import NO_GPU_COMPILER, Project
+
+K = "devbin_add_kernels(kernels"
+HOST = f"{K} SOURCES k.c TARGETS host"
+
+FAULTS = [
+    (f"{K} SOURCE k.c)", "unknown keyword 'SOURCE'; closest is 'SOURCES'"),
+    (f"{K} SOURCES k.c COPTS -O2)", "unknown keyword 'COPTS'"),
+    (f"{K} SOURCES k.c DEFINITIONS A TARGET host)", "unknown keyword 'TARGET'"),
+    (f"{HOST} STRICT yes)", "unknown keyword 'yes'"),
+    (f"{K} SOURCES TARGETS host)", "SOURCES has no value"),
+    (f"{K} SOURCES k.c TARGETS gfx924)", "closest is 'gfx942'"),
+    (f"{HOST} MODE binary)", "unknown mode 'binary'; MODE is auto, prebuilt or source"),
+    (f"set(DEVBIN_MODE fast)\n{HOST})", "unknown mode 'fast'; DEVBIN_MODE is"),
+    (f"{HOST} COMPRESS most)", "COMPRESS: 'most' is none of none, fast, best"),
+    (f"{HOST} WAVE_SIZE wide)", "WAVE_SIZE: 'wide' is not a whole number"),
+    (f"{HOST} ATTRIBUTES cube)", "'cube' is not KEY=VALUE"),
+    (f"{HOST} REQUIRE banana)", "REQUIRE: "),
+    (f"{HOST} SIDE_FILE_DIR x)", "need SIDE_FILES"),
+    (f"{K} SOURCES k.c TARGETS $<1:host>)", "cannot take the generator expression"),
+    (f"{K} SOURCES lost.c TARGETS host)", "the source 'lost.c' is missing"),
+    (f"{K} TARGETS host)", "the module is empty"),
+    (f"{K} PREBUILT_DIR lost)", "PREBUILT_DIR 'lost' is missing or holds no images"),
+    (f"{K} PREBUILT_DIR lost MODE source)", "the module has no SOURCES"),
+    (f"{K} SOURCES k.c TARGETS sm_90 MODE prebuilt)", "add a PREBUILT_DIR"),
+    (f"{K} SOURCES k.c TARGETS sm_90 MODE prebuilt PREBUILT_DIR p)", "sm_90.cubin is missing"),
+    (f"{K} SOURCES k.c TARGETS gfx90a PREBUILT_DIR p)", "gfx90a.so is missing"),
+    (f"{K} IMAGES lost.cubin)", "lost.cubin"),
+    (f"{HOST} FOR host IMAGES k.c)", "move it before the first FOR"),
+    (f"{K} SOURCES k.c TARGETS sm_80 SUPPORTS sm_90 STRICT)", "sm_80"),
+    (f"{K} SOURCE_LIST lost.bzl)", "lost.bzl"),
+    (f"{K} SOURCE_LIST list.bzl)", "list.bzl: 'lost.c' is missing"),
+    (f"{K})", "the library 'kernels' has no module"),
+    ("devbin_add_module(kernels m SOURCES k.c)", "call devbin_add_kernels(kernels) first"),
+    (f"{HOST})\ndevbin_add_module(kernels kernels SOURCES k.c)", "already has a module"),
+    (f"{HOST})\ndevbin_add_module(kernels a@b SOURCES k.c)", "cannot hold '@'"),
+    (f"{HOST})\ndevbin_add_module(kernels m COMPRESS best)", "move it to devbin_add_kernels"),
+    ("devbin_embed_files(f FILE k.c)", "unknown keyword 'FILE"),
+    ("devbin_embed_files(f FILES k.c FLAT)", "'FLAT' is neither a file nor a keyword"),
+    ("devbin_embed_files(f FILES k.c STRIP_PREFIX)", "STRIP_PREFIX has no value"),
+]
+
+
+@pytest.fixture(scope="module")
+def configured(tmp_path_factory, prefix):
+    """One build folder for all, so that CMake examines the compiler once."""
+    project = Project(tmp_path_factory.mktemp("faults"), prefix)
+    project.write("list.bzl", 'SOURCES = ["lost.c"]')
+    project.define("")
+    project.configure(NO_GPU_COMPILER)
+    return project
+
+
+@pytest.mark.parametrize(("call", "message"), FAULTS)
+def test_a_faulty_call_stops_the_configure_step(configured, call, message):
+    configured.define(call)
+    assert message in " ".join(configured.configure(status=1).split())
+
+
+def test_an_explicit_toolchain_that_is_wrong_is_no_reason_to_fall_back(project):
+    project.define(f"{K} SOURCES k.c TARGETS gfx90a)")
+    assert "/no/llvm" in project.configure("-DDEVBIN_LLVM_TOOLS_DIR=/no/llvm", status=1)
+
+
+def test_an_executable_that_is_not_this_devbin_is_refused(project):
+    project.define("")
+    log = project.configure("-DDEVBIN_EXECUTABLE=/bin/true", status=1)
+    assert "'/bin/true' is not devbin" in log

@@ -1,0 +1,98 @@
+"""Embedded bytes survive whatever a project does with the library."""
+
+import pytest
+
+from cmake_functions.project import APP, GENERATORS, HERE, SELECT, did_nothing
+from harness import run
+
+
+def test_a_global_constructor_finds_the_pack_despite_section_collection(project):
+    project.write(
+        "early.cc",
+        """#include <devbin/devbin.h>
+        #include "my_kernels.h"
+        static size_t count;
+        static const int status = devbin_pack_image_count(my_kernels_pack(), &count);
+        int main() { return status ? 99 : count; }""",
+    )
+    project.define(
+        """add_compile_options(-Wall -Wextra -Werror -ffunction-sections -fdata-sections)
+        devbin_add_kernels(my-kernels SOURCES k.c TARGETS host gfx90a)
+        add_executable(early early.cc)
+        target_link_libraries(early PRIVATE my-kernels)
+        target_link_options(early PRIVATE LINKER:--gc-sections,--fatal-warnings)""",
+        languages="CXX",
+    )
+    project.configure("-DCMAKE_UNITY_BUILD=ON")
+    project.build()
+    run(project.binary / "early", status=2)
+
+
+@pytest.mark.parametrize("method", ["assembly", "array"])
+def test_a_shared_library_holds_the_pack_and_exports_nothing_of_ours(project, method):
+    project.write("shell.c", "int entry(int, char**);\nint main(int c, char** v) { entry(c, v); }")
+    project.make(
+        f"""devbin_add_kernels(kernels SOURCES k.c TARGETS host EMBED_METHOD {method})
+        add_library(plugin SHARED "{HERE}/main.c")
+        target_compile_definitions(plugin PRIVATE main=entry)
+        target_link_libraries(plugin PRIVATE kernels)
+        add_executable(app shell.c)
+        target_link_libraries(app PRIVATE plugin)"""
+    )
+    assert project.answers("kernels") == [42]
+    exported = run("nm", "-D", "--defined-only", "--just-symbols", project.binary / "libplugin.so")
+    assert exported.stdout.split() == ["entry"]
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_long_module_names_and_target_ids_make_no_long_or_odd_paths(project, generator):
+    name = "m" * 200
+    project.make(
+        f"""devbin_add_kernels(kernels)
+        devbin_add_module(kernels {name} SOURCES k.c TARGETS gfx90a:xnack+ host)
+        devbin_add_module(kernels "größe/$x 'y'" SOURCES k.c TARGETS host)\n{APP}{SELECT}""",
+        f"-G{generator}",
+    )
+    assert project.answers(name, "größe/$x 'y'") == [42, 42]
+    assert project.select(name, "gfx90a:xnack+") == "gfx90a:xnack+"
+    paths = [str(path.relative_to(project.binary)) for path in project.binary.rglob("*")]
+    assert max(map(len, paths)) < 160
+    assert not any(":" in path for path in paths)
+
+
+LIST_FILES = """#include <stdio.h>
+#include "files.h"
+int main(void) {
+  for (size_t i = 0; i < files_count(); ++i) {
+    printf("%s=%s\\n", files_files()[i].name, (const char*)files_files()[i].data);
+  }
+}
+"""
+LIST = "add_executable(list list.c)\ntarget_link_libraries(list PRIVATE files)"
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_files_of_any_name_are_embedded_and_tracked(project, generator):
+    names = ["a/x.bin", "b/x.bin", "sp ace", "-dash", "@at", "größe", "it's", 'q"uote', "$cash"]
+    names += ["co:lon", "ha#sh", "per%cent", "(paren)", "e=q", "semi;colon", "st*r", "back\\slash"]
+    for number, name in enumerate(names):
+        project.write(name, str(number))
+    project.write("list.c", LIST_FILES)
+    listed = " ".join(f"[[{name}]]" for name in names)
+    project.make(f"devbin_embed_files(files FILES {listed})\n{LIST}", f"-G{generator}")
+    expected = [f"{name}={number}" for number, name in enumerate(names)]
+    assert run(project.binary / "list").stdout.splitlines() == expected
+    assert did_nothing(project.build())
+    assert "devbin" not in run("nm", project.binary / "list").stdout.replace("devbin_file", "")
+    for name in ("b/x.bin", "co:lon", "ha#sh", "$cash"):
+        project.write(name, "new")
+        project.build()
+        assert f"{name}=new" in run(project.binary / "list").stdout
+
+
+@pytest.mark.parametrize(("keyword", "name"), [("FLATTEN", "x"), ("STRIP_PREFIX a/", "b/x")])
+def test_embedded_names_can_be_shortened(project, keyword, name):
+    project.write("a/b/x", "text")
+    project.write("list.c", LIST_FILES)
+    project.make(f"devbin_embed_files(files FILES a/b/x {keyword} EMBED_METHOD array)\n{LIST}")
+    assert run(project.binary / "list").stdout == f"{name}=text\n"
