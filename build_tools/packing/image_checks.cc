@@ -115,6 +115,11 @@ void compare_kernels(std::span<const PackImage> siblings, bool allow_different_p
 
 }  // namespace
 
+void check_pack_image_count(size_t count) {
+  if (count <= kMaxPackImages) return;
+  fail(Fault::kBadInput, "a pack holds at most ", kMaxPackImages, " images; make several packs");
+}
+
 void sort_pack_images(std::span<PackImage> images) {
   for (PackImage& image : images) std::ranges::sort(image.attributes);
   std::ranges::sort(images, {}, [](const PackImage& image) {
@@ -123,10 +128,7 @@ void sort_pack_images(std::span<PackImage> images) {
 }
 
 void check_pack_images(std::span<const PackImage> sorted, bool allow_different_params) {
-  if (sorted.size() > kMaxPackImages) {
-    fail(Fault::kBadInput, "there are ", sorted.size(), " images, and a pack holds at most ",
-         kMaxPackImages, "; make several packs");
-  }
+  check_pack_image_count(sorted.size());
   for (size_t i = 0; i < sorted.size(); ++i) {
     const PackImage& image = sorted[i];
     about(image.origin, [&] {

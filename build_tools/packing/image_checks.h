@@ -7,6 +7,9 @@
 
 namespace devbin {
 
+/// Throws kBadInput past the limit.
+void check_pack_image_count(size_t count);
+
 /// Into the order of the table of contents.
 void sort_pack_images(std::span<PackImage> images);
 

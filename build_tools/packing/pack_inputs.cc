@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "build_tools/packing/image_checks.h"
 #include "build_tools/prebuilt/image_folder.h"
 #include "build_tools/system/parallel.h"
 #include "runtime/pack/mapped_file.h"
@@ -132,7 +133,10 @@ PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
 std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile& input) {
   if (input.file.record) check_recorded_bytes(map, input.file);
   std::vector<FoundImage> found;
-  scan_file(map, input.file.path, [&](FoundImage image) { found.push_back(std::move(image)); });
+  scan_file(map, input.file.path, [&](FoundImage image) {
+    found.push_back(std::move(image));
+    check_pack_image_count(found.size());
+  });
   if (found.empty()) {
     fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
   }
@@ -146,6 +150,7 @@ std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile
 std::vector<PackImage> gather_pack_images(const TargetMap& map,
                                           std::span<const std::string> arguments,
                                           const fs::path& output, uint32_t jobs) {
+  check_pack_image_count(arguments.size());
   std::vector<PackInputFile> files;
   for (const std::string& argument : arguments) list_pack_input(map, argument, output, files);
 

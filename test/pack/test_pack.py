@@ -163,6 +163,34 @@ def test_an_image_over_the_limit_is_refused_at_once(images):
     assert "2 GiB" in devbin("pack", "huge.cubin", "-o", "k.dbpack", status=4, timeout=5).stderr
 
 
+def test_over_a_million_images_are_refused_before_any_is_read():
+    Path("arguments").write_text("absent\n" * 1_000_001)
+    error = devbin("pack", "@arguments", "-o", "k.dbpack", status=4, timeout=60).stderr
+    assert "at most 1000000 images" in error
+
+
+@pytest.mark.opt_in
+def test_images_at_the_limit_come_back_from_a_chain(images):
+    for target in ["sm_80", "sm_86"]:
+        shutil.copy(images[target], f"{target}.cubin")
+        os.truncate(f"{target}.cubin", 2**31)
+    devbin("pack", "m=sm_80.cubin", "m=sm_86.cubin", "-o", "m.dbpack")
+    extracted = devbin("extract", "m.dbpack", "-o", "out").stdout.splitlines()
+    for original, copy in zip(["sm_80.cubin", "sm_86.cubin"], extracted, strict=True):
+        run("cmp", original, copy)
+        os.remove(copy)
+
+
+def test_a_built_folder_brings_its_manifest_s_exclusions_and_attributes():
+    write_ptx(Path("source.ptx"))
+    options = ["--targets", "sm_80", "--exclude", "sm_86", "--attribute", "tile=64"]
+    devbin("build", "source.ptx", *options, "-o", "built")
+    devbin("pack", "built", "-o", "k.dbpack", "--attribute", "stages=2")
+    assert [e.attributes for e in read_pack("k.dbpack")] == [{"stages": "2", "tile": "64"}]
+    assert chosen("k.dbpack", "sm_89") == "sm_80"
+    chosen("k.dbpack", "sm_86", status=1)
+
+
 @pytest.mark.parametrize("mode", [[], ["--side-files"]])
 def test_a_full_disk_leaves_the_old_files(mode):
     devbin("pack", "k", "-o", "out/k.dbpack", *mode)
