@@ -7,8 +7,6 @@
 namespace devbin {
 namespace {
 
-constexpr Version kFirstHipWithGenerics{6, 4};
-
 /// HIP 6.3.42134 answers 60342134.
 Version read_hip_version(const HipApi& hip) {
   int number = 0;
@@ -39,15 +37,18 @@ class HipContext final : public Context {
         hip_.hipGetDevicePropertiesR0600 != nullptr
             ? read_hip_properties(hip_, hip_.hipGetDevicePropertiesR0600, device_)
             : read_hip_properties(hip_, hip_.hipGetDeviceProperties, device_);
-    DeviceModel& model = description.model;
-    model.driver = {"rocm", read_hip_version(hip_)};
-    model.loads_generics = model.driver.version >= kFirstHipWithGenerics;
-    model.note = gfx_override_note();
+    set_driver(description.model, {"rocm", read_hip_version(hip_)});
+    description.model.note = gfx_override_note();
     return description;
   }
 
   std::unique_ptr<LoadedImage> load(std::string_view image) override {
-    return load_hip_module(hip_, device_, image);
+    try {
+      return load_hip_module(hip_, device_, image);
+    } catch (const Failure& failure) {
+      if (forked_after_rocr_start() || read_hip_version(hip_).major > 5) throw;
+      fail(failure.fault(), failure.what(), "; HIP 5 may need --code-object-version 4");
+    }
   }
 
   void* allocate(size_t size) override {

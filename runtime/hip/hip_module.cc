@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/hsa/rocr_process.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -74,8 +73,13 @@ class HipModule final : public LoadedImage {
     DEVBIN_HIP_CALL(hip, hipModuleLoadData, &module_, image.data());
   }
 
+  /// HIP aborts if another device is current, so a module stays where we cannot switch to its own.
   ~HipModule() override {
-    if (!forked_after_rocr_start()) hip_.absorb(hip_.hipModuleUnload(module_));
+    try {
+      const HipDeviceScope scope(hip_, device_);
+      hip_.absorb(hip_.hipModuleUnload(module_));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
   }
 
   void* native() const override { return module_; }
@@ -89,6 +93,8 @@ class HipModule final : public LoadedImage {
   }
 
   std::optional<GlobalVariable> global(const std::string& name) override {
+    // HIP takes a kernel's descriptor for a variable, and then aborts.
+    if (name.ends_with(".kd")) return std::nullopt;
     const HipDeviceScope scope(hip_, device_);
     GlobalVariable variable;
     const HipError error = hip_.absorb(

@@ -24,14 +24,14 @@ T agent_info(const HsaApi& hsa, HsaHandle agent, uint32_t attribute) {
 }
 
 /// From "amdgcn-amd-amdhsa--gfx90a:xnack-", the processor and its features.
-DeviceModel read_isa(const HsaApi& hsa, HsaHandle isa) {
+std::string read_target_id(const HsaApi& hsa, HsaHandle isa) {
   const auto length = DEVBIN_HSA_INFO(uint32_t, hsa, hsa_isa_get_info_alt, isa, kHsaIsaNameLength);
   std::vector<char> text(length + 1);
   DEVBIN_HSA_CALL(hsa, hsa_isa_get_info_alt, isa, kHsaIsaName, text.data());
   const std::string_view name = text.data();
   const size_t processor = name.find("gfx");
   if (processor == std::string_view::npos) fail(Fault::kDriver, "unknown ISA '", name, "'");
-  return parse_device_model(name.substr(processor));
+  return std::string(name.substr(processor));
 }
 
 /// The exact ISA comes first. A ROCr that loads generic code lists the processor's generic too.
@@ -39,9 +39,10 @@ DeviceModel read_agent_model(const HsaApi& hsa, HsaHandle agent) {
   std::vector<HsaHandle> isas;
   DEVBIN_HSA_CALL(hsa, hsa_agent_iterate_isas, agent, append_hsa_handle, &isas);
   if (isas.empty()) fail(Fault::kDriver, "ROCr lists no ISA for the GPU; update ROCm");
-  DeviceModel model = read_isa(hsa, isas.front());
+  DeviceModel model = parse_device_model(read_target_id(hsa, isas.front()));
   for (const HsaHandle isa : std::span(isas).subspan(1)) {
-    std::string name = read_isa(hsa, isa).name;
+    const std::string id = read_target_id(hsa, isa);
+    std::string name = id.substr(0, id.find(':'));
     if (name.ends_with("-generic")) model.generic = std::move(name);
   }
   model.loads_generics = !model.generic.empty();

@@ -13,7 +13,7 @@ PROGRAM = BUILD_DIR / "test" / "simulated_amd" / "amd_scenarios"
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """A folder with scenarios.dbpack, and the host image in kernels/."""
+    """A folder with scenarios.dbpack, and the images of kernels.c in kernels/."""
     folder = tmp_path_factory.mktemp("amd")
     targets = "exact:gfx1100 exact:gfx1200 exact:gfx1030 gfx90a gfx10-3-generic gfx11-generic host"
     devbin("build", SOURCES / "kernels.c", "--targets", targets, "-o", folder / "kernels")
@@ -53,7 +53,7 @@ def scenario(built, tmp_path):
             "SCENARIO_PACK": built / "scenarios.dbpack",
             **(env or {}),
         }
-        result = run(program, f"--gtest_filter={name}", env=variables, status=status, timeout=120)
+        result = run(program, f"--gtest_filter={name}", env=variables, status=status, timeout=60)
         assert "[ RUN      ]" in result.stdout, f"no scenario is named {name}"
         return result
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import package, run
+from harness import devbin, package, run
 
 both_backends = pytest.mark.parametrize("backend", ["hsa", "hip"])
 
@@ -117,9 +117,27 @@ def test_no_gpu_is_an_ordinary_result(scenario, backend, cause):
     scenario("Library.NoGpuIsAnOrdinaryResult", backend, env=cause)
 
 
+@pytest.fixture(scope="module")
+def debians_rocm():
+    return Path("/usr/lib") / run("cc", "-print-multiarch").stdout.strip()
+
+
 @pytest.mark.parametrize(("backend", "driver"), [("hsa", ""), ("hip", "rocm-5.2")])
-def test_debians_rocm_5(scenario, backend, driver):
-    system = Path("/usr/lib") / run("cc", "-print-multiarch").stdout.strip()
-    names = "Kernels.*:Library.DescribesItsDevices"
-    output = scenario(names, backend, ["gfx1030", "gfx90a"], libraries=system).stdout
+def test_rocm_5_runs_code_object_v4(scenario, debians_rocm, tmp_path, backend, driver):
+    source = Path(__file__).parent / "scenarios" / "kernels.c"
+    options = ["--targets", "exact:gfx1030 gfx90a", "--code-object-version", "4"]
+    devbin("build", source, *options, "-o", tmp_path / "v4")
+    devbin("pack", f"kernels={tmp_path / 'v4'}", "-o", tmp_path / "v4.dbpack")
+    output = scenario(
+        "Kernels.*:Library.DescribesItsDevices",
+        backend,
+        ["gfx1030", "gfx90a"],
+        libraries=debians_rocm,
+        env={"SCENARIO_PACK": tmp_path / "v4.dbpack"},
+    ).stdout
     assert f"{backend}:0|gfx1030|Simulated gfx1030|{driver}\n" in output
+
+
+def test_hip_5_refuses_code_object_v5_and_the_cure_is_named(scenario, debians_rocm):
+    result = scenario("Kernels.Numbers*", "hip", ["gfx1030"], libraries=debians_rocm, status=1)
+    assert "--code-object-version 4" in result.stdout

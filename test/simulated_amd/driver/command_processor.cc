@@ -8,12 +8,9 @@
 #include <chrono>
 #include <thread>
 
-#include "test/simulated_amd/driver/machine.h"
-
 namespace simulated_amd {
 namespace {
 
-constexpr uint64_t kDoorbellBytesPerGpu = 0x2000;
 /// The vendor-specific packet with which ROCr flushes caches.
 constexpr uint8_t kAmdPacketPm4 = 1;
 
@@ -64,7 +61,7 @@ CommandProcessor::CommandProcessor(int device_file, GpuMemory& memory, Events& e
     : memory_(memory),
       events_(events),
       doorbells_(static_cast<std::byte*>(
-          mmap(nullptr, kDoorbellAreaBytes, PROT_READ | PROT_WRITE, MAP_SHARED, device_file, 0))) {
+          mmap(nullptr, kDoorbellBytes, PROT_READ | PROT_WRITE, MAP_SHARED, device_file, 0))) {
   std::thread(&CommandProcessor::run, this).detach();
 }
 
@@ -72,12 +69,11 @@ bool CommandProcessor::create_queue(kfd_ioctl_create_queue_args& args) {
   const std::lock_guard lock(mutex_);
   uint32_t id = 0;
   while (queues_.contains(id)) ++id;
-  if (args.queue_type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL ||
-      id == kDoorbellBytesPerGpu / sizeof(int64_t)) {
+  if (args.queue_type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL || id == kDoorbellBytes / sizeof(int64_t)) {
     return false;
   }
   args.queue_id = id;
-  args.doorbell_offset = (args.gpu_id - kFirstGpuId) * kDoorbellBytesPerGpu + id * sizeof(int64_t);
+  args.doorbell_offset = id * sizeof(int64_t);
   auto* doorbell = reinterpret_cast<int64_t*>(doorbells_ + args.doorbell_offset);
   *doorbell = -1;
   queues_[id] = {

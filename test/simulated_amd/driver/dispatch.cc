@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "test/simulated_amd/driver/host_stand_in.h"
-#include "test/simulated_amd/driver/runtime_kernels.h"
 
 namespace simulated_amd {
 namespace {
@@ -17,6 +16,23 @@ constexpr uint32_t kMaxBlockThreads = 1024;
 QueueError report(QueueError error, const std::string& cause) {
   std::fprintf(stderr, "simulated AMD driver: %s\n", cause.c_str());
   return error;
+}
+
+/// ROCr's copy and fill kernels are bare machine code in system memory, with no name. Each takes
+/// the starts of its phases, then the end. A copy takes them as pairs of source and destination:
+/// four phases where both are aligned alike, else two. A fill has two, then its value and its grid.
+void run_rocr_kernel(GpuMemory& memory, uint32_t gpu_id,
+                     const hsa_kernel_dispatch_packet_t& packet) {
+  const auto* args = static_cast<const uint64_t*>(packet.kernarg_address);
+  const uint32_t resources = reinterpret_cast<const uint32_t*>(packet.kernel_object)[12];
+  const bool is_aligned_copy = (resources >> 6 & 15) == 3;  // No other has 32 scalar registers.
+  if (!is_aligned_copy && args[3] >> 32 == packet.grid_size_x) {
+    std::fill_n(static_cast<uint32_t*>(memory.translate(gpu_id, args[0])), (args[2] - args[0]) / 4,
+                static_cast<uint32_t>(args[3]));
+  } else {
+    std::memmove(memory.translate(gpu_id, args[1]), memory.translate(gpu_id, args[0]),
+                 args[is_aligned_copy ? 8 : 4] - args[0]);
+  }
 }
 
 QueueError check_packet(const KernelMetadata& kernel, const hsa_kernel_dispatch_packet_t& packet) {
@@ -58,7 +74,7 @@ QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id,
   const std::optional<Allocation> code = memory.find(gpu_id, packet.kernel_object);
   if (!code) return report(QueueError::kBadCode, "the kernel is not loaded on this GPU");
   if (!code->is_vram) {
-    run_rocr_kernel(packet);
+    run_rocr_kernel(memory, gpu_id, packet);
     return QueueError::kNone;
   }
 
@@ -73,7 +89,6 @@ QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id,
   if (const QueueError error = check_packet(metadata, packet); error != QueueError::kNone) {
     return error;
   }
-  if (run_hip_kernel(metadata, packet)) return QueueError::kNone;
 
   if (std::getenv("SIMULATED_AMD_ERASE_HIDDEN") != nullptr) {
     erase_hidden_arguments(metadata, packet.kernarg_address);

@@ -5,6 +5,8 @@
 
 #include <span>
 
+#include "test/simulated_amd/driver/machine.h"
+
 namespace simulated_amd {
 namespace {
 
@@ -18,9 +20,13 @@ std::span<const uint32_t> gpu_ids_of(const Args& args) {
 void GpuMemory::allocate(kfd_ioctl_alloc_memory_of_gpu_args& args) {
   const std::lock_guard lock(mutex_);
   args.handle = ++last_handle_;
-  allocations_[args.handle] = {args.va_addr, args.size, next_file_offset_,
-                               (args.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) != 0};
-  if ((args.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) == 0) args.mmap_offset = next_file_offset_;
+  const bool is_pinned = (args.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) != 0;
+  allocations_[args.handle] = {.address = args.va_addr,
+                               .cpu_address = is_pinned ? args.mmap_offset : args.va_addr,
+                               .size = args.size,
+                               .file_offset = next_file_offset_,
+                               .is_vram = (args.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) != 0};
+  if (!is_pinned) args.mmap_offset = next_file_offset_;
   next_file_offset_ += (args.size + 0xffff) & ~uint64_t{0xffff};
 }
 
@@ -57,6 +63,12 @@ std::optional<Allocation> GpuMemory::find(uint32_t gpu_id, uint64_t address) {
     }
   }
   return std::nullopt;
+}
+
+void* GpuMemory::translate(uint32_t gpu_id, uint64_t address) {
+  const std::optional<Allocation> allocation = find(gpu_id, address);
+  if (!allocation) give_up("a copy touches memory that its GPU cannot reach");
+  return reinterpret_cast<void*>(allocation->cpu_address + (address - allocation->address));
 }
 
 }  // namespace simulated_amd

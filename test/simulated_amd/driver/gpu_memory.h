@@ -13,10 +13,11 @@
 namespace simulated_amd {
 
 /// The doorbells of all GPUs lie at the start of the device file, before any memory.
-inline constexpr uint64_t kDoorbellAreaBytes = 1 << 21;
+inline constexpr uint64_t kDoorbellBytes = 0x2000;
 
 struct Allocation {
   uint64_t address = 0;
+  uint64_t cpu_address = 0;  ///< The same, but for pinned memory, which a GPU sees elsewhere.
   uint64_t size = 0;
   uint64_t file_offset = 0;
   bool is_vram = false;
@@ -34,13 +35,15 @@ class GpuMemory {
 
   /// The allocation around `address`, if the GPU can reach it.
   std::optional<Allocation> find(uint32_t gpu_id, uint64_t address);
+  /// Gives up where the GPU cannot reach `address`.
+  void* translate(uint32_t gpu_id, uint64_t address);
 
  private:
   int device_file_;
   std::mutex mutex_;
   std::map<uint64_t, Allocation> allocations_;  ///< By handle.
   uint64_t last_handle_ = 0;
-  uint64_t next_file_offset_ = kDoorbellAreaBytes;
+  uint64_t next_file_offset_ = kDoorbellBytes;
 };
 
 }  // namespace simulated_amd

@@ -1,0 +1,54 @@
+"""Many threads, and a failure of each driver call, with the runtime built under each sanitizer."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import SOURCE_DIR, package, run
+
+SCENARIOS = Path(__file__).parent / "scenarios"
+
+# AMD's libraries and the simulated driver are not instrumented, so their own locking is unseen.
+UNSEEN = ["libhsa-runtime64.so", "libamdhip64.so", "libamd_comgr.so", "libsimulated_amd.so"]
+
+
+@pytest.fixture(scope="module", params=["thread", "address,undefined"])
+def sanitized(request, tmp_path_factory):
+    """The stress scenarios and the whole runtime, compiled as one unit, and their environment."""
+    folder = tmp_path_factory.mktemp("sanitized")
+    sources = [
+        *(
+            source
+            for source in sorted((SOURCE_DIR / "runtime").rglob("*.cc"))
+            if not source.name.endswith("_test.cc") and source.parent.name != "builtins"
+        ),
+        *(SOURCE_DIR / "targets" / name for name in ["match.cc", "text.cc", "version.cc"]),
+        SCENARIOS / "driver_spy.cc",
+        SCENARIOS / "stress.cc",
+    ]
+    (folder / "unit.cc").write_text("".join(f'#include "{source}"\n' for source in sources))
+    (folder / "hsa").symlink_to(package("rocm") / "include" / "hsa")
+    run(
+        *["g++", "-std=c++20", "-g1", f"-fsanitize={request.param}", "-fno-sanitize-recover=all"],
+        *[f"-I{path}" for path in (SOURCE_DIR, SOURCE_DIR / "runtime" / "include", folder)],
+        *[folder / "unit.cc", "-o", folder / "stress", "-Wl,--wrap=dlsym"],
+        # Linked in, a sanitizer comes before the preloaded driver, as it must.
+        *["-static-libasan", "-static-libtsan", "-lgmock_main", "-lgmock", "-lgtest"],
+        *["-lzstd", "-lxxhash"],
+    )
+    (folder / "races").write_text("".join(f"called_from_lib:{name}\n" for name in UNSEEN))
+    return folder / "stress", {"TSAN_OPTIONS": f"suppressions='{folder / 'races'}'"}
+
+
+@pytest.mark.parametrize("backend", ["hsa", "hip"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "SixteenThreadsLoadOnceOnEachOfTwoDevices",
+        "EachDriverCallThatFailsGivesAnErrorAndLeaksNothing",
+    ],
+)
+def test_under_sanitizers(scenario, sanitized, name, backend):
+    program, options = sanitized
+    result = scenario(f"Stress.{name}", backend, program=program, env=options)
+    assert "Sanitizer" not in result.stderr
