@@ -19,7 +19,7 @@ class PackCommand final : public Command {
     flags.option("--side-file-dir", options_.side_file_dir,
                  "Where side files are installed, relative to the file that holds the pack",
                  {"DIR"});
-    flags.option("--exclude", exclusions_, "Never choose these images on those devices",
+    flags.option("--excludes", exclusions_, "Never choose these images on those devices",
                  {"[MODULE[@VARIANT]=]DEVICES"});
     flags.option("--attribute", attributes_, "Store a text with these images",
                  {"[MODULE[@VARIANT]:]KEY=VALUE"});
@@ -59,7 +59,7 @@ const bool kPackRegistered = register_command<PackCommand>(
      "Make a pack from images, containers or folders",
      {"devbin pack blas=images -o blas.dbpack",
       "devbin pack gemm@small=small.fatbin gemm@large=large.fatbin -o gemm.dbpack --compress best",
-      "devbin pack images -o blas.dbpack --side-files --exclude sm_103"}});
+      "devbin pack images -o blas.dbpack --side-files --excludes sm_103"}});
 
 }  // namespace
 }  // namespace devbin

@@ -45,11 +45,12 @@ def fatbinary_command(cubins: list[Path], output: Path) -> list[str]:
 
 
 def bundler_command(objects: list[Path], output: Path) -> list[str]:
-    targets = ",".join(f"hipv4-{path.stem}" for path in objects)
+    """As clang bundles HIP code, with an empty entry for the host."""
+    targets = ",".join(["host-x86_64-unknown-linux-gnu-", *[f"hipv4-{p.stem}" for p in objects]])
     return [
         str(package("llvm-22") / "bin" / "clang-offload-bundler"),
         *["--type=o", "--compress", "--compression-level=19", f"--targets={targets}"],
-        *[f"--input={path}" for path in objects],
+        *[f"--input={path}" for path in ["/dev/null", *objects]],
         f"--output={output}",
     ]
 

@@ -130,7 +130,7 @@ def library(tmp_path_factory):
         "blas": [cubin("sm_90"), ptx(), hsaco("gfx11-generic"), hsaco("gfx90a:xnack-")],
         "fft|2d": [cubin("sm_100a"), cubin("sm_90")],
     }
-    return make_pack(tmp_path_factory.mktemp("library"), modules, "--exclude", "blas=sm_103")
+    return make_pack(tmp_path_factory.mktemp("library"), modules, "--excludes", "blas=sm_103")
 
 
 def test_coverage_tells_native_from_jit_from_none(library):

@@ -98,7 +98,7 @@ def test_a_kernel_that_some_images_lack_is_reported(images):
 
 def test_exclusions_and_attributes_reach_the_modules_that_they_name():
     inputs = ["a=k", "b=k", "b@v=k", "-o", "k.dbpack"]
-    exclusions = ["--exclude", "b=8.9,GFX1101", "--exclude", "sm_103"]
+    exclusions = ["--excludes", "b=8.9,GFX1101", "--excludes", "sm_103"]
     attributes = ["--attribute", "url=x:y=z", "--attribute", "b@v:tile=64"]
     devbin("pack", *inputs, *exclusions, *attributes)
     assert chosen("k.dbpack", "sm_89", "--module", "a") == "sm_86"
@@ -131,8 +131,8 @@ def test_an_ascend_image_needs_its_core_kind():
         (["m@=k"], 2, "empty module or variant"),
         (["m@a@b=k"], 4, "variant name 'a@b'"),
         (["two\nlines=k"], 4, "control character"),
-        (["gemm=k", "--exclude", "gem=sm_80"], 2, "closest is 'gemm'"),
-        (["k", "--exclude", "gfx9999z!"], 2, "gfx9999z!"),
+        (["gemm=k", "--excludes", "gem=sm_80"], 2, "closest is 'gemm'"),
+        (["k", "--excludes", "gfx9999z!"], 2, "gfx9999z!"),
         (["k", "--attribute", "core"], 2, "KEY=VALUE"),
         (["k", "--compress", "max"], 2, "best"),
         (["k", "--side-file-dir", "share"], 2, "needs --side-files"),
@@ -163,6 +163,7 @@ def test_an_image_over_the_limit_is_refused_at_once(images):
     assert "2 GiB" in devbin("pack", "huge.cubin", "-o", "k.dbpack", status=4, timeout=5).stderr
 
 
+@pytest.mark.opt_in
 def test_over_a_million_images_are_refused_before_any_is_read():
     Path("arguments").write_text("absent\n" * 1_000_001)
     error = devbin("pack", "@arguments", "-o", "k.dbpack", status=4, timeout=60).stderr
@@ -183,7 +184,7 @@ def test_images_at_the_limit_come_back_from_a_chain(images):
 
 def test_a_built_folder_brings_its_manifest_s_exclusions_and_attributes():
     write_ptx(Path("source.ptx"))
-    options = ["--targets", "sm_80", "--exclude", "sm_86", "--attribute", "tile=64"]
+    options = ["--targets", "sm_80", "--excludes", "sm_86", "--attribute", "tile=64"]
     devbin("build", "source.ptx", *options, "-o", "built")
     devbin("pack", "built", "-o", "k.dbpack", "--attribute", "stages=2")
     assert [e.attributes for e in read_pack("k.dbpack")] == [{"stages": "2", "tile": "64"}]

@@ -2,7 +2,7 @@
 
 They hold small PTX files, and one small kernel from ptxas 13.0 and clang 22:
     devbin pack gemm gemm@small=sm_80.cubin gemm@small=generic.hsaco gemm@small=xnack.hsaco
-        copy=sm_80.cubin --attribute gemm@small:tile=16 --exclude gemm@small=sm_89
+        copy=sm_80.cubin --attribute gemm@small:tile=16 --excludes gemm@small=sm_89
         --compress best -o compressed.dbpack
     devbin pack copy=small.ptx --compress none -o plain.dbpack
     devbin pack gemm=gemm/compute_75.ptx gemm=gemm/compute_80.ptx --side-files -o split.dbpack
