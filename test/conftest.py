@@ -3,7 +3,9 @@
 import fcntl
 import functools
 import json
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -62,6 +64,8 @@ def _one_gpu_test_at_a_time(request, monkeypatch):
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
     """The installed package, moved after installing to a path that holds a space."""
+    if ready := os.environ.get("DEVBIN_TEST_PREFIX"):  # For a build carried to another machine.
+        return Path(ready).resolve()
     folder = tmp_path_factory.mktemp("install")
     run("cmake", "--install", BUILD_DIR, "--prefix", folder / "first")
     return (folder / "first").rename(folder / "devbin prefix")

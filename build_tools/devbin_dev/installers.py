@@ -88,8 +88,8 @@ class Apt:
 
 
 @dataclass(frozen=True)
-class ForeignDebs:
-    """Debian's packages for another architecture, unpacked. The system's own apt is unchanged."""
+class UnpackedDebs:
+    """Debian's packages, unpacked without their dependencies. The system's apt is unchanged."""
 
     architecture: str
     packages: Sequence[str]

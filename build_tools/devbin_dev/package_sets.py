@@ -1,26 +1,25 @@
 """Everything that devbin's build, tests and benchmarks need from outside, by name."""
 
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from .installers import Apt, Conda, ForeignDebs, Venv
+from .installers import Apt, Conda, UnpackedDebs, Venv
 from .shell import USAGE, DevError, capture
 
 
 @dataclass(frozen=True)
 class CudaToolkit:
-    """The machine's own toolkit where it has this major version, else conda-forge's."""
+    """The machine's own toolkit where it is CUDA 13 and has these files, else conda-forge's."""
 
-    major: int
+    files: list[str]
     fallback: Conda
 
     def install(self, name: str) -> Path:
         roots = [os.environ.get("CUDA_PATH"), os.environ.get("CUDA_HOME"), "/usr/local/cuda"]
         for root in filter(None, roots):
-            nvcc = shutil.which("nvcc", path=Path(root, "bin"))
-            if nvcc and f"release {self.major}." in capture(nvcc, "--version"):
+            complete = all(Path(root, file).exists() for file in ["bin/nvcc", *self.files])
+            if complete and "release 13." in capture(Path(root, "bin/nvcc"), "--version"):
                 return Path(root)
         return self.fallback.install(name)
 
@@ -37,7 +36,7 @@ def llvm(version: int) -> Apt:
     return Apt(packages, f"/usr/lib/llvm-{version}")
 
 
-PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | ForeignDebs | Venv] = {
+PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | UnpackedDebs | Venv] = {
     "build": Apt(
         {
             "g++": "c++",
@@ -80,15 +79,22 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | ForeignDebs | Venv] = {
     "llvm-19": llvm(19),
     "mlir": Apt({"mlir-22-tools": "mlir-opt-22"}, "/usr/lib/llvm-22"),
     "aarch64": Apt({"g++-aarch64-linux-gnu": "aarch64-linux-gnu-g++", "qemu-user": "qemu-aarch64"}),
-    "aarch64-libs": ForeignDebs("arm64", ["libzstd1", "libzstd-dev", "libxxhash0", "libxxhash-dev"]),
+    "aarch64-libs": UnpackedDebs(
+        "arm64", ["libzstd1", "libzstd-dev", "libxxhash0", "libxxhash-dev"]
+    ),
     "cmake4": Venv(["cmake==4.4.4"]),
     "triton": Venv(["triton", "setuptools"]),
     "venv": Venv(["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]),
-    "cuda": CudaToolkit(13, cuda_from_conda("13.0")),
+    "cuda": CudaToolkit([], cuda_from_conda("13.0")),
+    "cuda-libraries": CudaToolkit(
+        ["lib64/libcublas.so", "lib64/libcurand.so"],
+        Conda(["cuda-version=13.0", "libcublas", "libcurand", "cuda-cudart-static"]),
+    ),
     "cuda12": cuda_from_conda("12.9"),
     "cuobjdump": Conda(["cuda-cuobjdump"]),
     # The simulated driver recognises this release's own kernels.
     "rocm": Conda(["rocm-comgr=6.3.3", "rocr-runtime=6.3.3", "hip-runtime-amd=6.3.3"]),
+    "rocsparse": UnpackedDebs("amd64", ["librocsparse0"]),
     "rocm-device-libs": Conda(["rocm-device-libs=6.4.3"]),
 }
 
