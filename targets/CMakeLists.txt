@@ -25,3 +25,7 @@ target_include_directories(devbin_targets PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(devbin_targets PRIVATE tomlplusplus::tomlplusplus)
 
 _devbin_add_unit_tests(targets_tests SOURCES ${tests} LIBRARIES devbin_targets devbin_matching)
+if(TARGET targets_tests)
+  target_compile_definitions(targets_tests
+                             PRIVATE "TEST_DATA_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/testdata\"")
+endif()

@@ -4,7 +4,7 @@ import pytest
 
 from harness import BUILD_DIR, run
 
-PROGRAMS = sorted(path for path in BUILD_DIR.glob("*/*_tests") if path.is_file())
+PROGRAMS = sorted(path for path in BUILD_DIR.glob("*/**/*_tests") if path.is_file())
 
 
 def cases_of(program):

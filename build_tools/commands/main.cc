@@ -15,6 +15,17 @@
 namespace devbin {
 namespace {
 
+// CLI11 reads "[a,b]" as a list and "{}" as an empty one. A NUL at its end keeps such text as it
+// is.
+void guard_list_syntax(std::string& argument) {
+  if (argument.ends_with(']') || argument.ends_with("{}")) argument += '\0';
+}
+
+std::string unguarded(std::string argument) {
+  std::erase(argument, '\0');
+  return argument;
+}
+
 class Cli11Flags final : public Flags {
  public:
   explicit Cli11Flags(CLI::App& app) : app_(app) {}
@@ -55,6 +66,7 @@ class Cli11Flags final : public Flags {
     option->type_name(details.value_name)->required(details.required);
     if (!details.choices.empty())
       option->transform(CLI::IsMember(details.choices, CLI::ignore_case));
+    option->transform(unguarded);
     if (!details.variable.empty()) option->envname(details.variable);
     return option;
   }
@@ -119,6 +131,7 @@ void run_command_line(std::vector<std::string> arguments) {
   const std::string help = concat("devbin ", named ? arguments[0] + " " : "", "--help");
   try {
     std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+    std::ranges::for_each(arguments, guard_list_syntax);
     app.parse(arguments);
   } catch (const CLI::Success& request) {
     app.exit(request);

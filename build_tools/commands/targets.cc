@@ -3,10 +3,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "build_tools/commands/command.h"
+#include "build_tools/commands/build_flags.h"
 #include "build_tools/commands/native_devices.h"
+#include "build_tools/system/report.h"
+#include "build_tools/toolchain/survey.h"
+#include "targets/error.h"
 #include "targets/selectors.h"
-#include "targets/text.h"
 
 namespace devbin {
 namespace {
@@ -16,10 +18,14 @@ class TargetsCommand final : public Command {
   void declare(Flags& flags) override {
     flags.option("selectors", selectors_, "What to expand; with none, every target in the map",
                  {.value_name = "SELECTOR"});
-    flags.flag("--json", json_, "Print each target's vendor, file name and rule too");
+    flags.flag("--json", json_, "Print each target's vendor, file name and devices too");
+    flags.flag("--check", check_,
+               "Print the rows that the installed clang and ptxas know, and the map lacks");
+    declare_toolchain_flags(flags, toolchain_options_);
   }
 
   void run(const TargetMap& map) override {
+    if (check_) return check(map);
     const std::vector<Target> targets = list_targets(map);
     if (json_) {
       print_json(map, targets);
@@ -29,6 +35,20 @@ class TargetsCommand final : public Command {
   }
 
  private:
+  void check(const TargetMap& map) const {
+    if (json_ || !selectors_.empty())
+      fail(Fault::kUsage, "--check takes no selectors and no --json");
+    Toolchains toolchains(map, toolchain_options_);
+    const MapCheck found = check_map(map, toolchains);
+    const std::string tools = join(found.compared, " and ");
+    fmt::print("{}", found.missing_rows);
+    if (!found.missing_rows.empty()) {
+      fail(Fault::kFailed, "the map lacks targets of ", tools,
+           "; put the rows above in a --map file");
+    }
+    report_note(concat("the map has every target of ", tools));
+  }
+
   std::vector<Target> list_targets(const TargetMap& map) const {
     std::vector<Target> targets;
     for (const Request& request : expand_selectors(map, join(selectors_, " "), native_devices)) {
@@ -61,12 +81,15 @@ class TargetsCommand final : public Command {
 
   std::vector<std::string> selectors_;
   bool json_ = false;
+  bool check_ = false;
+  ToolchainOptions toolchain_options_;
 };
 
-const bool kTargetsRegistered = register_command<TargetsCommand>(
-    {"targets",
-     "Expand selectors to targets, or list the target map",
-     {"devbin targets gfx110X-all exact:gfx942 '8.6+PTX'", "devbin targets native"}});
+const bool kTargetsRegistered =
+    register_command<TargetsCommand>({"targets",
+                                      "Expand selectors to targets, or list the target map",
+                                      {"devbin targets gfx110X-all exact:gfx942 '8.6+PTX'",
+                                       "devbin targets native", "devbin targets --check"}});
 
 }  // namespace
 }  // namespace devbin

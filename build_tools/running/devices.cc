@@ -29,7 +29,6 @@ BackendSurvey survey_backend(const char* backend) {
   BackendSurvey survey;
   const auto succeeded = [&](devbin_status status) {
     if (status == DEVBIN_OK) return true;
-    survey.status = status;
     survey.problem = devbin_last_error();
     return false;
   };

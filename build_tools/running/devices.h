@@ -4,20 +4,21 @@
 #include <devbin/devbin.h>
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace devbin {
 
-inline constexpr std::array<const char*, 3> kGpuBackends = {"cuda", "hip", "hsa"};
+inline constexpr std::array kBackends = {"cuda", "hip", "hsa", "host"};
+inline constexpr auto kGpuBackends = std::span(kBackends).first<kBackends.size() - 1>();
 
 /// Throws the runtime's last error, unless `status` is DEVBIN_OK.
 void check_status(devbin_status status);
 
 struct BackendSurvey {
   std::vector<devbin_device*> devices;
-  devbin_status status = DEVBIN_OK;  ///< Of the last call that failed.
-  std::string problem;               ///< Its message.
+  std::string problem;  ///< The message of the last call that failed.
 };
 
 /// A device that fails to open does not hide the others.

@@ -39,6 +39,9 @@ std::string read_text_file(const fs::path& path) {
 }
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  if (fs::exists(path_) && !fs::is_regular_file(path_)) {
+    fail(Fault::kUsage, "'", path_.string(), "' is a folder or a device; name a file to write");
+  }
   make_folder(path_.parent_path());
   static std::atomic<unsigned> next_number;
   do {

@@ -17,7 +17,15 @@ struct ContextRef {
     unsigned long long found = 0;
     return api->cuCtxGetId(context, &found) == kSuccess && found == id;
   }
-  bool alive() const { return handle != nullptr && is(handle); }
+
+  bool alive() const {
+    if (handle == nullptr) return false;
+    unsigned long long found = 0;
+    const int result = api->cuCtxGetId(handle, &found);
+    if (result == kErrorInvalidContext || result == kErrorContextDestroyed) return false;
+    api->check(result, "cuCtxGetId");
+    return found == id;
+  }
 };
 
 /// Costs one driver call where the context is current already.

@@ -16,7 +16,9 @@ namespace devbin::cuda {
 inline constexpr int kSuccess = 0;
 inline constexpr int kErrorStubLibrary = 34;
 inline constexpr int kErrorNoDevice = 100;
+inline constexpr int kErrorInvalidContext = 201;
 inline constexpr int kErrorNotFound = 500;
+inline constexpr int kErrorContextDestroyed = 709;
 
 inline constexpr int kDeviceMaxBlockX = 2;  // Y and Z follow.
 inline constexpr int kDeviceMaxGridX = 5;   // Likewise.

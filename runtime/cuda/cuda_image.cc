@@ -48,7 +48,8 @@ class CudaImage final : public LoadedImage {
 
   // A destroyed context took its modules with it.
   ~CudaImage() override {
-    if (!context_.alive() || api_.cuCtxPushCurrent_v2(context_.handle) != kSuccess) return;
+    if (!context_.is(context_.handle) || api_.cuCtxPushCurrent_v2(context_.handle) != kSuccess)
+      return;
     api_.cuModuleUnload(module_);
     CUctx_st* popped = nullptr;
     api_.cuCtxPopCurrent_v2(&popped);

@@ -1,3 +1,5 @@
-add_executable(load_time load_time.cc)
-_devbin_set_defaults(load_time)
-target_link_libraries(load_time PRIVATE devbin_runtime_internal)
+foreach(program IN ITEMS launch_time load_time)
+  add_executable(${program} ${program}.cc)
+  _devbin_set_defaults(${program})
+  target_link_libraries(${program} PRIVATE devbin_runtime_internal)
+endforeach()

@@ -1,0 +1,245 @@
+// devbin run: builds if need be, loads, launches, and prints or checks the buffers.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "build_tools/commands/build_flags.h"
+#include "build_tools/commands/native_devices.h"
+#include "build_tools/running/devices.h"
+#include "build_tools/running/npy.h"
+#include "build_tools/running/trial_launch.h"
+#include "build_tools/running/trial_pack.h"
+#include "targets/error.h"
+#include "targets/selectors.h"
+
+namespace devbin {
+namespace {
+
+void parse_extents(const char* flag, const std::string& text, uint32_t* extents) {
+  const std::vector<std::string_view> parts = split(text, ",xX ");
+  const auto is_number = [](std::string_view part) { return parse_number(part).has_value(); };
+  const auto is_padded = [](std::string_view part) { return part.size() > 1 && part[0] == '0'; };
+  if (parts.empty() || parts.size() > 3 || !std::ranges::all_of(parts, is_number) ||
+      std::ranges::any_of(parts, is_padded)) {
+    fail(Fault::kUsage, flag, " takes one to three whole numbers, like 1024 or 16,16, not '", text,
+         "'");
+  }
+  for (size_t d = 0; d < 3; ++d) extents[d] = d < parts.size() ? *parse_number(parts[d]) : 1;
+}
+
+double parse_tolerance(const char* flag, const std::string& text) {
+  const auto value =
+      static_cast<double>(about(flag, [&] { return parse_array("f64=" + text).get(0); }));
+  if (!(value >= 0)) fail(Fault::kUsage, flag, " must be 0 or more");
+  return value;
+}
+
+// "[N=]REST", where N counts the buffers from 0, and is the last one if it is left out.
+std::pair<size_t, std::string> parse_buffer_choice(const std::string& text, size_t buffers) {
+  const size_t equals = text.find('=');
+  const auto number =
+      equals != std::string::npos ? parse_number(text.substr(0, equals)) : std::nullopt;
+  if (number.value_or(0) >= buffers) {
+    fail(Fault::kUsage, "'", text, "' names no buffer; there are ", buffers, ", counted from 0");
+  }
+  return {number.value_or(buffers - 1), number ? text.substr(equals + 1) : text};
+}
+
+std::string json_buffer(const Array& buffer) {
+  std::string text;
+  for (size_t i = 0; i < buffer.count(); ++i) {
+    const char* quote = std::isfinite(buffer.get(i)) ? "" : "\"";  // JSON has no nan or inf.
+    text += concat(i > 0 ? ", " : "", quote, buffer.text(i), quote);
+  }
+  return concat('[', text, ']');
+}
+
+std::string readable_buffer(const Array& buffer) {
+  constexpr size_t kShownAtEachEnd = 16;
+  std::string text = buffer.describe() + " =";
+  for (size_t i = 0; i < buffer.count(); ++i) {
+    if (i == kShownAtEachEnd && buffer.count() > 4 * kShownAtEachEnd) {
+      i = buffer.count() - kShownAtEachEnd;
+      text += " ...";
+    }
+    text += " " + buffer.text(i);
+  }
+  return text;
+}
+
+class RunCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.option("inputs", inputs_, "Sources; or images, a container, a folder or a pack",
+                 {"INPUT", true});
+    flags.option("-e,--entry", kernel_, "The kernel; optional where there is only one", {"KERNEL"});
+    flags.option("--module", module_, "Where the input has several", {"MODULE[@VARIANT]"});
+    flags.option("--device", device_,
+                 "cuda:0, hip:0, hsa:0 or host; by default the first that fits", {"D"});
+    flags.option("--target", target_,
+                 "What to build; else DEVBIN_TARGET, TEST_GPU_ARCH, or the device's", {"T"});
+    flags.option("--emit", build_.form, "The form to build and load",
+                 {.value_name = "FORM", .choices = {"bin", "isa", "fatbin"}});
+    flags.option("--grid", grid_, "Blocks", {"X[,Y[,Z]]", true});
+    flags.option("--block", block_, "Threads in a block", {"X[,Y[,Z]]", true});
+    flags.option("--shared", config_.shared_bytes, "Dynamic shared memory", {"BYTES"});
+    flags.option("--arg", arguments_,
+                 "A scalar (f32=2), a buffer (f32[8]=1, i32[8]=iota) or a .npy file", {"A"});
+    flags.option("--save", saves_, "Write buffer N, or the last, as .npy", {"[N=]FILE"});
+    flags.option("--expect", expectations_, "Compare buffer N, or the last; A is as for --arg",
+                 {"[N=]A"});
+    flags.option("--rtol", relative_, "Relative tolerance for floats; the default is 1e-5", {"X"});
+    flags.option("--atol", absolute_, "Absolute tolerance for floats; the default is 1e-8", {"X"});
+    flags.flag("--time", time_, "Also give the median time from launch to end");
+    flags.flag("--json", json_, "Print the buffers whole, as JSON");
+    declare_module_flags(flags, build_.spec);
+    declare_toolchain_flags(flags, build_.toolchain);
+    declare_build_flags(flags, build_.options);
+  }
+
+  void run(const TargetMap& map) override {
+    std::vector<Array> arguments = read_command_line();
+    const TrialPack trial = needs_building(inputs_, build_)
+                                ? build_trial_pack(map, inputs_, build_, requested_targets(map))
+                                : gather_trial_pack(map, inputs_, module_);
+    devbin_pack* pack = nullptr;
+    check_status(devbin_pack_open_memory(trial.bytes.data(), trial.bytes.size(), nullptr, &pack));
+    const std::unique_ptr<devbin_pack, void (*)(devbin_pack*)> closer(pack, devbin_pack_close);
+
+    devbin_device* device = choose_device(pack);
+    devbin_module* module = nullptr;
+    check_status(devbin_module_load(device, pack, module_.c_str(), &module));
+    const devbin_image_info& image = *devbin_module_get_info(module);
+    devbin_kernel* kernel = nullptr;
+    check_status(devbin_module_kernel(module, kernel_name(trial, image).c_str(), &kernel));
+
+    TrialLaunch launch(device, kernel, config_, std::move(arguments));
+    launch.run();
+    const std::vector<Array> buffers = launch.buffers();
+    print_results(devbin_device_get_info(device)->name, image.target, buffers,
+                  time_ ? launch.time() : 0);
+    for (const auto& [index, path] : saved_) write_npy(path, buffers[index]);
+    compare_with_expected(buffers);
+  }
+
+ private:
+  // All of it before any compiler runs.
+  std::vector<Array> read_command_line() {
+    parse_extents("--grid", grid_, config_.grid);
+    parse_extents("--block", block_, config_.block);
+    tolerance_ = {parse_tolerance("--rtol", relative_), parse_tolerance("--atol", absolute_)};
+    std::vector<Array> arguments;
+    arguments.reserve(arguments_.size());
+    for (const std::string& text : arguments_) arguments.push_back(parse_array(text));
+    const auto buffers = static_cast<size_t>(std::ranges::count_if(arguments, &Array::is_buffer));
+    for (const std::string& text : saves_) saved_.push_back(parse_buffer_choice(text, buffers));
+    for (const std::string& text : expectations_) {
+      const auto [index, array] = parse_buffer_choice(text, buffers);
+      expected_.emplace_back(index, parse_array(array));
+    }
+    return arguments;
+  }
+
+  devbin_device* given_or_default_device() const {
+    devbin_device* device = nullptr;
+    check_status(devbin_device_get(device_.empty() ? nullptr : device_.c_str(), &device));
+    return device;
+  }
+
+  std::vector<Request> requested_targets(const TargetMap& map) const {
+    if (!target_.empty()) return expand_selectors(map, target_, native_devices);
+    for (const char* variable : {"DEVBIN_TARGET", "TEST_GPU_ARCH"}) {
+      const char* value = std::getenv(variable);
+      if (value == nullptr || *value == 0) continue;
+      return about(variable, [&] { return expand_selectors(map, value, native_devices); });
+    }
+    const DeviceModel model =
+        parse_device_model(devbin_device_get_info(given_or_default_device())->model);
+    return expand_selectors(map, concat(kExactPrefix, model.name));
+  }
+
+  devbin_device* choose_device(devbin_pack* pack) const {
+    if (!device_.empty()) return given_or_default_device();
+    for (const char* backend : kBackends) {
+      for (devbin_device* device : survey_backend(backend).devices) {
+        const devbin_device_info& info = *devbin_device_get_info(device);
+        devbin_image* image = nullptr;
+        const devbin_status status =
+            devbin_pack_select(pack, module_.c_str(), info.model, info.driver, &image);
+        devbin_image_release(image);
+        if (status != DEVBIN_NO_MATCH) return device;
+      }
+    }
+    devbin_device* device = given_or_default_device();
+    if (std::string_view(devbin_device_get_info(device)->model) != "host") return device;
+    fail(Fault::kNoDevice, "no GPU was found to run these images on; see 'devbin doctor', or run ",
+         "a source with --target host");
+  }
+
+  std::string kernel_name(const TrialPack& trial, const devbin_image_info& loaded) const {
+    if (!kernel_.empty()) return kernel_;
+    const auto image = std::ranges::find_if(trial.images, [&](const PackImage& each) {
+      return each.module == loaded.module && each.variant == loaded.variant &&
+             each.target.name == loaded.target;
+    });
+    std::vector<std::string> names;
+    names.reserve(image->kernels.size());
+    for (const KernelInfo& kernel : image->kernels) names.push_back(kernel.name);
+    if (names.empty()) fail(Fault::kBadInput, "there is no kernel to run; mark one DEVBIN_KERNEL");
+    if (names.size() > 1) fail(Fault::kUsage, "pick a kernel with -e: ", join(names, ", "));
+    return names[0];
+  }
+
+  void print_results(const char* device, const char* target, const std::vector<Array>& buffers,
+                     double seconds) const {
+    std::vector<std::string> texts;
+    texts.reserve(buffers.size());
+    for (const Array& buffer : buffers)
+      texts.push_back(json_ ? json_buffer(buffer) : readable_buffer(buffer));
+    if (json_) {
+      fmt::print(R"({{"device": "{}", "target": "{}", "buffers": [{}]{}}})"
+                 "\n",
+                 device, target, join(texts, ", "),
+                 time_ ? fmt::format(R"(, "seconds": {:.4g})", seconds) : "");
+      return;
+    }
+    fmt::print("{} on {}{}\n", target, device,
+               time_ ? fmt::format(": {:.1f} µs", seconds * 1e6) : "");
+    for (size_t index = 0; index < texts.size(); ++index)
+      fmt::print("{}: {}\n", index, texts[index]);
+  }
+
+  void compare_with_expected(const std::vector<Array>& buffers) const {
+    std::vector<std::string> faults;
+    for (const auto& [index, expected] : expected_) {
+      const std::string difference = describe_difference(buffers[index], expected, tolerance_);
+      if (!difference.empty()) faults.push_back(concat("buffer ", index, ": ", difference));
+    }
+    if (!faults.empty()) fail(Fault::kFailed, join(faults, "\n  "));
+  }
+
+  std::vector<std::string> inputs_, arguments_, saves_, expectations_;
+  std::string kernel_, module_, device_, target_, grid_, block_;
+  std::string relative_ = "1e-5";
+  std::string absolute_ = "1e-8";
+  bool time_ = false;
+  bool json_ = false;
+  TrialBuild build_;
+  devbin_launch_config config_{};
+  Tolerance tolerance_;
+  std::vector<std::pair<size_t, std::string>> saved_;
+  std::vector<std::pair<size_t, Array>> expected_;
+};
+
+const bool kRunRegistered =
+    register_command<RunCommand>({"run",
+                                  "Launch one kernel, and print, save or check its buffers",
+                                  {"devbin run saxpy.c --grid 1 --block 8 --arg f32=2 --arg "
+                                   "'f32[8]=iota' --arg 'f32[8]=1' --arg u32=8",
+                                   "devbin run blas.dbpack -e scale --grid 4 --block 256 --arg "
+                                   "x.npy --expect want.npy --time"}});
+
+}  // namespace
+}  // namespace devbin

@@ -1,0 +1,126 @@
+#include "build_tools/running/trial_pack.h"
+
+#include <algorithm>
+
+#include "build_tools/compile/source_kind.h"
+#include "build_tools/packing/pack_inputs.h"
+#include "build_tools/packing/pack_writer.h"
+#include "build_tools/system/report.h"
+#include "targets/error.h"
+
+namespace devbin {
+namespace {
+
+std::optional<SourceKind> kind_if_source(const std::string& input) {
+  try {
+    return source_kind(input);
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+}
+
+TrialPack pack_in_memory(std::vector<PackImage> images) {
+  const TemporaryFolder folder;
+  write_pack(images, {.compression = Compression::kNone, .allow_different_params = true},
+             folder.path() / "pack");
+  return {read_file(folder.path() / "pack"), std::move(images)};
+}
+
+std::vector<Request> exact_requests(const std::vector<Request>& requests) {
+  std::vector<Request> exact;
+  for (const Request& request : requests) {
+    if (request.named || request.members.empty()) exact.push_back(request);
+    exact.insert(exact.end(), request.members.begin(), request.members.end());
+  }
+  return exact;
+}
+
+// The driver compiles PTX itself. AMD's assembly has to go through the assembler first.
+fs::path build_by_way_of_isa(const TargetMap& map, Toolchains& toolchains, ImageJob job,
+                             const fs::path& folder, BuildOptions options) {
+  options.emit = "isa";
+  const fs::path isa = build_images(map, toolchains, {&job, 1}, folder, options)[0].path;
+  if (source_kind(isa) == SourceKind::kPtx) {
+    fs::path unlabelled = isa.parent_path() / (job.target.name + ".ptx");
+    fs::rename(isa, unlabelled);
+    return unlabelled;
+  }
+  options.emit = "bin";
+  job.settings = {.sources = {isa},
+                  .code_object_version = job.settings.code_object_version,
+                  .wave_size = job.settings.wave_size};
+  return build_images(map, toolchains, {&job, 1}, folder, options)[0].path;
+}
+
+}  // namespace
+
+bool needs_building(const std::vector<std::string>& inputs, const TrialBuild& build) {
+  const auto is_source = [](const std::string& input) { return kind_if_source(input).has_value(); };
+  const auto is_ptx = [](const std::string& input) {
+    return kind_if_source(input) == SourceKind::kPtx;
+  };
+  const bool asked = !build.form.empty() || !build.spec.common.producer.empty();
+  if (build.spec.common.producer.empty() && !std::ranges::all_of(inputs, is_source)) {
+    const std::string& other = *std::ranges::find_if_not(inputs, is_source);
+    if (!asked &&
+        std::ranges::all_of(inputs, [&](auto& each) { return is_ptx(each) || !is_source(each); })) {
+      return false;
+    }
+    fail(Fault::kUsage, "'", other,
+         "' is not a source, so it cannot be built; run it alone, with no --emit");
+  }
+  return asked || !std::ranges::all_of(inputs, is_ptx);
+}
+
+TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>& sources,
+                           TrialBuild build, const std::vector<Request>& requests) {
+  if (build.options.dry_run || build.options.keep_intermediates) {
+    fail(Fault::kUsage,
+         "'devbin run' keeps no files; use 'devbin build' for --dry-run and --keep-intermediates");
+  }
+  const TemporaryFolder folder;
+  if (build.toolchain.work_folder.empty()) build.toolchain.work_folder = folder.path() / "work";
+  std::vector<fs::path>& all_sources = build.spec.common.sources;
+  all_sources.insert(all_sources.begin(), sources.begin(), sources.end());
+  Toolchains toolchains(map, build.toolchain);
+  const Plan plan = plan_module(map, build.spec, exact_requests(requests), toolchains);
+  std::ranges::for_each(plan.notes, report_note);
+
+  std::vector<fs::path> files;
+  if (build.form == "isa") {
+    for (const ImageJob& job : plan.jobs) {
+      files.push_back(build_by_way_of_isa(map, toolchains, job, folder.path(), build.options));
+    }
+  } else {
+    for (const BuiltImage& image :
+         build_images(map, toolchains, plan.jobs, folder.path(), build.options)) {
+      files.push_back(image.path);
+    }
+  }
+  if (build.form == "fatbin")
+    files = build_containers(map, toolchains, plan.jobs, folder.path(), build.options);
+
+  std::vector<std::string> arguments;
+  for (const fs::path& file : files) {
+    const fs::path variant = file.lexically_relative(folder.path()).parent_path();
+    arguments.push_back(
+        concat("kernels", variant.empty() ? "" : "@", variant.string(), '=', file.string()));
+  }
+  return pack_in_memory(gather_pack_images(map, arguments, {}, build.options.parallel));
+}
+
+TrialPack gather_trial_pack(const TargetMap& map, const std::vector<std::string>& inputs,
+                            const std::string& module) {
+  std::vector<std::string> arguments;
+  arguments.reserve(inputs.size());
+  for (const std::string& input : inputs)
+    arguments.push_back(inputs.size() > 1 ? "kernels=" + input : input);
+  std::vector<PackImage> images = gather_pack_images(map, arguments, {}, 0);
+  const auto is_other = [&](const PackImage& image) {
+    return image.module != module.substr(0, module.find('@'));
+  };
+  if (!std::ranges::all_of(images, is_other)) std::erase_if(images, is_other);
+  return pack_in_memory(std::move(images));
+}
+
+}  // namespace devbin

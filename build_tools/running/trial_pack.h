@@ -1,0 +1,36 @@
+// From whatever `devbin run` is given to a pack in memory. No file is left by the time it returns,
+// so a kernel that crashes the process leaves none either.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "build_tools/compile/build_images.h"
+#include "build_tools/packing/pack_image.h"
+
+namespace devbin {
+
+struct TrialBuild {
+  ModuleSpec spec;
+  ToolchainOptions toolchain;
+  BuildOptions options;
+  std::string form;  ///< "bin", "isa" or "fatbin": what the image is made by way of. May be empty.
+};
+
+struct TrialPack {
+  std::string bytes;
+  std::vector<PackImage> images;  ///< What is in it. Their bytes can no longer be read.
+};
+
+/// PTX is an image too, unless `build` asks for more than loading it.
+bool needs_building(const std::vector<std::string>& inputs, const TrialBuild& build);
+
+/// Processors are built exactly, as every runtime loads those.
+TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>& sources,
+                           TrialBuild build, const std::vector<Request>& requests);
+
+/// Several inputs make one module. `module` narrows down a single input, if it is not empty.
+TrialPack gather_trial_pack(const TargetMap& map, const std::vector<std::string>& inputs,
+                            const std::string& module);
+
+}  // namespace devbin

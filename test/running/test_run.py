@@ -1,0 +1,179 @@
+"""devbin run."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+
+from harness import devbin
+from simulated_amd import simulator
+
+SAXPY = """
+#include <devbin/kernel.h>
+DEVBIN_KERNEL void saxpy(float a, const float* x, float* y, uint32_t n) {
+  uint64_t i = devbin_global_id(0);
+  if (i < n) y[i] = a * x[i] + y[i];
+}
+"""
+OTHERS = """
+#include <devbin/kernel.h>
+DEVBIN_KERNEL void keep(void* buffer) {}
+DEVBIN_KERNEL void crash(volatile int* nowhere) { *nowhere = 1; }
+"""
+LAUNCH = "--grid 2 --block 4 --arg f32=2 --arg f32[8]=iota --arg f32[8]=1 --arg u32=7".split()
+BUFFERS = [[0, 1, 2, 3, 4, 5, 6, 7], [1, 3, 5, 7, 9, 11, 13, 1]]
+KEEP = ["others", "-e", "keep", "--grid", "1", "--block", "1"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run ü")
+    for name, source in {"saxpy": SAXPY, "others": OTHERS}.items():
+        (folder / f"{name}.c").write_text(source)
+        devbin("build", f"{name}.c", "--targets", "host", "-o", name, cwd=folder)
+    devbin("pack", "saxpy", "others", "-o", "both.dbpack", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def run_kernel(folder, tmp_path):
+    """Runs the command, and checks that it left no file behind."""
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+
+    def run_kernel(*arguments, env=None, **options):
+        before = os.listdir(folder)
+        clean = {"DEVBIN_TARGET": "", "TEST_GPU_ARCH": "", "XDG_CACHE_HOME": scratch}
+        variables = {**clean, "TMPDIR": scratch, **(env or {})}
+        result = devbin("run", *arguments, cwd=folder, env=variables, **options)
+        assert os.listdir(folder) == before
+        assert not [name for name in os.listdir(scratch) if "devbin" in name]
+        return result
+
+    return run_kernel
+
+
+def results(run_kernel, *arguments, **options):
+    return json.loads(run_kernel(*arguments, "--json", **options).stdout)
+
+
+@pytest.mark.parametrize(
+    "given", ["saxpy.c", "saxpy", "saxpy/host--host.so", "both.dbpack --module saxpy"]
+)
+def test_a_source_a_folder_an_image_or_a_pack_runs_on_the_host(run_kernel, given):
+    found = results(run_kernel, *given.split(), "--device", "host", *LAUNCH)
+    assert found == {"device": "host", "target": "host", "buffers": BUFFERS}
+
+
+def test_text_output_and_timing(run_kernel):
+    lines = run_kernel("saxpy", *LAUNCH, "--time").stdout.splitlines()
+    assert lines[0].startswith("host on host: ") and lines[0].endswith(" µs")
+    assert lines[2] == "1: f32[8] = 1 3 5 7 9 11 13 1"
+    assert "14 15 ... 984 985" in run_kernel(*KEEP, "--arg", "i32[1000]=iota").stdout
+
+
+@pytest.mark.parametrize(
+    ("device", "form"), [("hsa:0", "bin"), ("hip:1", "bin"), ("hsa:1", "isa"), ("hip:0", "fatbin")]
+)
+def test_on_simulated_amd_devices(run_kernel, folder, tmp_path, device, form):
+    models = ["gfx1100", "gfx90a"]
+    env = simulator.environment(tmp_path, devices=models, kernels=[folder / "saxpy"])
+    found = results(run_kernel, "saxpy.c", "--device", device, "--emit", form, *LAUNCH, env=env)
+    assert found == {"device": device, "target": models[int(device[-1])], "buffers": BUFFERS}
+
+
+def test_the_target_comes_from_the_flag_then_each_variable(run_kernel, folder, tmp_path):
+    models = ["gfx1100", "gfx90a", "gfx1030"]
+    env = simulator.environment(tmp_path, devices=models, kernels=[folder / "saxpy"])
+
+    def target(*flags, **variables):
+        return results(run_kernel, "saxpy.c", *flags, *LAUNCH, env={**env, **variables})["target"]
+
+    assert target(TEST_GPU_ARCH="gfx1030") == "gfx1030"
+    assert target(TEST_GPU_ARCH="gfx1030", DEVBIN_TARGET="gfx90a") == "gfx90a"
+    assert target("--target", "host", DEVBIN_TARGET="gfx90a") == "host"
+
+
+@pytest.mark.device("cuda")
+@pytest.mark.parametrize(("form", "kind"), [("bin", "sm"), ("isa", "compute"), ("fatbin", "sm")])
+def test_on_an_nvidia_gpu(run_kernel, form, kind):
+    found = results(run_kernel, "saxpy.c", "--emit", form, *LAUNCH)
+    assert (found["device"], found["target"].split("_")[0]) == ("cuda:0", kind)
+    assert found["buffers"] == BUFFERS
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", ">i4", "u8", "i8", "f2", ">f4", "f8", "?"])
+def test_npy_files_go_in_and_out_as_numpy_has_them(run_kernel, tmp_path, dtype):
+    sent = np.frombuffer(np.random.default_rng(1).bytes(24 * np.dtype(dtype).itemsize), dtype)
+    sent = (sent.view("u1") > 99 if dtype == "?" else sent).reshape(2, 3, 4)
+    np.save(tmp_path / "in.npy", sent)
+    files = ["--arg", tmp_path / "in.npy", "--save", tmp_path / "out.npy"]
+    (printed,) = results(run_kernel, *KEEP, *files, "--expect", tmp_path / "in.npy")["buffers"]
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), sent)
+    np.testing.assert_array_equal(np.array(printed, dtype), sent.ravel())
+
+
+def test_typed_values_round_as_numpy_rounds_them(run_kernel, tmp_path):
+    values = [0.1, -0.0, 65504, 2049, 2051, 6e-8, 1e-9, 6.1e-5, 2047.9, float("inf"), float("nan")]
+    listed = f"F16[{len(values)}]={','.join(map(str, values))}"
+    run_kernel(*KEEP, "--arg", listed, "--save", tmp_path / "out.npy")
+    assert np.load(tmp_path / "out.npy").tobytes() == np.array(values, "f2").tobytes()
+    largest = results(run_kernel, *KEEP, "--arg", "u64[2]=0xffffffffffffffff,9007199254740993")
+    assert largest["buffers"] == [[2**64 - 1, 2**53 + 1]]
+
+
+def test_expect_holds_within_the_tolerance_and_names_the_first_difference(run_kernel, tmp_path):
+    np.save(tmp_path / "near.npy", np.array(BUFFERS[1]) + [0, 0, 0.01, 0, 0.01, 0, 0, 0])
+    near = ["saxpy", *LAUNCH, "--expect", "0=f32[8]=iota", "--expect", tmp_path / "near.npy"]
+    message = run_kernel(*near, status=1).stderr
+    assert "buffer 1: 2 of 8 elements differ; [2] is 5, not 5.01" in message
+    run_kernel(*near, "--atol", "0.02")
+    run_kernel(*near, "--rtol", "1e-2")
+    run_kernel(*KEEP, "--arg", "i32[1]=1000000", "--expect", "i32[1]=1000001", status=1)
+    run_kernel(*KEEP, "--arg", "f32[1]=1", "--expect", "f32[1]=inf", status=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("others", 2, "pick a kernel with -e: crash, keep"),
+        ("others -e kep", 2, "closest is 'keep'"),
+        ("both.dbpack", 2, "name one of others, saxpy"),
+        ("saxpy --arg f32=2", 2, "takes 4 arguments"),
+        ("others -e keep --arg f32=2", 2, "argument 1 has 8 bytes, not 4"),
+        ("saxpy --arg u8=256", 2, "u8 cannot hold 256"),
+        ("saxpy --arg i32=1.5", 2, "i32 cannot hold 1.5"),
+        ("saxpy --arg f32=1,5", 2, "a decimal point is '.'"),
+        ("saxpy --arg float=1", 2, "the types are"),
+        ("saxpy --arg f64[4000000000]", 2, "16 GiB at most"),
+        ("saxpy --arg f32[2] --save 1=x.npy", 2, "names no buffer"),
+        ("saxpy --emit isa", 2, "is not a source"),
+        ("saxpy --device gpu", 2, "the backends are cuda, hip, hsa, host"),
+        ("saxpy --device cuda:99", 3, "cuda"),
+        ("missing.c --device host", 4, "missing.c"),
+        ("saxpy --arg missing.npy", 4, "missing.npy"),
+    ],
+)
+def test_the_status_tells_usage_environment_and_input_apart(run_kernel, arguments, status, message):
+    result = run_kernel(*arguments.split(), "--grid", "1", "--block", "1", status=status)
+    assert message in result.stderr
+
+
+def test_a_thousands_separator_is_not_taken_for_a_second_dimension(run_kernel):
+    assert "'1,024'" in run_kernel("saxpy", "--grid", "1,024", "--block", "1", status=2).stderr
+
+
+def test_npy_files_that_could_be_misread_are_refused(run_kernel, tmp_path):
+    path = tmp_path / "a.npy"
+    for array, cause in [(np.ones((2, 3), order="F"), "Fortran"), (np.array(["a"]), "astype")]:
+        np.save(path, array)
+        assert cause in run_kernel(*KEEP, "--arg", path, status=4).stderr
+    np.save(path, np.ones(4))
+    path.write_bytes(path.read_bytes()[:-1])
+    assert "cut or damaged" in run_kernel(*KEEP, "--arg", path, status=4).stderr
+
+
+def test_a_kernel_that_crashes_leaves_no_file(run_kernel):
+    launch = "others.c -e crash --device host --grid 1 --block 1 --arg u64=0"
+    run_kernel(*launch.split(), status=None)

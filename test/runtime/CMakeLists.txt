@@ -1,0 +1,20 @@
+# Stand-ins for NVIDIA's driver, each alone in a folder: today's, and one from before CUDA 12.
+foreach(fake IN ITEMS fake_cuda fake_cuda_11)
+  add_library(${fake} SHARED fake_cuda/fake_cuda.cc)
+  _devbin_set_defaults(${fake})
+  set_target_properties(${fake} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${fake}")
+endforeach()
+target_compile_definitions(fake_cuda_11 PRIVATE FAKE_CUDA_11)
+
+_devbin_add_unit_tests(loading_tests SOURCES fake_cuda/loading_test.cc
+                       LIBRARIES fake_cuda devbin_tool_core)
+
+find_package(CUDAToolkit QUIET)
+if(TARGET CUDA::cuda_driver)
+  add_executable(cuda_contexts real_cuda/contexts.cc)
+  _devbin_set_defaults(cuda_contexts)
+  target_compile_options(cuda_contexts PRIVATE -O0)
+  target_link_libraries(cuda_contexts PRIVATE devbin_runtime_internal CUDA::cuda_driver GTest::gmock_main)
+  set_target_properties(cuda_contexts PROPERTIES SKIP_BUILD_RPATH ON)  # It would lead to the stub.
+endif()

@@ -1,0 +1,251 @@
+#include "test/runtime/fake_cuda/fake_cuda.h"
+
+#include <array>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+#include "runtime/cuda/cuda_driver.h"
+
+struct CUfunc_st {
+  unsigned long long context = 0;
+  int dynamic_shared = 48 << 10;
+};
+
+struct CUmod_st {
+  CUfunc_st function;
+};
+
+namespace fake_cuda {
+
+// With FAKE_CUDA_TRACE set, each call goes to standard output, among the program's own lines.
+static bool fails(const char* call) {
+  static const bool trace = std::getenv("FAKE_CUDA_TRACE") != nullptr;
+  if (trace) std::printf("driver: %s\n", call);
+  return state().calls++ == state().failing_call;
+}
+
+static unsigned long long current_id() {
+  return context_stack().empty() ? 0 : context_stack().back()->id.load();
+}
+
+static int misuse() {
+  ++state().misuses;
+  return 201;
+}
+
+State& state() {
+  static auto* const only = new State;
+  return *only;
+}
+
+void create(CUctx_st& context, int device) {
+  static std::atomic<unsigned long long> last_id;
+  context.device = device;
+  context.id = ++last_id;
+}
+
+void destroy(CUctx_st& context) { context.id = 0; }
+
+std::vector<CUctx_st*>& context_stack() {
+  thread_local std::vector<CUctx_st*> stack;
+  return stack;
+}
+
+}  // namespace fake_cuda
+
+using namespace fake_cuda;
+
+#define MAY_FAIL() \
+  if (fails(__func__)) return 999
+#define IN_CONTEXT() \
+  MAY_FAIL();        \
+  if (current_id() == 0) return misuse()
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+#define DEVBIN_CUDA_SYMBOL(name, ...) int name(__VA_ARGS__);
+#include "runtime/cuda/cuda_symbols.inc"
+
+int cuInit(unsigned) {
+  MAY_FAIL();
+  const char* result = std::getenv("FAKE_CUDA_INIT");
+  return result != nullptr ? static_cast<int>(std::strtol(result, nullptr, 10)) : 0;
+}
+
+int cuGetErrorName(int result, const char** name) {
+  *name = result == 200 ? "CUDA_ERROR_INVALID_IMAGE" : "CUDA_ERROR_UNKNOWN";
+  return 0;
+}
+
+int cuDriverGetVersion(int* version) {
+  MAY_FAIL();
+  *version = state().version;
+  return 0;
+}
+
+int cuDeviceGetCount(int* count) {
+  MAY_FAIL();
+  *count = static_cast<int>(state().sms.size());
+  return 0;
+}
+
+int cuDeviceGet(int* device, int ordinal) {
+  MAY_FAIL();
+  *device = ordinal;
+  return 0;
+}
+
+int cuDeviceGetName(char* name, int size, int) {
+  MAY_FAIL();
+  std::snprintf(name, size, "Fake GPU");
+  return 0;
+}
+
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  MAY_FAIL();
+  constexpr std::array kLimits = {0, 1024, 1024, 1024, 64, INT32_MAX, 65535, 65535};
+  const int sm = state().sms.at(device);
+  *value = attribute == 75   ? sm / 10
+           : attribute == 76 ? sm % 10
+           : attribute == 97 ? 100 << 10
+                             : kLimits.at(attribute);
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(CUctx_st** context, int device) {
+  MAY_FAIL();
+  static std::array<CUctx_st, 2> primaries;
+  *context = &primaries.at(device);
+  if ((*context)->id == 0) create(**context, device);
+  return 0;
+}
+
+int cuCtxGetCurrent(CUctx_st** context) {
+  MAY_FAIL();
+  *context = context_stack().empty() ? nullptr : context_stack().back();
+  return 0;
+}
+
+#ifndef FAKE_CUDA_11
+int cuCtxGetId(CUctx_st* context, unsigned long long* id) {
+  MAY_FAIL();
+  *id = context != nullptr ? context->id.load() : current_id();
+  return *id != 0 ? 0 : 201;
+}
+#endif
+
+int cuCtxGetDevice(int* device) {
+  IN_CONTEXT();
+  *device = context_stack().back()->device;
+  return 0;
+}
+
+int cuCtxPushCurrent_v2(CUctx_st* context) {
+  MAY_FAIL();
+  if (context->id == 0) return misuse();
+  context_stack().push_back(context);
+  return 0;
+}
+
+int cuCtxPopCurrent_v2(CUctx_st** context) {
+  *context = context_stack().back();
+  context_stack().pop_back();
+  return 0;
+}
+
+int cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned, int*, void** values) {
+  IN_CONTEXT();
+  if (reinterpret_cast<uintptr_t>(image) % 64 != 0) return misuse();
+  const std::scoped_lock lock(state().mutex);
+  if (state().loaded.emplace_back(static_cast<const char*>(image)).starts_with("refuse")) {
+    std::snprintf(static_cast<char*>(values[0]), reinterpret_cast<size_t>(values[1]),
+                  "jit log of %s", state().loaded.back().c_str());
+    return 200;
+  }
+  *module = new CUmod_st{{current_id()}};
+  ++state().live_modules;
+  return 0;
+}
+
+int cuModuleUnload(CUmod_st* module) {
+  fails(__func__);
+  if (module->function.context != current_id()) return misuse();
+  delete module;
+  --state().live_modules;
+  return 0;
+}
+
+int cuModuleGetFunction(CUfunc_st** function, CUmod_st* module, const char*) {
+  IN_CONTEXT();
+  *function = &module->function;
+  return 0;
+}
+
+int cuModuleGetGlobal_v2(unsigned long long* address, size_t* size, CUmod_st*, const char* name) {
+  IN_CONTEXT();
+  *address = 0x1000;
+  *size = 4;
+  return std::string_view(name) == "counter" ? 0 : 500;
+}
+
+int cuFuncGetAttribute(int* value, int attribute, CUfunc_st*) {
+  IN_CONTEXT();
+  *value = attribute == 0 ? 512 : 1 << 10;
+  return 0;
+}
+
+int cuFuncSetAttribute(CUfunc_st* function, int, int value) {
+  IN_CONTEXT();
+  function->dynamic_shared = value;
+  return 0;
+}
+
+int cuLaunchKernel(CUfunc_st* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                   unsigned by, unsigned bz, unsigned shared, CUstream_st* stream, void** args,
+                   void**) {
+  IN_CONTEXT();
+  if (function->context != current_id() || static_cast<int>(shared) > function->dynamic_shared)
+    return misuse();
+  const std::scoped_lock lock(state().mutex);
+  state().last_launch = {current_id(), {gx, gy, gz}, {bx, by, bz},
+                         shared,       stream,       *static_cast<int*>(args[0])};
+  return 0;
+}
+
+int cuStreamSynchronize(CUstream_st*) {
+  IN_CONTEXT();
+  return 0;
+}
+
+int cuMemAlloc_v2(unsigned long long* address, size_t size) {
+  IN_CONTEXT();
+  *address = reinterpret_cast<uintptr_t>(std::calloc(size, 1));
+  ++state().live_allocations;
+  return 0;
+}
+
+int cuMemFree_v2(unsigned long long address) {
+  IN_CONTEXT();
+  std::free(reinterpret_cast<void*>(address));
+  --state().live_allocations;
+  return 0;
+}
+
+int cuMemcpyHtoD_v2(unsigned long long to, const void* from, size_t size) {
+  IN_CONTEXT();
+  std::memcpy(reinterpret_cast<void*>(to), from, size);
+  return 0;
+}
+
+int cuMemcpyDtoH_v2(void* to, unsigned long long from, size_t size) {
+  IN_CONTEXT();
+  std::memcpy(to, reinterpret_cast<void*>(from), size);
+  return 0;
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
