@@ -21,7 +21,6 @@ KernelInfo read_host_kernel(const ElfFile& elf, const ElfSymbol& symbol) {
   for (uint64_t i = 0; i < count; ++i) {
     const auto [offset, size] =
         load_at<std::array<uint32_t, 2>>(table, 4 + 8 * i, "a parameter table");
-    if (offset + size < offset) fail_damaged("a parameter lies past 4 GiB");
     kernel.params.push_back({offset, size});
     kernel.args_size = std::max(kernel.args_size, offset + size);
   }

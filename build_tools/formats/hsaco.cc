@@ -88,16 +88,6 @@ std::vector<ImageKernel> name_v2_kernels(const ElfFile& elf) {
   return kernels;
 }
 
-// A launcher writes each argument where the metadata says.
-void check_hsaco_arguments(const KernelInfo& kernel) {
-  const auto outside = [&](const Param& param) {
-    return uint64_t{param.offset} + param.size > kernel.args_size;
-  };
-  if (std::ranges::any_of(kernel.params, outside) || std::ranges::any_of(kernel.hidden, outside)) {
-    fail_damaged("an argument of kernel '", kernel.name, "' lies outside its argument block");
-  }
-}
-
 std::string why_hsaco_is_unloadable(const ElfFile& elf) {
   constexpr unsigned kHsaAbi = 64;
   if (elf.header().e_ident[EI_OSABI] != kHsaAbi) {
@@ -125,7 +115,6 @@ ImageInfo read_hsaco(const ImageSource& source) {
   const uint32_t version = code_object_version(elf);
   raise_driver_for_code_object(info.rule, version);
   info.kernels = version == 2 ? name_v2_kernels(elf) : metadata_of_hsaco(elf).kernels;
-  for (const ImageKernel& kernel : info.kernels) check_hsaco_arguments(kernel.info);
   info.unloadable = why_hsaco_is_unloadable(elf);
   return info;
 }

@@ -33,6 +33,16 @@ void check_label(const ImageLabel& label, const ImageInfo& info) {
   }
 }
 
+// A launcher writes each argument where the image says.
+void check_argument_block(const KernelInfo& kernel) {
+  const auto outside = [&](const Param& param) {
+    return uint64_t{param.offset} + param.size > kernel.args_size;
+  };
+  if (std::ranges::any_of(kernel.params, outside) || std::ranges::any_of(kernel.hidden, outside)) {
+    fail_damaged("an argument of kernel '", kernel.name, "' lies outside its argument block");
+  }
+}
+
 }  // namespace
 
 const ImageFormat* find_device_format(std::string_view bytes) {
@@ -77,6 +87,7 @@ ImageInfo read_image(const ImageSource& source) {
   check_image_size(source.bytes.size());
   ImageInfo info = format_of_image(source.bytes).read(source);
   if (source.label) check_label(*source.label, info);
+  for (const ImageKernel& kernel : info.kernels) check_argument_block(kernel.info);
   std::ranges::stable_sort(info.kernels, {}, [](const ImageKernel& kernel) -> const std::string& {
     return kernel.info.name;
   });

@@ -1,0 +1,134 @@
+// libFuzzer's entry to each parser; --parser=NAME picks one. Any input may be refused with a
+// Failure. Any other exception, a sanitizer's report or a broken promise is a finding.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "build_tools/cmake/calls/source_list.h"
+#include "build_tools/compile/host_stubs.h"
+#include "build_tools/compile/ptx_link.h"
+#include "build_tools/formats/module_images.h"
+#include "build_tools/formats/printable.h"
+#include "runtime/pack/payload.h"
+#include "targets/selectors.h"
+
+namespace devbin {
+namespace {
+
+// Larger images are within the limit, but only slow the search down.
+constexpr uint64_t kLargestFuzzedImage = 16 << 20;
+
+const TargetMap& fuzzed_map() {
+  static const TargetMap map;
+  return map;
+}
+
+void promise(bool kept) {
+  if (!kept) std::abort();
+}
+
+// All that inspect, extract and select do with a file.
+void fuzz_file(std::string_view bytes) {
+  std::vector<ModuleImages> modules;
+  try {
+    scan_bytes(fuzzed_map(), {bytes}, "input", [&](const FoundImage& image) {
+      if (image.size > kLargestFuzzedImage) return;
+      promise(image.read_bytes().view.size() <= image.size);
+      add_to_modules(modules, image, true);
+    });
+  } catch (const Failure& failure) {
+    promise(failure.fault() == Fault::kBadInput || failure.fault() == Fault::kNoMatch);
+    promise(printable(failure.what()) == failure.what());
+  }
+  static const DeviceModel device = fuzzed_map().device("gfx90a:xnack-", "rocm-6.1");
+  for (const ModuleImages& module : modules) {
+    if (module.loadable_on(device).empty()) module.explain_no_match(device);
+  }
+}
+
+void fuzz_pack(std::string_view bytes) {
+  fuzz_file(bytes);
+  const Toc toc(bytes);
+  for (uint64_t index = 0; index < toc.entry_count(); ++index) {
+    const TocEntry entry = toc.entry(index);
+    toc.find_module(entry.module);
+    if (entry.size > kLargestFuzzedImage) continue;
+    decode_kernel_table(read_payload(toc, index, "").kernel_table);
+  }
+}
+
+void fuzz_elf(std::string_view bytes) {
+  fuzz_file(bytes);
+  read_image(fuzzed_map(), bytes, "k.Ascend910B1.o");
+}
+
+void fuzz_selectors(std::string_view text) {
+  const TargetMap& map = fuzzed_map();
+  try {
+    for (const Request& request : expand_selectors(map, text)) {
+      promise(map.find_target(request.target.name) == request.target);
+      promise(map.target_of_file_name(image_file_name(request.target)) == request.target);
+      map.rule(request.target);
+    }
+  } catch (const Failure&) {
+    expand_devices(map, text);
+  }
+}
+
+void fuzz_source_list(std::string_view text) { parse_source_list(text); }
+
+void fuzz_host_stubs(std::string_view text) { write_host_stubs(text); }
+
+// A form feed parts the files.
+void fuzz_ptx_link(std::string_view text) {
+  std::vector<PtxFile> files;
+  for (const std::string_view part : split(text, "\f"))
+    files.push_back({"input", std::string(part)});
+  if (files.empty()) return;
+  const PtxHead head = read_ptx_head(files[0]);
+  with_ptx_head(files[0], head);
+  link_ptx(files, head);
+}
+
+struct FuzzedParser {
+  std::string_view name;
+  void (*run)(std::string_view input);
+};
+
+// Those that share an entry differ in their seeds.
+constexpr FuzzedParser kFuzzedParsers[] = {
+    {"bundle", fuzz_file},
+    {"elf", fuzz_elf},
+    {"fatbin", fuzz_file},
+    {"pack", fuzz_pack},
+    {"ptx", fuzz_file},
+    {"selectors", fuzz_selectors},
+    {"source_list", fuzz_source_list},
+    {"host_stubs", fuzz_host_stubs},
+    {"ptx_link", fuzz_ptx_link},
+};
+
+const FuzzedParser* chosen_parser = nullptr;
+
+}  // namespace
+}  // namespace devbin
+
+extern "C" __attribute__((visibility("default"))) int LLVMFuzzerInitialize(int* count,
+                                                                           char*** arguments) {
+  for (const devbin::FuzzedParser& parser : devbin::kFuzzedParsers) {
+    const std::string flag = devbin::concat("--parser=", parser.name);
+    if (std::count(*arguments, *arguments + *count, flag) != 0) devbin::chosen_parser = &parser;
+  }
+  if (devbin::chosen_parser != nullptr) return 0;
+  std::fputs("give --parser=NAME, with a name from 'test/fuzz/run.py --help'\n", stderr);
+  std::exit(2);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  try {
+    devbin::chosen_parser->run({reinterpret_cast<const char*>(data), size});
+  } catch (const devbin::Failure& failure) {
+    devbin::promise(*failure.what() != '\0');
+  }
+  return 0;
+}

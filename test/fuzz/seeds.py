@@ -1,0 +1,104 @@
+"""Sound inputs for each fuzzer to start from, made by the real tools."""
+
+import struct
+import tempfile
+from pathlib import Path
+
+from formats import samples
+from formats.samples import archive, bundle, cubin, fatbin, host_object, hsaco, old, patched, ptx
+
+SMALL_PTX = b""".version 8.0
+.target sm_75
+.address_size 64
+.visible .entry k(.param .u64 .ptr.global.align 8 p, .param .align 4 .b8 s[0x10]) .maxntid 64,2
+{ /* } */ ret; }
+"""
+
+
+def small_cubin():
+    return cubin("sm_75", source=SMALL_PTX)
+
+
+def without_checksums(pack):
+    """The fuzzer's reader takes zeros for right. docs/pack-format.md has the offsets."""
+    first, count = struct.unpack_from("<QQ", pack, 24)
+    pack = patched(pack, 56, "8x")
+    for entry in range(first, first + 104 * count, 104):
+        pack = patched(patched(pack, entry + 80, "16x"), entry + 100, "4x")
+    return pack
+
+
+def packs():
+    modules = {
+        "a": [SMALL_PTX, SMALL_PTX.replace(b"sm_75", b"sm_80"), small_cubin()],
+        "b@wide": [hsaco("gfx11-generic")],
+    }
+    for flags in ["none"], ["best", "--attribute=k=v", "--exclude=sm_86"], ["fast", "--side-files"]:
+        with tempfile.TemporaryDirectory() as folder:
+            pack = samples.make_pack(Path(folder), modules, "--compress", *flags)
+            yield without_checksums(pack.read_bytes())
+
+
+def elf_files():
+    yield from (path.read_bytes() for path in samples.OLD_TOOLS.glob("*.hsaco"))
+    yield from (old("cuda_12_8.sm_90a.cubin"), small_cubin(), cubin("sm_100a"))
+    yield from (hsaco("gfx90a:xnack+"), hsaco("gfx11-generic", "-c"), samples.ascend_object())
+    source = b"const unsigned devbin_params_k[] = {2, 0, 4, 8, 8};"
+    command = ["cc", "-shared", "-nostdlib", "-s", "-Wl,-n", "-x", "c", "source", "-o", "out"]
+    yield samples.output_of(*command, source=source)
+    inner = fatbin({"compute_75": SMALL_PTX})
+    yield host_object(".rodata", inner + small_cubin())
+    for kind in "gnu", "bsd":
+        yield archive({"a_member_with_a_long_name.o": host_object(".nv_fatbin", inner)}, kind)
+
+
+def fatbins():
+    yield old("cuda_12_8.fatbin")
+    for mode in "none", "speed", "size":
+        yield fatbin({"sm_75": small_cubin(), "compute_75": SMALL_PTX}, mode)
+
+
+def bundles():
+    images = {"gfx90a": hsaco("gfx90a")}
+    plain = bundle(images)
+    yield from (plain, bundle(images, 2), bundle(images, 3), bundle({"gfx90a": plain}))
+    yield from (samples.bundle_v1(plain, codec, level=0) for codec in ("zlib", "zstd"))
+    yield samples.offload_binary({"sm_75": SMALL_PTX, "gfx90a": plain})
+
+
+def selectors():
+    yield b"7.5 8.6+PTX;9.0a,12.0f Hopper 90a-real 80-virtual all-major"
+    yield b"gfx1100,exact:gfx110X-all gfx90a:xnack+:sramecc- gfx11-generic\tdcgpu-all"
+    yield b"sm_100f;compute_80\r\nhost ascend-a2 Ascend910B1 native"
+
+
+def source_lists():
+    yield b"# Sources.\nSRCS = [\n    \"a.c\",  # First.\n    'b/c.cu',\n]\n"
+    yield b'"""About."""\r\nload("//x.bzl", "y")\r\nA = ["a\\"b.c"]\r\nB = ("x.c",)\r\n'
+
+
+def ptx_files():
+    head = b".version 8.0\n.target sm_75\n.address_size 64\n"
+    caller = b'.extern .func f();\n.file 1 "a.c"\n.entry k() { .loc 1 2 3\ncall f, (); ret; }\n'
+    callee = (
+        b".weak .global .u32 g[2] = {1, 2};\n.func h() { ret; }\n.visible .func f() { call h; }"
+    )
+    yield from (head + caller + b"\f" + head + callee, ptx() + b"\f" + SMALL_PTX)
+
+
+def preprocessed_kernels():
+    yield b'# 1 "k.c"\nDEVBIN_KERNEL void k(float a, const int* x, struct s v, int (*f)[2]) {}\n'
+    yield b"DEVBIN_KERNEL __attribute__((cold)) void j(void);\nDEVBIN_KERNEL void j() { '}'; }\n"
+
+
+SEEDS = {
+    "bundle": bundles,
+    "elf": elf_files,
+    "fatbin": fatbins,
+    "host_stubs": preprocessed_kernels,
+    "pack": packs,
+    "ptx": lambda: [SMALL_PTX, ptx("sm_90a", "8.0")],
+    "ptx_link": ptx_files,
+    "selectors": selectors,
+    "source_list": source_lists,
+}
