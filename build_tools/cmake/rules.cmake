@@ -7,7 +7,8 @@ function(_devbin_add_pack_library)
   set(pack "${library_folder}/${library}.dbpack")
   _devbin_add_embedding_library(${library} "${library_folder}" "${answer_embed_method}" outputs header)
   target_link_libraries(${library} INTERFACE devbin::runtime)
-  set_target_properties(${library} PROPERTIES DEVBIN_PACK "${pack}" _DEVBIN_MODULES "")
+  set_target_properties(${library} PROPERTIES DEVBIN_PACK "${pack}" _DEVBIN_MODULES ""
+                                              _DEVBIN_REQUIRED "${answer_required}")
   file(GENERATE OUTPUT "${library_folder}/pack_arguments"
        CONTENT "$<TARGET_PROPERTY:${library},_DEVBIN_PACK_ARGUMENTS>")
 
@@ -45,8 +46,27 @@ function(_devbin_add_module_rules)
   file(GENERATE OUTPUT "${module_folder}/linked_includes"
        CONTENT "$<TARGET_PROPERTY:${library},INCLUDE_DIRECTORIES>" ${once})
 
+  get_target_property(library_directory ${library} BINARY_DIR)
+  set(carrier ${library})
+  if(NOT library_directory STREQUAL CMAKE_CURRENT_BINARY_DIR)
+    set(carrier ${library}-images-${module_id})  # Only a target of this directory can run its rules.
+  endif()
+  set(forget_dependencies "")
+  if(CMAKE_GENERATOR MATCHES "Makefiles")
+    # CMake adds each new depfile to the old ones, so that a deleted header would rebuild for ever.
+    set(forget_dependencies COMMAND "${CMAKE_COMMAND}" -E rm -f
+        "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${carrier}.dir/compiler_depend.internal")
+  endif()
+
   set(outputs "")
   set(pack_arguments "")
+  if(NOT DEFINED answer_images)
+    get_target_property(required ${library} _DEVBIN_REQUIRED)
+    if(required)
+      message(FATAL_ERROR "${subject}: the module has no image, and REQUIRE asks for ${required}")
+    endif()
+    _devbin_append_argument(pack_arguments "${module}=${module_id}/none")
+  endif()
   foreach(image folder is_compiled IN ZIP_LISTS answer_images answer_image_folders
                                                 answer_image_is_compiled)
     set(manifest "${module_folder}/${folder}/manifest.json")
@@ -59,6 +79,7 @@ function(_devbin_add_module_rules)
     add_custom_command(
       OUTPUT "${manifest}"
       COMMAND devbin::tool cmake-image "--image=${image}" ${step_flags}
+      ${forget_dependencies}
       DEPENDS ${step_depends} ${compilers}
       DEPFILE "${module_folder}/${folder}/depfile"
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
@@ -74,13 +95,11 @@ function(_devbin_add_module_rules)
   endif()
   set_property(TARGET ${library} APPEND_STRING PROPERTY _DEVBIN_PACK_ARGUMENTS "${pack_arguments}")
 
-  get_target_property(library_directory ${library} BINARY_DIR)
-  if(NOT library_directory STREQUAL CMAKE_CURRENT_BINARY_DIR)
-    # Only a target of this directory can carry these rules.
-    _devbin_add_module_target(${library}-images-${module_id} DEPENDS ${outputs} ${stamp})
-    add_dependencies(${library} ${library}-images-${module_id})
-  else()
+  if(carrier STREQUAL library)
     target_sources(${library} PRIVATE ${stamp})
+  else()
+    _devbin_add_module_target(${carrier} DEPENDS ${outputs} ${stamp})
+    add_dependencies(${library} ${carrier})
   endif()
   if(answer_can_update)
     _devbin_add_update_target()

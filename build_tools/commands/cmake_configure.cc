@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "build_tools/cmake/calls/depfile.h"
 #include "build_tools/commands/cmake_step.h"
 #include "build_tools/packing/pack_writer.h"
 #include "targets/error.h"
@@ -22,6 +23,7 @@ class CmakeConfigureCommand final : public CmakeStep {
       const ImageChooser chooser(map, call_, stage_, library_);
       const ImageChoice choice = chooser.choose_all(requests(map), toolchains);
       log_choice(choice);
+      if (choice.images.empty()) write_manifest(folder_ / "none", {});
       answer_for_images(choice.images);
       answer_for_inputs(chooser.supply(), choice.images);
     }
@@ -122,7 +124,7 @@ class CmakeConfigureCommand final : public CmakeStep {
     // build that fails, so that the project stays configured and can update the folder.
     for (const ChosenImage& image : images) {
       if (call_.mode != "auto" || image.is_compiled()) continue;
-      inputs.insert(inputs.end(), image.offer.inputs.begin(), image.offer.inputs.end());
+      std::ranges::copy_if(image.offer.inputs, std::back_inserter(inputs), is_plain_path);
     }
     std::set<std::string> settled;
     for (const fs::path& input : inputs) settled.insert(settled_path(input));

@@ -1,6 +1,7 @@
 // devbin cmake-image: takes or compiles one image, into a folder that `devbin pack` reads.
 #include <algorithm>
 
+#include "build_tools/cmake/calls/depfile.h"
 #include "build_tools/commands/cmake_step.h"
 #include "build_tools/compile/build_images.h"
 #include "build_tools/prebuilt/job_record.h"
@@ -8,16 +9,6 @@
 
 namespace devbin {
 namespace {
-
-std::string escape_for_depfile(const fs::path& path) {
-  std::string escaped;
-  for (const char c : fs::absolute(path).string()) {
-    if (c == ' ' || c == '#') escaped += '\\';
-    if (c == '$') escaped += '$';
-    escaped += c;
-  }
-  return escaped;
-}
 
 class CmakeImageCommand final : public CmakeStep {
  public:
@@ -48,7 +39,7 @@ class CmakeImageCommand final : public CmakeStep {
       compile(map, toolchains, image.job);
     }
     for (const SuppliedImage& supplied : image.offer.images) take(image.job, supplied);
-    write_depfile();
+    write_step_depfile(output_ / kManifestName, inputs_);
     // Always written, since the build system reads its time.
     write_file(output_ / kManifestName, format_manifest(manifest_, output_));
   }
@@ -83,15 +74,6 @@ class CmakeImageCommand final : public CmakeStep {
     std::ranges::copy(job.settings.attributes, std::back_inserter(record.attributes));
     write_file_if_changed(output_ / record.file, bytes.view);
     manifest_.images.push_back(std::move(record));
-  }
-
-  void write_depfile() const {
-    std::string rule = escape_for_depfile(output_ / kManifestName) + ':';
-    for (const fs::path& input : inputs_) {
-      // One that is missing would make every build run this again.
-      if (fs::is_regular_file(input)) rule += " \\\n  " + escape_for_depfile(input);
-    }
-    write_file(output_ / "depfile", rule + '\n');
   }
 
   std::string label_;

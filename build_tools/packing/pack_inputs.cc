@@ -90,7 +90,8 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
   std::vector<FolderImage> images = list_image_folder(map, path).images;
   std::erase_if(images,
                 [&](const FolderImage& image) { return is_earlier_output(image.path, output); });
-  if (images.empty()) {
+  // A module that supports none of the requested targets has a manifest with no images.
+  if (images.empty() && !fs::exists(path / kManifestName)) {
     fail(Fault::kBadInput, "the folder '", argument, "' holds no image; run `devbin build` first");
   }
   for (FolderImage& image : images) {

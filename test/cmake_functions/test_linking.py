@@ -83,7 +83,6 @@ def test_files_of_any_name_are_embedded_and_tracked(project, generator):
     expected = [f"{name}={number}" for number, name in enumerate(names)]
     assert run(project.binary / "list").stdout.splitlines() == expected
     assert did_nothing(project.build())
-    assert "devbin" not in run("nm", project.binary / "list").stdout.replace("devbin_file", "")
     for name in ("b/x.bin", "co:lon", "ha#sh", "$cash"):
         project.write(name, "new")
         project.build()

@@ -209,3 +209,20 @@ def test_compile_commands_gain_the_device_sources(project, generator):
     assert names == ["k.c", "kernels.c", "kernels_data.S", "other.c"]
     (ours,) = [entry for entry in entries if entry["file"].endswith("k.c")]
     assert "MARK=1" in str(ours)
+
+
+def test_a_module_that_supports_no_requested_target_leaves_an_empty_pack(project):
+    call = f"devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a SUPPORTS gfx942 {{}})\n{SELECT}"
+    assert "no image for gfx90a" in project.make(call.format(""))
+    assert "kernels" in project.select("kernels", "gfx90a", status=1)
+    project.define(call.format("REQUIRE gfx90a"))
+    assert "REQUIRE asks for gfx90a" in " ".join(project.configure(status=1).split())
+
+
+def test_generator_expressions_may_pick_every_source(project):
+    project.write("debug.c", kernel(1))
+    project.make(
+        f"devbin_add_kernels(kernels SOURCES $<IF:$<CONFIG:Debug>,debug.c,k.c> TARGETS host)\n{APP}",
+        "-DCMAKE_BUILD_TYPE=Debug",
+    )
+    assert project.answers("kernels") == [1]

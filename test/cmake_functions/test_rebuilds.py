@@ -12,14 +12,14 @@ from harness import package, run
 @pytest.mark.parametrize("generator", GENERATORS)
 def test_a_header_two_includes_deep_rebuilds_only_its_users(project, generator):
     project.write("user.c", kernel("DEEP", "outer.h"))
-    project.write("outer.h", '#include "in ner/dëep.h"\n')
-    project.write("in ner/dëep.h", "#define DEEP 1\n")
+    project.write("outer.h", '#include "in ner/dë#e$p%.h"\n')
+    project.write("in ner/dë#e$p%.h", "#define DEEP 1\n")
     calls = f"""devbin_add_kernels(kernels SOURCES k.c TARGETS host DEFINITIONS A=1)
         devbin_add_module(kernels user SOURCES user.c TARGETS host gfx90a)\n{APP}"""
     project.make(calls, f"-G{generator}")
     assert did_nothing(project.build())
 
-    project.write("in ner/dëep.h", "#define DEEP 2\n")
+    project.write("in ner/dë#e$p%.h", "#define DEEP 2\n")
     assert compiled(project.build()) == ["user gfx90a", "user host"]
     assert project.answers("kernels", "user") == [42, 2]
     assert did_nothing(project.build())

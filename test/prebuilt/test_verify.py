@@ -70,7 +70,7 @@ def test_a_removed_source_makes_every_image_stale(tree):
 DAMAGE = {
     "git lfs pull": lambda image, other: LFS_POINTER,
     "empty": lambda image, other: b"",
-    "cut": lambda image, other: image[: len(image) // 2],
+    "truncated": lambda image, other: image[: len(image) // 2],
     "gfx11-generic": lambda image, other: other,
 }
 

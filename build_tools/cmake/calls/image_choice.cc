@@ -73,7 +73,7 @@ std::vector<ChosenImage> ImageChooser::unrequested_images(bool takes_all,
                                                           std::vector<std::string>& notes) const {
   std::vector<ChosenImage> images;
   for (const SuppliedImage& image : supply_.images()) {
-    const Request request{image.target, image.target.name};
+    const Request request{image.target, image.target.name, true};
     if (image.is_named ||
         (takes_all && !fit_to_module(map_, call_.spec, {request}, notes).empty())) {
       add_once(images, consider(image.target, image.variant));
