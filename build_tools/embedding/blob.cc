@@ -55,7 +55,7 @@ uint64_t blob_content_hash(const Blob& blob) {
 }
 
 std::string blob_section_directive(const Blob& blob) {
-  const std::string ordinary =
+  std::string ordinary =
       fmt::format("  .section {},\"a\",%progbits\n",
                   blob.section.empty() ? ".rodata." + blob.symbol : blob.section);
   if (blob.size <= kLargeBlobSize) return ordinary;
@@ -81,7 +81,7 @@ Blob lay_out_blob(std::string symbol, std::string section, std::span<const fs::p
 }
 
 std::string blob_assembly(const Blob& blob) {
-  std::string text = concat(kGeneratedBanner, blob_section_directive(blob));
+  std::string text = concat(kGeneratedBanner, '\n', blob_section_directive(blob));
   text += fmt::format(R"(  .globl {0}
   .hidden {0}
   .type {0},%object

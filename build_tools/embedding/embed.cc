@@ -116,13 +116,24 @@ void check_blob_size(const Blob& blob, const EmbedOptions& options, std::string_
        cure, is_array ? ", use --method assembly" : "", ", or raise --max-size");
 }
 
+/// A kernel's source is often named as its pack is.
+void check_is_generated(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return;
+  const MappedFile file(path);
+  if (file.bytes().empty() || file.bytes().starts_with(kGeneratedBanner)) return;
+  fail(Fault::kUsage, "'", path.string(),
+       "' would be overwritten, and `devbin embed` did not make it; take another name or folder");
+}
+
 std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declarations,
                                       std::string_view definitions, const EmbedOptions& options) {
   const std::string stem = options.folder / options.name;
-  const std::string opening = concat(kGeneratedBanner, "#include \"", options.name, ".h\"\n\n");
+  for (const char* ending : {".h", ".c", "_data.S"}) check_is_generated(stem + ending);
+  const std::string opening = concat(kGeneratedBanner, "\n#include \"", options.name, ".h\"\n\n");
   write_file_if_changed(
       stem + ".h",
-      concat(kGeneratedBanner, fmt::format(kEmbeddedHeader, options.name, declarations)));
+      concat(kGeneratedBanner, '\n', fmt::format(kEmbeddedHeader, options.name, declarations)));
   if (options.method == EmbedMethod::kArray) {
     OutputFile source(stem + ".c");
     source.write(opening);

@@ -64,6 +64,7 @@ void check_distinct(const PackImage& first, const PackImage& second) {
 /// "(4 at 0, 8 at 8)". The kinds are left out, as not every format states them.
 std::string param_layout(const KernelInfo& kernel) {
   std::vector<std::string> params;
+  params.reserve(kernel.params.size());
   for (const Param& param : kernel.params) {
     params.push_back(concat(param.size, " bytes at ", param.offset));
   }

@@ -142,6 +142,7 @@ std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile
     fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
   }
   std::vector<PackImage> images;
+  images.reserve(found.size());
   for (FoundImage& image : found) images.push_back(to_pack_image(input, std::move(image)));
   return images;
 }

@@ -42,6 +42,7 @@ PackImage image_of(const std::string& module, size_t number, const std::string& 
 std::vector<PackImage> drifting_images(const std::string& module, size_t count, size_t step) {
   const std::string source = noise(module[0], (count + 8) * step);
   std::vector<PackImage> images;
+  images.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     images.push_back(image_of(module, 10 + i, source.substr(i * step, 8 * step)));
   }

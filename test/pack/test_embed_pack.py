@@ -90,6 +90,24 @@ def test_long_names_and_text_give_no_long_literal_or_file_name(images, method):
     assert run("./app", module, "sm_75").stdout == text.read_text()
 
 
+def test_a_damaged_image_spoils_no_other(images):
+    pack = Path(packed("k", "--compress", "none"))
+    damaged = bytearray(pack.read_bytes())
+    damaged[damaged.index(images["sm_90"].read_bytes()) + 100] ^= 1
+    pack.write_bytes(damaged)
+    link_with_runtime(Path("app"), PRINT_IMAGE, *embed(pack))
+    assert "sm_90 image of module 'k' is damaged" in run("./app", "k", "sm_90", status=4).stderr
+    assert run("./app", "k", "sm_75").stdout == images["compute_75"].read_text()
+
+
+def test_a_source_of_the_same_name_is_not_overwritten():
+    Path("blas.c").write_text("the kernels")
+    error = devbin("embed", packed("k"), "--name", "blas", "-o", ".", status=2).stderr
+    assert "'./blas.c' would be overwritten" in error
+    assert Path("blas.c").read_text() == "the kernels"
+    assert not Path("blas.h").exists()
+
+
 def test_a_pack_over_the_limit_points_to_side_files():
     size = Path(packed("k")).stat().st_size
     embed("k.dbpack", "--max-size", size)
