@@ -16,15 +16,24 @@ Version read_hip_version(const HipApi& hip) {
 }
 
 template <typename Properties>
-DeviceDescription read_hip_properties(const HipApi& hip, HipError (*get)(Properties*, int),
-                                      int device) {
-  Properties properties{};
-  hip.check(get(&properties, device), "hipGetDeviceProperties");
+DeviceDescription describe_hip_device(int device, const Properties& properties) {
   if (!std::string_view(properties.gcnArchName).starts_with("gfx")) {
     fail(Fault::kDriver, "this HIP library does not name an AMD processor for device ", device,
          "; use the hsa backend");
   }
   return {static_cast<size_t>(device), properties.name, parse_device_model(properties.gcnArchName)};
+}
+
+/// In HIP 6 the plain name still has the layout of HIP 5.
+DeviceDescription read_hip_properties(const HipApi& hip, int device) {
+  if (hip.hipGetDevicePropertiesR0600 != nullptr) {
+    Hip6Properties properties{};
+    DEVBIN_HIP_CALL(hip, hipGetDevicePropertiesR0600, &properties, device);
+    return describe_hip_device(device, properties);
+  }
+  Hip5Properties properties{};
+  DEVBIN_HIP_CALL(hip, hipGetDeviceProperties, &properties, device);
+  return describe_hip_device(device, properties);
 }
 
 class HipContext final : public Context {
@@ -33,10 +42,7 @@ class HipContext final : public Context {
 
   DeviceDescription describe() override {
     refuse_forked_child();
-    DeviceDescription description =
-        hip_.hipGetDevicePropertiesR0600 != nullptr
-            ? read_hip_properties(hip_, hip_.hipGetDevicePropertiesR0600, device_)
-            : read_hip_properties(hip_, hip_.hipGetDeviceProperties, device_);
+    DeviceDescription description = read_hip_properties(hip_, device_);
     set_driver(description.model, {"rocm", read_hip_version(hip_)});
     description.model.note = gfx_override_note();
     return description;

@@ -18,6 +18,10 @@ QueueError report(QueueError error, const std::string& cause) {
   return error;
 }
 
+void copy_on_gpu(GpuMemory& memory, uint32_t gpu_id, uint64_t to, uint64_t from, uint64_t size) {
+  std::memmove(memory.translate(gpu_id, to), memory.translate(gpu_id, from), size);
+}
+
 /// ROCr's copy and fill kernels are bare machine code in system memory, with no name. Each takes
 /// the starts of its phases, then the end. A copy takes them as pairs of source and destination:
 /// four phases where both are aligned alike, else two. A fill has two, then its value and its grid.
@@ -30,8 +34,7 @@ void run_rocr_kernel(GpuMemory& memory, uint32_t gpu_id,
     std::fill_n(static_cast<uint32_t*>(memory.translate(gpu_id, args[0])), (args[2] - args[0]) / 4,
                 static_cast<uint32_t>(args[3]));
   } else {
-    std::memmove(memory.translate(gpu_id, args[1]), memory.translate(gpu_id, args[0]),
-                 args[is_aligned_copy ? 8 : 4] - args[0]);
+    copy_on_gpu(memory, gpu_id, args[1], args[0], args[is_aligned_copy ? 8 : 4] - args[0]);
   }
 }
 
@@ -90,6 +93,11 @@ QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id,
     return error;
   }
 
+  if (metadata.name == "__amd_rocclr_copyBuffer") {  // HIP's own: source, destination, bytes.
+    const auto* args = static_cast<const uint64_t*>(packet.kernarg_address);
+    copy_on_gpu(memory, gpu_id, args[1], args[0], args[2]);
+    return QueueError::kNone;
+  }
   if (std::getenv("SIMULATED_AMD_ERASE_HIDDEN") != nullptr) {
     erase_hidden_arguments(metadata, packet.kernarg_address);
   }

@@ -58,6 +58,7 @@ TEST(Hip, RefusesAnotherDevicesStreamAndADestroyedOne) {
 }
 
 TEST(Hip, GivesOutHipsOwnHandles) {
+  call_hip("hipSetDevice", 0);
   void* function = nullptr;
   call_hip("hipModuleGetFunction", &function, devbin_module_native(load(device())), "chain");
   EXPECT_EQ(devbin_kernel_native(kernel(device(), "chain")), function);
