@@ -217,7 +217,7 @@ std::string NvidiaVendor::served_devices(const NvidiaName& name) const {
 }
 
 Rule NvidiaVendor::rule(const Target& target) const {
-  const NvidiaName name = *parse_nvidia_name(target.name);
+  const NvidiaName name = parse_nvidia_name(target.name).value();
   const uint32_t narrowness = name.suffix == "a" ? 2 : name.suffix == "f" ? 1 : 0;
   Rule rule{.serves = served_devices(name),
             .rank = name.ptx ? kPtxRank + name.number * 10 + narrowness

@@ -7,8 +7,6 @@
 namespace devbin {
 namespace {
 
-constexpr std::string_view kSelectorSeparators = ";, \t\r\n";
-
 [[noreturn]] void refuse_selector(const TargetMap& map, std::string_view selector) {
   const bool exact = lower_case(selector).starts_with(kExactPrefix);
   std::vector<std::string> known = {"native"};

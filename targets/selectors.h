@@ -10,6 +10,8 @@
 
 namespace devbin {
 
+inline constexpr std::string_view kSelectorSeparators = ";, \t\r\n";
+
 /// What is built where the user names no targets.
 inline constexpr std::string_view kDefaultSelectors =
     "gfx9-generic gfx90a gfx9-4-generic gfx10-1-generic gfx10-3-generic gfx11-generic "

@@ -68,7 +68,7 @@ void note_unloadable_images(std::span<const ModuleImages> modules) {
 std::string name_as_required(const TargetMap& map, std::span<const std::string> lists,
                              const DeviceModel& device) {
   const std::string all = join(lists, " ");
-  for (const std::string_view item : split(all, ";, \t\r\n")) {
+  for (const std::string_view item : split(all, kSelectorSeparators)) {
     for (const DeviceModel& named : expand_devices(map, item)) {
       if (named.text() != device.text()) continue;
       return item == named.text() ? named.text() : concat(named.text(), " (", item, ")");
