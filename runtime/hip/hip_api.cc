@@ -7,7 +7,7 @@
 namespace devbin {
 
 HipApi::HipApi() {
-  // PyTorch's wheels carry their copy under the name without a number.
+  // A framework may have loaded its own copy under the name without a number.
   const DriverLibrary library(
       {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"},
       "install ROCm, or add its lib folder to LD_LIBRARY_PATH");

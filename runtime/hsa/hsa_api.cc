@@ -6,7 +6,8 @@
 namespace devbin {
 
 HsaApi::HsaApi() {
-  const DriverLibrary library({"libhsa-runtime64.so.1"},
+  // A framework may have loaded its own copy under the name without a number.
+  const DriverLibrary library({"libhsa-runtime64.so.1", "libhsa-runtime64.so"},
                               "install ROCm, or add its lib folder to LD_LIBRARY_PATH");
 #define DEVBIN_HSA_RESOLVE(name, need, ...) \
   name = reinterpret_cast<decltype(name)>(library.need##_symbol(#name));

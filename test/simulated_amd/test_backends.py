@@ -141,3 +141,9 @@ def test_rocm_5_runs_code_object_v4(scenario, debians_rocm, tmp_path, backend, d
 def test_hip_5_refuses_code_object_v5_and_the_cure_is_named(scenario, debians_rocm):
     result = scenario("Kernels.Numbers*", "hip", ["gfx1030"], libraries=debians_rocm, status=1)
     assert "--code-object-version 4" in result.stdout
+
+
+@both_backends
+def test_rocm_5_without_a_gpu_is_an_ordinary_result(scenario, debians_rocm, backend):
+    hidden = {"ROCR_VISIBLE_DEVICES": "9"}
+    scenario("Library.NoGpuIsAnOrdinaryResult", backend, libraries=debians_rocm, env=hidden)

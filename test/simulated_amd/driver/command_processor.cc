@@ -130,7 +130,7 @@ QueueError CommandProcessor::execute(const Queue& queue,
                                      const hsa_kernel_dispatch_packet_t& packet) {
   switch (type_of(packet)) {
     case HSA_PACKET_TYPE_KERNEL_DISPATCH:
-      return run_dispatch(memory_, queue.gpu_id, packet);
+      return run_dispatch(memory_, queue.gpu_id, *queue.state, packet);
     case HSA_PACKET_TYPE_BARRIER_AND:
       return QueueError::kNone;
     case HSA_PACKET_TYPE_VENDOR_SPECIFIC:

@@ -53,10 +53,34 @@ QueueError check_packet(const KernelMetadata& kernel, const hsa_kernel_dispatch_
       packet.group_segment_size > kGroupSegmentBytes) {
     return report(QueueError::kBadGroupSegment, "wrong group segment size for " + kernel.name);
   }
-  // Frames of unknown number need more than the fixed size; HIP may settle for a larger fixed one.
+  // Frames of unknown number need more than the fixed size. HIP gives 1 KiB.
   if (packet.private_segment_size < kernel.private_bytes ||
       (kernel.has_dynamic_stack && packet.private_segment_size < 1024)) {
     return report(QueueError::kMemoryViolation, "the stack of " + kernel.name + " overflows");
+  }
+  return QueueError::kNone;
+}
+
+/// What the packet and its queue say a hidden argument must be, where no stand-in would notice.
+std::optional<uint64_t> implied_value(const std::string& kind, const KernelMetadata& kernel,
+                                      const amd_queue_t& queue,
+                                      const hsa_kernel_dispatch_packet_t& packet) {
+  if (kind.starts_with("hidden_remainder") || kind.starts_with("hidden_global_offset")) return 0;
+  if (kind == "hidden_grid_dims") return packet.setup & 3;
+  if (kind == "hidden_queue_ptr") return reinterpret_cast<uint64_t>(&queue);
+  if (kind == "hidden_dynamic_lds_size") {
+    return packet.group_segment_size - kernel.static_shared_bytes;
+  }
+  return std::nullopt;
+}
+
+QueueError check_hidden_arguments(const KernelMetadata& kernel, const amd_queue_t& queue,
+                                  const hsa_kernel_dispatch_packet_t& packet) {
+  for (const Argument& argument : kernel.arguments) {
+    const std::optional<uint64_t> implied = implied_value(argument.kind, kernel, queue, packet);
+    if (implied && *implied != argument.read(packet.kernarg_address)) {
+      return report(QueueError::kBadPacket, "wrong " + argument.kind + " for " + kernel.name);
+    }
   }
   return QueueError::kNone;
 }
@@ -72,7 +96,7 @@ void erase_hidden_arguments(const KernelMetadata& kernel, void* block) {
 
 }  // namespace
 
-QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id,
+QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id, const amd_queue_t& queue,
                         const hsa_kernel_dispatch_packet_t& packet) {
   const std::optional<Allocation> code = memory.find(gpu_id, packet.kernel_object);
   if (!code) return report(QueueError::kBadCode, "the kernel is not loaded on this GPU");
@@ -89,10 +113,10 @@ QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id,
       !memory.find(gpu_id, reinterpret_cast<uint64_t>(packet.kernarg_address))) {
     return report(QueueError::kMemoryViolation, "the GPU cannot reach the kernel's arguments");
   }
-  if (const QueueError error = check_packet(metadata, packet); error != QueueError::kNone) {
-    return error;
+  for (const QueueError error :
+       {check_packet(metadata, packet), check_hidden_arguments(metadata, queue, packet)}) {
+    if (error != QueueError::kNone) return error;
   }
-
   if (metadata.name == "__amd_rocclr_copyBuffer") {  // HIP's own: source, destination, bytes.
     const auto* args = static_cast<const uint64_t*>(packet.kernarg_address);
     copy_on_gpu(memory, gpu_id, args[1], args[0], args[2]);

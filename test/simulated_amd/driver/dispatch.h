@@ -1,7 +1,7 @@
 // What a GPU does with one kernel dispatch packet.
 #pragma once
 
-#include <hsa/hsa.h>
+#include <hsa/amd_hsa_queue.h>
 
 #include "test/simulated_amd/driver/gpu_memory.h"
 
@@ -19,7 +19,7 @@ enum class QueueError : int64_t {
 };
 
 /// Only one thread may call this.
-QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id,
+QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id, const amd_queue_t& queue,
                         const hsa_kernel_dispatch_packet_t& packet);
 
 }  // namespace simulated_amd

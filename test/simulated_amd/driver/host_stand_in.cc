@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <set>
 
 #include "runtime/host/block_runner.h"
@@ -114,10 +113,7 @@ void run_thread(const devbin_host_thread* thread, const void* const* context) {
 uint32_t hidden_value(const KernelMetadata& kernel, const std::byte* block, const std::string& kind,
                       uint32_t from_packet) {
   const auto argument = std::ranges::find(kernel.arguments, kind, &Argument::kind);
-  if (argument == kernel.arguments.end()) return from_packet;
-  uint32_t value = 0;
-  std::memcpy(&value, block + argument->offset, argument->size);
-  return value;
+  return argument == kernel.arguments.end() ? from_packet : argument->read(block);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,12 @@ struct Argument {
   uint32_t size = 0;
 
   bool is_hidden() const { return kind.starts_with("hidden_"); }
+  /// For one of up to 8 bytes.
+  uint64_t read(const void* block) const {
+    uint64_t value = 0;
+    std::memcpy(&value, static_cast<const std::byte*>(block) + offset, size);
+    return value;
+  }
 };
 
 struct KernelMetadata {

@@ -64,6 +64,10 @@ TEST(Hip, GivesOutHipsOwnHandles) {
   EXPECT_EQ(devbin_kernel_native(kernel(device(), "chain")), function);
 }
 
+TEST(Hip, ServesKernelsThatHsaRefuses) {
+  EXPECT_NE(kernel(device(), "call_host", "unserved"), nullptr);
+}
+
 TEST(Hip, GoesOnAfterTheCallerResetsTheDevice) {
   const auto read_total = [] {
     void* address = nullptr;

@@ -74,6 +74,11 @@ TEST(Hsa, KeepsTheArgumentsOfLaunchesThatHaveNotRun) {
   expect_chain_works(device(), "kernels", 300);
   expect_chain_works(device(), "kernels", 300, create_queue());
   EXPECT_EQ(state.read()[0], 0U);
+  // The simulated GPU keeps order and has no caches, so it would not miss these bits.
+  EXPECT_EQ(static_cast<hsa_kernel_dispatch_packet_t*>(queue->base_address)[1].header,
+            HSA_PACKET_TYPE_KERNEL_DISPATCH | 1 << HSA_PACKET_HEADER_BARRIER |
+                HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+                HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE);
   gate.open();
   must(devbin_wait(device(), queue));
   EXPECT_EQ(state.read()[0], expected);
