@@ -21,7 +21,7 @@ std::string harmless_file_name(std::string_view name) {
     const bool plain = uint8_t(c) > 0x7f || is_spelled_with(lower_case({&c, 1}), kInnerPunctuation);
     if (!plain) c = '_';
   }
-  if (harmless.empty() || harmless[0] == '.' || harmless[0] == '-') harmless.insert(0, "_");
+  if (harmless.empty() || harmless[0] == '.' || harmless[0] == '-') return concat('_', harmless);
   return harmless;
 }
 

@@ -28,6 +28,13 @@ class ElfNames {
   uint64_t allowance_;
 };
 
+// An unlinked cubin gives its variables types of the processor's own, which act like SHT_NOBITS.
+bool takes_room_in_file(const Elf64_Shdr& section) {
+  const bool own_variables = section.sh_type >= SHT_LOPROC && (section.sh_flags & SHF_WRITE) != 0;
+  return section.sh_size != 0 && section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS &&
+         !own_variables;
+}
+
 }  // namespace
 
 std::optional<uint16_t> elf_machine(std::string_view bytes) {
@@ -66,9 +73,7 @@ void ElfFile::read_sections() {
   uint64_t total = 0;
   for (size_t offset = 0; offset < table.size(); offset += sizeof first) {
     const auto section = load_at<Elf64_Shdr>(table, offset, "a section header");
-    // Some of a processor's own types take no room in the file, like SHT_NOBITS.
-    if (section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS &&
-        section.sh_type < SHT_LOPROC && section.sh_size != 0) {
+    if (takes_room_in_file(section)) {
       total += cover(section.sh_offset, section.sh_size, "a section").size();
     }
     sections_.push_back({.header = section});

@@ -1,7 +1,7 @@
 """Whole libraries as their vendors ship them, against those vendors' own tools."""
 
 import hashlib
-import mmap
+import os
 import re
 import shutil
 from collections import Counter
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from formats.samples import inspect, llvm, save
+from formats.samples import inspect, llvm
 from formats.vendor_tools import (
     as_readobj_gives_it,
     cubin_resources,
@@ -54,21 +54,15 @@ def test_rocsparse_gives_the_code_objects_that_llvm_does(tmp_path):
     library = next(package("rocsparse").glob("usr/lib/*/librocsparse.so.0"))
     ours = devbin("extract", library, "-o", tmp_path / "ours").stdout.splitlines()
 
-    # The bundler reads one bundle at a time, so it is handed each piece of the section.
-    bundler = [llvm("clang-offload-bundler"), "--type=bc", f"--input={tmp_path / 'piece'}"]
+    listing = run(llvm("llvm-readobj"), "--offloading", library).stdout
     theirs = []
-    with open(library, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-        starts = [match.start() for match in re.finditer(b"__CLANG_OFFLOAD_BUNDLE__", data)]
-        for start, end in zip(starts, [*starts[1:], len(data)], strict=True):
-            save(tmp_path, "piece", data[start:end])
-            ids = [each for each in run(*bundler, "--list").stdout.split() if "amdgcn" in each]
-            outputs = [tmp_path / f"entry{i}" for i in range(len(ids))]
-            flags = [f"--targets={','.join(ids)}", *(f"--output={path}" for path in outputs)]
-            run(*bundler, "--unbundle", *flags)
-            theirs += zip((each.split("--")[1] for each in ids), digests(outputs), strict=True)
+    with open(library, "rb") as file:
+        for target, offset, size in re.findall(r"amdhsa--(\S+)\t.*=(\d+)&size=(\d+)", listing):
+            content = os.pread(file.fileno(), int(size), int(offset))
+            theirs.append((target, hashlib.sha256(content).digest()))
     targets = [image["target"] for image in inspect(library, "--list")]
     assert theirs
-    assert sorted(zip(targets, digests(ours), strict=True)) == sorted(theirs)
+    assert list(zip(targets, digests(ours), strict=True)) == theirs
 
     for path in ours[::20]:
         (image,) = inspect(path)
