@@ -1,6 +1,6 @@
 """`dev bench` and `dev fuzz`: what their runners in test/ need, and then the runners."""
 
-from .builds import build_with_tests, provide_test_tools
+from .builds import build_with_tests
 from .package_sets import install
 from .shell import show
 
@@ -13,6 +13,5 @@ def run_benchmarks(topics: list[str], markdown: bool) -> None:
 
 
 def run_fuzzers(names: list[str], seconds: int) -> None:
-    install("build")
-    provide_test_tools()
+    build_with_tests()  # Its tool makes seeds.
     show(install("venv") / "bin/python", "test/fuzz/run.py", *names, f"--seconds={seconds}")

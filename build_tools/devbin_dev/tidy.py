@@ -24,10 +24,18 @@ def generate_headers(sources: list[str], build: Path) -> Path:
     return folder
 
 
-def flags_by_kind(source: str, generated: Path) -> list[str]:
-    cuda = install("cuda")
+def device_flags(source: str) -> list[str]:
+    """A source named for a target, like gemm_gfx942.c, may use that target's own instructions."""
+    if amd := re.search(r"_(gfx\w+)\.c$", source):
+        return ["--target=amdgcn-amd-amdhsa", f"-mcpu={amd[1]}", "-ffreestanding", "-nogpulib"]
+    if nvidia := re.search(r"_(sm_\w+)\.c$", source):
+        return ["--target=nvptx64-nvidia-cuda", f"-march={nvidia[1]}", "-ffreestanding"]
+    return []
+
+
+def flags_by_kind(source: str, generated: Path, cuda: Path) -> list[str]:
     kinds = {
-        ".c": ["-std=gnu17"],
+        ".c": ["-std=gnu17", *device_flags(source)],
         ".cc": ["-std=c++20"],
         ".cu": [f"--cuda-path={cuda}", "--cuda-device-only", "--offload-arch=sm_90a", "-w"],
         ".hip": ["--offload-device-only", "--offload-arch=gfx942", "-nogpulib"],
@@ -43,10 +51,12 @@ def tidy(files: list[str]) -> bool:
     built = {entry["file"] for entry in database}
     sources = [name for name in files if not name.endswith((".h", ".hpp"))]
     loose = [name for name in sources if str(SOURCE_DIR / name) not in built]
-    generated = generate_headers(loose, build)
+    generated, cuda = generate_headers(loose, build), install("cuda")
 
     def check(source: str) -> bool:
-        flags = ["--", *flags_by_kind(source, generated)] if source in loose else [f"-p={build}"]
+        flags = (
+            ["--", *flags_by_kind(source, generated, cuda)] if source in loose else [f"-p={build}"]
+        )
         command = ["clang-tidy-22", "--quiet", source, *flags]
         result = subprocess.run(command, cwd=SOURCE_DIR, capture_output=True, text=True)
         if result.returncode != 0:
