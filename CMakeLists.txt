@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25...4.1)
+set(_devbin_enclosing_version "${CMAKE_PROJECT_VERSION}")
 project(devbin VERSION 0.1.0 DESCRIPTION "Ship GPU kernels inside a program" LANGUAGES C CXX)
 
 include(build_tools/cmake/internal/options.cmake)

@@ -1,11 +1,12 @@
 _devbin_list_sources(sources tests)
 
+set(device_commands ${sources})
+list(FILTER device_commands INCLUDE REGEX "^commands/(run|doctor)[.]|^running/")
+list(REMOVE_ITEM device_commands running/devices.cc)
+list(REMOVE_ITEM sources ${device_commands})
 set(commands ${sources})
 list(FILTER commands INCLUDE REGEX "^commands/")
-list(FILTER sources EXCLUDE REGEX "^commands/")
-set(device_commands ${commands})
-list(FILTER device_commands INCLUDE REGEX "^commands/(run|doctor)")
-list(FILTER commands EXCLUDE REGEX "^commands/(run|doctor)")
+list(REMOVE_ITEM sources ${commands})
 
 add_library(devbin_tool_core STATIC ${sources})
 _devbin_set_defaults(devbin_tool_core)

@@ -20,7 +20,9 @@ if(BUILD_SHARED_LIBS)
   set(exports "${devbin_SOURCE_DIR}/build_tools/cmake/package/exports.map")
   target_compile_definitions(devbin_runtime_objects PRIVATE DEVBIN_BUILDING_SHARED)
   foreach(target IN ITEMS devbin_runtime_objects devbin_matching)
-    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+    # -O3 doubles the library, whose time goes into drivers and zstd.
+    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
+                                             $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
   endforeach()
   target_link_options(devbin_runtime PRIVATE "LINKER:--version-script=${exports}"
                                              LINKER:--gc-sections)

@@ -12,10 +12,13 @@ class CmakeUpdateCommand final : public CmakeStep {
 
  private:
   void run_step(const TargetMap& map, Toolchains& toolchains) override {
+    call_.mode = "source";  // So that only IMAGES are supplied, which need no prebuilt twin.
+    const Supply supply(map, call_, stage_);
     std::vector<Request> wanted = requests(map);
     std::erase_if(wanted,
                   [](const Request& request) { return is_always_compiled(request.target); });
-    const Plan plan = plan_module(map, call_.spec, wanted, toolchains);
+    Plan plan = plan_module(map, call_.spec, wanted, toolchains);
+    std::erase_if(plan.jobs, [&](const ImageJob& job) { return !supply.offer(job).images.empty(); });
     for (const std::string& note : plan.notes) say(note);
 
     const fs::path& folder = call_.prebuilt_folder;

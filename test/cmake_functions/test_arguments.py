@@ -63,7 +63,9 @@ def test_a_faulty_call_stops_the_configure_step(configured, call, message):
 
 def test_an_explicit_toolchain_that_is_wrong_is_no_reason_to_fall_back(project):
     project.define(f"{K} SOURCES k.c TARGETS gfx90a)")
-    assert "/no/llvm" in project.configure("-DDEVBIN_LLVM_TOOLS_DIR=/no/llvm", status=1)
+    log = project.configure("-DDEVBIN_LLVM_TOOLS_DIR=/no/llvm", status=1)
+    assert "'/no/llvm' is not a folder" in log
+    assert "DEVBIN_LLVM_TOOLS_DIR" in log
 
 
 def test_an_executable_that_is_not_this_devbin_is_refused(project):

@@ -3,7 +3,7 @@
 import pytest
 
 from cmake_functions.project import APP, GENERATORS, HERE, SELECT, did_nothing
-from harness import run
+from harness import DEVBIN, SOURCE_DIR, run
 
 
 def test_a_global_constructor_finds_the_pack_despite_section_collection(project):
@@ -95,3 +95,27 @@ def test_embedded_names_can_be_shortened(project, keyword, name):
     project.write("list.c", LIST_FILES)
     project.make(f"devbin_embed_files(files FILES a/b/x {keyword} EMBED_METHOD array)\n{LIST}")
     assert run(project.binary / "list").stdout == f"{name}=text\n"
+
+
+def test_as_a_subproject_with_a_given_tool_it_serves_a_c_program(project):
+    project.write(
+        "CMakeLists.txt",
+        f"""cmake_minimum_required(VERSION 3.16)
+        project(user C)
+        add_compile_options(-fno-exceptions)
+        add_subdirectory("{SOURCE_DIR}" devbin)
+        devbin_add_kernels(kernels SOURCES k.c TARGETS host)\n{APP}""",
+    )
+    project.configure(f"-DDEVBIN_EXECUTABLE={DEVBIN}", "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON")
+    project.build()
+    assert project.answers("kernels") == [42]
+    assert not (project.binary / "devbin/bootstrap").exists()
+    assert "CMAKE_PROJECT_VERSION" not in (project.binary / "CMakeCache.txt").read_text()
+
+
+def test_configurations_share_the_images(project):
+    project.define(f"devbin_add_kernels(kernels SOURCES k.c TARGETS host)\n{APP}")
+    project.configure("-GNinja Multi-Config")
+    for configuration in ("Debug", "Release"):
+        run("cmake", "--build", project.binary, "--config", configuration)
+        assert run(project.binary / configuration / "app", "kernels").stdout == "42\n"

@@ -17,7 +17,7 @@ from cmake_functions.project import (
     did_nothing,
     kernel,
 )
-from harness import devbin, package, run
+from harness import SOURCE_DIR, devbin, package, run
 
 CALL = """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a gfx1100 host PREBUILT_DIR prebuilt
   INCLUDE_DIRECTORIES include DEFINITIONS A=1 FOR gfx90a SOURCES extra.c)
@@ -199,6 +199,28 @@ def test_what_an_older_toolchain_replaced_or_skipped_is_accepted(project):
     for named in ("gfx9-4-generic", "gfx12-generic", "gfx950"):
         project.define(call.format(named))
         assert "is missing" in project.configure(status=1)
+
+
+def test_a_folder_of_format_version_1_is_still_fresh(project):
+    shutil.copytree(SOURCE_DIR / "test/prebuilt/version1", project.source, dirs_exist_ok=True)
+    log = project.make(
+        """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx1100 sm_80 PREBUILT_DIR images
+          MODE prebuilt INCLUDE_DIRECTORIES include COMPILE_OPTIONS -O1 PTXAS_OPTIONS -O2
+          FOR gfx1100 WAVE_SIZE 64 CODE_OBJECT_VERSION 6 LINK_OPTIONS --gc-sections
+          VARIANT large DEFINITIONS TILE=128)"""
+    )
+    assert "gfx11-generic@large, sm_80@large: prebuilt (fresh)" in log
+
+
+def test_a_named_image_stands_in_for_its_target(clone):
+    (clone.source / "prebuilt" / GFX90A).rename(clone.source / "tuned.hsaco")
+    clone.write("extra.c", "#error never compiled\n")
+    clone.define(CALL.replace("SOURCES k.c", "SOURCES k.c IMAGES tuned.hsaco"))
+    clone.configure("-DDEVBIN_MODE=source")
+    assert compiled(clone.build()) == ["kernels gfx11-generic", "kernels host"]
+    assert clone.targets() == ["gfx11-generic", "gfx90a", "host"]
+    clone.build("kernels-update-prebuilt")
+    assert not (clone.source / "prebuilt" / GFX90A).exists()
 
 
 def test_images_from_elsewhere_are_taken_by_content(project, tmp_path):

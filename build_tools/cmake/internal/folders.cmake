@@ -9,6 +9,8 @@ function(_devbin_set_defaults target)
                         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
                         CXX_SCAN_FOR_MODULES OFF)
   if(NOT PROJECT_IS_TOP_LEVEL)
+    # An enclosing LLVM build, for one, turns these off.
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fexceptions;-frtti>")
     # The enclosing project builds only what it links, and never edits these sources.
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     if(NOT DEVBIN_INSTALL)

@@ -6,6 +6,11 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
   endif()
+elseif(_devbin_enclosing_version STREQUAL "")
+  # project() lends its version to an enclosing project that has none.
+  foreach(part IN ITEMS "" _MAJOR _MINOR _PATCH _TWEAK)
+    unset(CMAKE_PROJECT_VERSION${part} CACHE)
+  endforeach()
 endif()
 option(DEVBIN_INSTALL "Add devbin to the install rules" ${PROJECT_IS_TOP_LEVEL})
 

@@ -21,6 +21,8 @@ function(_devbin_add_own_kernels library)
     list(APPEND inputs "${arg_MODULE}=${arg_PREBUILT_DIR}")
     list(APPEND other_files "${arg_PREBUILT_DIR}/manifest.json")
   endif()
+  _devbin_append_cross_options(arg_BUILD_FLAGS --compile-option)
+  _devbin_append_cross_options(arg_BUILD_FLAGS --link-option)
   list(JOIN arg_TARGETS "," targets)
   _devbin_add_embedding_library(${library} "${folder}" "" outputs header)
   add_custom_command(
