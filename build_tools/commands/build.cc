@@ -42,14 +42,14 @@ class BuildCommand final : public Command {
     const Plan plan = plan_module(map, spec_, requests, toolchains);
     std::ranges::for_each(plan.notes, report_note);
     if (!compile_commands_.empty() && !options_.dry_run) {
-      write_file_if_changed(compile_commands_, compile_commands_json(map, toolchains, plan.jobs));
+      write_file_if_changed(compile_commands_, compile_commands_json(toolchains, plan.jobs));
     }
-    const std::vector<BuiltImage> images = build_folder(map, toolchains, plan, folder_, options_);
+    const std::vector<BuiltImage> images = build_folder(toolchains, plan, folder_, options_);
     for (const BuiltImage& image : images) {
       if (image.rebuilt) fmt::print("{}\n", image.path.string());
     }
     if (emit_ == "fatbin") {
-      for (const fs::path& file : build_containers(map, toolchains, plan.jobs, folder_, options_)) {
+      for (const fs::path& file : build_containers(toolchains, plan.jobs, folder_, options_)) {
         fmt::print("{}\n", file.string());
       }
     }

@@ -45,7 +45,7 @@ class CmakeImageCommand final : public CmakeStep {
   }
 
   void compile(const TargetMap& map, Toolchains& toolchains, const ImageJob& job) {
-    const BuiltImage built = build_images(map, toolchains, {&job, 1}, output_ / ".built", {})[0];
+    const BuiltImage built = build_images(toolchains, {&job, 1}, output_ / ".built", {})[0];
     ImageRecord& record = manifest_.images.emplace_back(record_job(job, built));
     record.file = ".built/" + record.file;
     inputs_.push_back(variables_file());

@@ -23,14 +23,14 @@ void remove_images_no_longer_built(const fs::path& folder, const Manifest& befor
 
 }  // namespace
 
-std::vector<BuiltImage> build_folder(const TargetMap& map, Toolchains& toolchains, const Plan& plan,
+std::vector<BuiltImage> build_folder(Toolchains& toolchains, const Plan& plan,
                                      const fs::path& folder, const BuildOptions& options) {
   if (options.dry_run || options.emit != "bin") {
-    return build_images(map, toolchains, plan.jobs, folder, options);
+    return build_images(toolchains, plan.jobs, folder, options);
   }
   const FolderLock lock(folder);
   const Manifest before = read_manifest(folder).value_or(Manifest{});
-  std::vector<BuiltImage> built = build_images(map, toolchains, plan.jobs, folder, options);
+  std::vector<BuiltImage> built = build_images(toolchains, plan.jobs, folder, options);
   const Manifest now = manifest_of(plan, built);
   write_manifest(folder, now);
   remove_images_no_longer_built(folder, before, now);

@@ -7,7 +7,7 @@ namespace devbin {
 
 /// Makes `folder` hold the plan's images and their manifest; a failure leaves it as it was. Of
 /// other files it removes only the images that its earlier manifest listed.
-std::vector<BuiltImage> build_folder(const TargetMap& map, Toolchains& toolchains, const Plan& plan,
+std::vector<BuiltImage> build_folder(Toolchains& toolchains, const Plan& plan,
                                      const fs::path& folder, const BuildOptions& options);
 
 }  // namespace devbin

@@ -143,7 +143,7 @@ void check_buildable(Toolchains& toolchains, const ImageJob& job) {
 
 }  // namespace
 
-std::vector<BuiltImage> build_images(const TargetMap& /*map*/, Toolchains& toolchains,
+std::vector<BuiltImage> build_images(Toolchains& toolchains,
                                      std::span<const ImageJob> jobs, const fs::path& folder,
                                      const BuildOptions& options) {
   std::vector<PendingImage> images;
@@ -175,7 +175,7 @@ std::vector<BuiltImage> build_images(const TargetMap& /*map*/, Toolchains& toolc
   return results;
 }
 
-std::vector<fs::path> build_containers(const TargetMap& /*map*/, Toolchains& toolchains,
+std::vector<fs::path> build_containers(Toolchains& toolchains,
                                        std::span<const ImageJob> jobs, const fs::path& folder,
                                        const BuildOptions& options) {
   std::map<fs::path, std::vector<ImageJob>> groups;

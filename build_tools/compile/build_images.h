@@ -33,20 +33,20 @@ struct BuiltImage {
 
 /// Writes each job's image at `folder / job.file()`, after reading it back against its target.
 /// The results are in the order of the jobs. Processes may build side by side into one folder.
-std::vector<BuiltImage> build_images(const TargetMap& map, Toolchains& toolchains,
+std::vector<BuiltImage> build_images(Toolchains& toolchains,
                                      std::span<const ImageJob> jobs,
                                      const std::filesystem::path& folder,
                                      const BuildOptions& options);
 
 /// Puts built images into their vendors' own containers, one for each vendor and variant: a fatbin,
 /// or an offload bundle. Returns the files, which lie beside the images.
-std::vector<std::filesystem::path> build_containers(const TargetMap& map, Toolchains& toolchains,
+std::vector<std::filesystem::path> build_containers(Toolchains& toolchains,
                                                     std::span<const ImageJob> jobs,
                                                     const std::filesystem::path& folder,
                                                     const BuildOptions& options);
 
 /// The text of a compile_commands.json with an entry for each source of each job.
-std::string compile_commands_json(const TargetMap& map, Toolchains& toolchains,
+std::string compile_commands_json(Toolchains& toolchains,
                                   std::span<const ImageJob> jobs);
 
 }  // namespace devbin

@@ -5,7 +5,7 @@
 
 namespace devbin {
 
-std::string compile_commands_json(const TargetMap& /*map*/, Toolchains& toolchains,
+std::string compile_commands_json(Toolchains& toolchains,
                                   std::span<const ImageJob> jobs) {
   nlohmann::json entries = nlohmann::json::array();
   for (const ImageJob& job : jobs) {

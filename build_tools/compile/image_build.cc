@@ -58,7 +58,8 @@ std::string ImageBuild::read(const fs::path& file) const {
 
 fs::path ImageBuild::write(const fs::path& file, const std::string& text) {
   trace_.written += text;
-  if (!is_rehearsal()) write_file(file, text);
+  written_files_.insert(file);
+  if (!is_rehearsal()) write_file_if_changed(file, text);
   return file;
 }
 
@@ -87,7 +88,7 @@ void ImageBuild::uses(const fs::path& file, const std::string& description) {
 
 void ImageBuild::depends_on(const fs::path& project_file) {
   const fs::path file = settled_path(project_file);
-  if (path_below(folder_, file)) return;
+  if (path_below(folder_, file) || written_files_.contains(file)) return;
   const auto holds_it = [&](const fs::path& folder) {
     return path_below(folder, file).has_value();
   };

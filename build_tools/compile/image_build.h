@@ -67,6 +67,7 @@ class ImageBuild {
   fs::path folder_;
   StepRunner* runner_;
   std::vector<fs::path> toolchain_folders_;
+  std::set<fs::path> written_files_;
   BuildTrace trace_;
 };
 

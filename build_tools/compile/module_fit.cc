@@ -96,6 +96,12 @@ std::vector<Request> supported_form(const TargetMap& map, const std::vector<Requ
   for (const Request& one : supported)
     candidates.push_back({one.target.name, map.rule(one.target)});
   std::vector<Request> forms;
+  for (const Request& one : supported) {
+    // The request leaves a mode open, and the module does not.
+    if (one.target.processor == request.target.name && !map.rule(one.target).features.empty()) {
+      forms.push_back({one.target, request.selector, request.named});
+    }
+  }
   for (const DeviceModel& device : wanted_devices(map, request)) {
     const std::vector<size_t> fitting = rank_candidates(candidates, device);
     if (fitting.empty()) continue;
@@ -146,7 +152,7 @@ std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
     std::vector<Request> forms = supported_form(map, supported, request);
     const auto is_served = [&](const DeviceModel& device) {
       return std::ranges::any_of(forms, [&](const Request& form) {
-        return form.target == request.target || misfit(map.rule(form.target), device).empty();
+        return form.target == request.target || list_has_device(map.rule(form.target).serves, device.name);
       });
     };
     for (const DeviceModel& device : wanted_devices(map, request)) {

@@ -18,6 +18,9 @@ constexpr std::string_view kCAsCpp = R"(#define restrict __restrict__
 extern "C" {
 )";
 
+// cicc makes private names of the first external definition, or else of the time and its process.
+constexpr std::string_view kExternalDefinition = "int devbin_external_definition = 1;\n";
+
 std::string argument_file_text(const CommandLine& words) {
   std::string text;
   for (const std::string& word : words) {
@@ -56,7 +59,7 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
 
   const bool is_c = source_kind(path) == SourceKind::kC;
   build.write(wrapper,
-              concat(is_c ? kCAsCpp : "", "#include \"", path.string(), "\"\n", is_c ? "}\n" : ""));
+              concat(is_c ? kCAsCpp : "", "#include \"", path.string(), "\"\n", is_c ? "}\n" : "", kExternalDefinition));
   Step step{.source = path, .launchable = true, .depfile = build.file_for(source, ".d")};
   const CommandLine macros = preprocessor_flags(build, 32);
   CommandLine hidden = macros;

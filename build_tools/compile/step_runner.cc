@@ -3,12 +3,11 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cstdio>
-#include <memory>
 #include <thread>
 #include <utility>
 
+#include "build_tools/system/parallel.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -16,9 +15,9 @@ namespace {
 
 // Several images are under way for each slot, and their programs start in the order of asking. So
 // the long compiles go first, and the short last steps fill the end of the build.
-constexpr size_t kTasksForEachSlot = 4;
+constexpr uint32_t kTasksForEachSlot = 4;
 
-size_t usable_cores() {
+uint32_t usable_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
   return std::max(1U, std::thread::hardware_concurrency());
@@ -34,43 +33,28 @@ StepRunner::StepRunner(const BuildOptions& options)
 
 StepRunner::~StepRunner() { print(""); }
 
-void StepRunner::for_each(size_t count, const std::function<void(size_t)>& task) {
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    try {
-      for (size_t index = 0; (index = next++) < count;) task(index);
-    } catch (...) {
-      const std::lock_guard lock(mutex_);
-      if (!failure_) failure_ = std::current_exception();
-    }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min(count, slots_ * kTasksForEachSlot)) {
-      helpers.emplace_back(work);
-    }
-    work();
-  }
-  const std::lock_guard lock(mutex_);
-  if (failure_) std::rethrow_exception(failure_);
+void StepRunner::for_each(size_t count, const std::function<void(size_t)>& task) const {
+  run_in_parallel(count, slots_ * kTasksForEachSlot, task);
 }
 
 void StepRunner::run(const CommandLine& command, const std::string& subject) {
   std::unique_lock lock(mutex_);
   const size_t ticket = asked_++;
   turn_.wait(lock, [&] { return ticket < finished_ + slots_; });
-  const auto end_turn = [&](std::unique_lock<std::mutex>* held) {
-    if (!held->owns_lock()) held->lock();
-    ++finished_;
-    turn_.notify_all();
-  };
-  const std::unique_ptr<std::unique_lock<std::mutex>, decltype(end_turn)> turn(&lock, end_turn);
-  if (failure_) std::rethrow_exception(failure_);
-  if (verbose_) print(quote_command(command) + "\n");
-
-  lock.unlock();
-  const ProcessResult result = run_process(command, variables_);
-  lock.lock();
+  ProcessResult result;
+  if (!failure_) {
+    if (verbose_) print(quote_command(command) + "\n");
+    lock.unlock();
+    try {
+      result = run_process(command, variables_);
+      lock.lock();
+    } catch (...) {
+      lock.lock();
+      failure_ = std::current_exception();
+    }
+  }
+  ++finished_;
+  turn_.notify_all();
 
   if (result.status != 0 && !failure_) {
     const bool ends_line = result.output.empty() || result.output.ends_with('\n');
@@ -79,7 +63,7 @@ void StepRunner::run(const CommandLine& command, const std::string& subject) {
                 concat(subject, " failed with status ", result.status, ":\n", result.output,
                        ends_line ? "" : "\n", "The command was:\n  ", quote_command(command))));
   }
-  if (result.status != 0) std::rethrow_exception(failure_);
+  if (failure_) std::rethrow_exception(failure_);
   if (warnings_.insert(result.output).second && !result.output.empty()) {
     print(concat("devbin: note: ", subject, " said:\n", result.output));
   }

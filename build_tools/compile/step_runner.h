@@ -17,11 +17,11 @@ class StepRunner {
   explicit StepRunner(const BuildOptions& options);
   ~StepRunner();
 
-  /// Calls `task` with each index, on several threads. The first failure ends the whole build: no
-  /// other program starts, and it is the one that the outermost call throws.
-  void for_each(size_t count, const std::function<void(size_t)>& task);
+  /// Calls `task` with each index, on enough threads to keep every slot busy.
+  void for_each(size_t count, const std::function<void(size_t)>& task) const;
 
-  /// Waits for its turn. Throws kFailed with the program's own message, and the command.
+  /// Waits for its turn. Throws kFailed with the program's own message, and the command. After
+  /// that no other program starts, and every call throws the same.
   void run(const CommandLine& command, const std::string& subject);
 
   /// Shown only on a terminal, where the next line replaces it.
@@ -31,7 +31,7 @@ class StepRunner {
   void print(const std::string& text);
 
   const bool verbose_;
-  const size_t slots_;
+  const uint32_t slots_;
   std::vector<std::string> variables_;
   std::mutex mutex_;
   std::condition_variable turn_;

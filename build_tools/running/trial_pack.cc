@@ -39,7 +39,7 @@ std::vector<Request> exact_requests(const std::vector<Request>& requests) {
 fs::path build_by_way_of_isa(const TargetMap& map, Toolchains& toolchains, ImageJob job,
                              const fs::path& folder, BuildOptions options) {
   options.emit = "isa";
-  const fs::path isa = build_images(map, toolchains, {&job, 1}, folder, options)[0].path;
+  const fs::path isa = build_images(toolchains, {&job, 1}, folder, options)[0].path;
   if (source_kind(isa) == SourceKind::kPtx) {
     fs::path unlabelled = isa.parent_path() / (job.target.name + ".ptx");
     fs::rename(isa, unlabelled);
@@ -49,7 +49,7 @@ fs::path build_by_way_of_isa(const TargetMap& map, Toolchains& toolchains, Image
   job.settings = {.sources = {isa},
                   .code_object_version = job.settings.code_object_version,
                   .wave_size = job.settings.wave_size};
-  return build_images(map, toolchains, {&job, 1}, folder, options)[0].path;
+  return build_images(toolchains, {&job, 1}, folder, options)[0].path;
 }
 
 }  // namespace
@@ -93,12 +93,12 @@ TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>&
     }
   } else {
     for (const BuiltImage& image :
-         build_images(map, toolchains, plan.jobs, folder.path(), build.options)) {
+         build_images(toolchains, plan.jobs, folder.path(), build.options)) {
       files.push_back(image.path);
     }
   }
   if (build.form == "fatbin")
-    files = build_containers(map, toolchains, plan.jobs, folder.path(), build.options);
+    files = build_containers(toolchains, plan.jobs, folder.path(), build.options);
 
   std::vector<std::string> arguments;
   for (const fs::path& file : files) {

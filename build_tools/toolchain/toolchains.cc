@@ -12,16 +12,16 @@
 namespace devbin {
 namespace {
 
-fs::path default_work_folder() {
+/// Empty where the user has none that can be written.
+fs::path work_folder_in_cache() {
   const std::string home = environment_variable("HOME");
   fs::path cache = environment_variable("XDG_CACHE_HOME");
-  if (cache.empty() && !home.empty()) cache = fs::path(home) / ".cache";
-  std::error_code error;
+  if (cache.empty() && home.empty()) return {};
+  if (cache.empty()) cache = fs::path(home) / ".cache";
   const fs::path folder = cache / "devbin" / "work";
-  if (!cache.empty()) fs::create_directories(folder, error);
-  if (!cache.empty() && access(folder.c_str(), W_OK) == 0) return folder;
-  fail(Fault::kSystem, "the user's cache folder ('", cache.string(),
-       "') cannot be written; name another folder with --work-dir or XDG_CACHE_HOME");
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+  return access(folder.c_str(), W_OK) == 0 ? folder : fs::path();
 }
 
 void check_named_folder(std::string_view flag, const std::string& folder) {
@@ -49,8 +49,10 @@ Toolchains::Toolchains(const TargetMap& map, ToolchainOptions options)
 
 const fs::path& Toolchains::work_folder() {
   std::call_once(work_folder_once_, [this] {
-    const std::string& named = options_.work_folder;
-    work_folder_ = settled_path(named.empty() ? default_work_folder() : fs::path(named));
+    fs::path folder = options_.work_folder;
+    if (folder.empty()) folder = work_folder_in_cache();
+    if (folder.empty()) folder = temporary_work_folder_.emplace().path();
+    work_folder_ = settled_path(folder);
   });
   return work_folder_;
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "build_tools/system/files.h"
 #include "build_tools/system/process.h"
 #include "build_tools/toolchain/options.h"
 #include "targets/target_map.h"
@@ -52,6 +53,7 @@ class Toolchains {
   ToolchainOptions options_;
   std::once_flag work_folder_once_;
   std::filesystem::path work_folder_;
+  std::optional<TemporaryFolder> temporary_work_folder_;
   std::map<std::string, std::string> tools_;
   std::mutex mutex_;
   std::map<CommandLine, std::string> answers_;

@@ -1,0 +1,136 @@
+"""What is built again and when, what a failure leaves, and that the bytes never vary."""
+
+import os
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import DEVBIN, devbin, run
+
+EACH_KIND = "gfx90a compute_80 host"
+
+
+@pytest.fixture(autouse=True)
+def _toolkit(monkeypatch, cuda, llvm):
+    monkeypatch.setenv("CUDA_PATH", str(cuda))
+
+
+def rebuilt(project, *flags, targets=EACH_KIND):
+    lines = project.build(*flags, targets=targets).stdout.splitlines()
+    return [line.split("--")[1].split(".")[0] for line in lines]
+
+
+def test_a_header_two_includes_deep_rebuilds_only_its_users(project):
+    project.kernel(before='#if DEVBIN_VENDOR_AMDGPU\n#include "outer.h"\n#endif\n#include "all.h"')
+    project.write("in clude/outer.h", '#include "deep/$#inner.h"')
+    inner = project.write("in clude/deep/$#inner.h", "// 1")
+    project.write("all.h", "")
+    flags = ["k.c", "-I", "in clude"]
+    assert rebuilt(project, *flags) == EACH_KIND.split()
+    assert project.build(*flags, "-v", targets=EACH_KIND).stderr == ""
+
+    before = inner.stat()
+    inner.write_text("// 2")
+    os.utime(inner, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert rebuilt(project, *flags) == ["gfx90a"]
+    assert rebuilt(project, *flags) == []
+    project.write("all.h", "\n")
+    assert rebuilt(project, *flags) == EACH_KIND.split()
+
+
+def test_changed_flags_a_changed_compiler_and_a_damaged_image_rebuild(project, llvm):
+    project.kernel()
+    clang = project.write("clang", f"#!/bin/sh\nexec '{llvm}/clang' \"$@\"\n", executable=True)
+    flags = ["k.c", "--tool", f"clang={clang}"]
+    rebuilt(project, *flags)
+    flags += ["--for", "host", "-DX"]
+    assert rebuilt(project, *flags) == ["host"]
+    clang.write_text(clang.read_text() + "# A new release.\n")
+    assert rebuilt(project, *flags) == ["gfx90a", "compute_80"]
+    project.image("gfx90a").write_bytes(b"cut")
+    project.image("host").unlink()
+    assert rebuilt(project, *flags) == ["gfx90a", "host"]
+
+
+def test_a_source_edited_while_it_compiles_is_built_again(project):
+    project.kernel()
+    editor = project.write("edit", '#!/bin/sh\n"$@" && echo >> k.c', executable=True)
+    rebuilt(project, "k.c", "--launcher", f"'{editor}'", targets="gfx90a")
+    assert rebuilt(project, "k.c", targets="gfx90a") == ["gfx90a"]
+
+
+def test_the_folder_holds_only_the_images_asked_for_and_other_peoples_files(project):
+    project.kernel()
+    project.build("k.c", "--variant", "old", targets="host")
+    project.write("out/notes.txt", "mine")
+    assert "removing" in project.build("k.c", targets="gfx90a").stderr
+    names = sorted(path.name for path in project.out.iterdir())
+    assert names == ["amdgcn-amd-amdhsa--gfx90a.so", "manifest.json", "notes.txt"]
+
+
+def test_a_failure_shows_the_message_once_and_a_command_that_repeats_it(project):
+    project.kernel()
+    project.build("k.c", targets=EACH_KIND)
+    before = project.files()
+    project.kernel(body="*y = 2;", before="#if !DEVBIN_VENDOR_HOST\nint x = no_such_name;\n#endif")
+    failure = project.build("k.c", "-DTEXT='a b'", targets="host gfx90a gfx11-generic", status=1).stderr
+    assert failure.count("undeclared identifier") == 1
+    assert failure.startswith("devbin: error: gfx")
+    again = run("sh", "-c", failure.splitlines()[-1], cwd=project.root, status=1)
+    assert "undeclared identifier 'no_such_name'" in again.stderr
+    assert project.files() == before
+    devbin("verify", project.out, status=1)
+
+
+def test_a_warning_is_shown_once(project):
+    project.kernel(before="#warning take care")
+    result = project.build("k.c", targets="gfx90a gfx11-generic compute_80")
+    assert result.stderr.count("warning: take care") == 1
+
+
+def test_a_killed_build_leaves_no_image_and_the_next_one_finishes(project):
+    project.kernel()
+    stall = '#!/bin/sh\nfor last; do :; done; echo half > "$last"; touch started; sleep 60'
+    launcher = f"'{project.write('stall', stall, executable=True)}'"
+    flags = ["--targets", "gfx90a", "-o", "out", "--work-dir", project.work_folder]
+    command = [DEVBIN, "build", "k.c", *flags, "--launcher", launcher]
+    with subprocess.Popen(command, cwd=project.root, start_new_session=True) as build:
+        while not (project.root / "started").exists() and build.poll() is None:
+            time.sleep(0.01)
+        os.killpg(build.pid, signal.SIGKILL)
+    assert project.files() == {}
+    assert rebuilt(project, "k.c", targets="gfx90a") == ["gfx90a"]
+
+
+def test_two_builds_into_one_folder_leave_one_whole_result(project):
+    project.kernel(body="*y = N;")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda n: project.build("k.c", f"-DN={n}", targets=EACH_KIND), range(3)))
+    devbin("verify", project.out)
+    assert len(project.files()) == 4
+
+
+def test_output_is_the_same_from_any_folder_at_any_time_with_any_parallelism(new_project, tmp_path):
+    stamp = "__FILE__ __DATE__ __TIME__"
+    projects = [new_project("first"), new_project("second place/deeper")]
+    projects[1].work_folder = tmp_path / "other work"
+    for project, jobs, spell in zip(projects, [1, 4], [str, projects[1].root.joinpath], strict=True):
+        project.write("include/h.h", "static DEVBIN_FN int h(int i) { return __FILE__[i]; }")
+        project.kernel("k.c", f'*y = ({stamp})[*y] + h(y[1]);', '#include "h.h"')
+        project.write(
+            "sub/k.cu",
+            f"""namespace {{ __device__ int unnamed; }}
+            static __global__ void hidden(int* y) {{ *y = ({stamp})[unnamed++]; }}""",
+        )
+        project.write("sub/k.hip", "__attribute__((global)) void hip(int* y) { *y = __FILE__[*y]; }")
+        project.build(
+            *(spell("k.c"), "-I", spell("include"), "-j", jobs),
+            *("--for", "sm_90", "--source", spell("sub/k.cu")),
+            *("--for", "gfx90a", "--source", spell("sub/k.hip"), "--compile-option=-nogpuinc"),
+            targets="gfx90a sm_90 compute_80 host",
+        )
+    assert projects[0].files() == projects[1].files()
+    assert not any(tmp_path.name.encode() in content for content in projects[0].files().values())
