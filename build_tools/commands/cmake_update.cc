@@ -18,7 +18,8 @@ class CmakeUpdateCommand final : public CmakeStep {
     std::erase_if(wanted,
                   [](const Request& request) { return is_always_compiled(request.target); });
     Plan plan = plan_module(map, call_.spec, wanted, toolchains);
-    std::erase_if(plan.jobs, [&](const ImageJob& job) { return !supply.offer(job).images.empty(); });
+    std::erase_if(plan.jobs,
+                  [&](const ImageJob& job) { return !supply.offer(job).images.empty(); });
     for (const std::string& note : plan.notes) say(note);
 
     const fs::path& folder = call_.prebuilt_folder;

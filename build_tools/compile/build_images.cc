@@ -143,9 +143,8 @@ void check_buildable(Toolchains& toolchains, const ImageJob& job) {
 
 }  // namespace
 
-std::vector<BuiltImage> build_images(Toolchains& toolchains,
-                                     std::span<const ImageJob> jobs, const fs::path& folder,
-                                     const BuildOptions& options) {
+std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const ImageJob> jobs,
+                                     const fs::path& folder, const BuildOptions& options) {
   std::vector<PendingImage> images;
   for (const ImageJob& job : jobs) {
     check_buildable(toolchains, job);
@@ -175,9 +174,8 @@ std::vector<BuiltImage> build_images(Toolchains& toolchains,
   return results;
 }
 
-std::vector<fs::path> build_containers(Toolchains& toolchains,
-                                       std::span<const ImageJob> jobs, const fs::path& folder,
-                                       const BuildOptions& options) {
+std::vector<fs::path> build_containers(Toolchains& toolchains, std::span<const ImageJob> jobs,
+                                       const fs::path& folder, const BuildOptions& options) {
   std::map<fs::path, std::vector<ImageJob>> groups;
   for (const ImageJob& job : jobs) groups[folder / job.variant / job.target.triple].push_back(job);
   StepRunner runner(options);

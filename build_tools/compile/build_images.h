@@ -33,8 +33,7 @@ struct BuiltImage {
 
 /// Writes each job's image at `folder / job.file()`, after reading it back against its target.
 /// The results are in the order of the jobs. Processes may build side by side into one folder.
-std::vector<BuiltImage> build_images(Toolchains& toolchains,
-                                     std::span<const ImageJob> jobs,
+std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const ImageJob> jobs,
                                      const std::filesystem::path& folder,
                                      const BuildOptions& options);
 
@@ -46,7 +45,6 @@ std::vector<std::filesystem::path> build_containers(Toolchains& toolchains,
                                                     const BuildOptions& options);
 
 /// The text of a compile_commands.json with an entry for each source of each job.
-std::string compile_commands_json(Toolchains& toolchains,
-                                  std::span<const ImageJob> jobs);
+std::string compile_commands_json(Toolchains& toolchains, std::span<const ImageJob> jobs);
 
 }  // namespace devbin

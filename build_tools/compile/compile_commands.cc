@@ -5,8 +5,7 @@
 
 namespace devbin {
 
-std::string compile_commands_json(Toolchains& toolchains,
-                                  std::span<const ImageJob> jobs) {
+std::string compile_commands_json(Toolchains& toolchains, std::span<const ImageJob> jobs) {
   nlohmann::json entries = nlohmann::json::array();
   for (const ImageJob& job : jobs) {
     ImageBuild rehearsal(toolchains, job, "bin", toolchains.work_folder() / "images", nullptr);

@@ -58,17 +58,15 @@ class HostCompiler final : public Compiler {
     CommandLine link = cc.command;
     for (const size_t i : sources) {
       const fs::path& source = settings.sources[i];
-      const std::string stubs = about(source.string(), [&] {
-        return write_host_stubs(build.read(build.file_for(i, ".i")));
-      });
+      const std::string stubs = about(
+          source.string(), [&] { return write_host_stubs(build.read(build.file_for(i, ".i"))); });
       // Named for its content, so that a compiler cache meets one command in every checkout.
       const fs::path stubs_file =
           build.toolchains().work_folder() / "stubs" / (content_hash(stubs) + ".c");
       link.push_back(build.file_for(i, ".o"));
       Step step{.command = host_compile_command(
                     build, cc,
-                    {"-include", source, "-c", build.write(stubs_file, stubs),
-                     "-o", link.back()}),
+                    {"-include", source, "-c", build.write(stubs_file, stubs), "-o", link.back()}),
                 .source = source,
                 .editor_command = host_compile_command(build, cc, {"-c", source}),
                 .launchable = true,

@@ -152,7 +152,8 @@ std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
     std::vector<Request> forms = supported_form(map, supported, request);
     const auto is_served = [&](const DeviceModel& device) {
       return std::ranges::any_of(forms, [&](const Request& form) {
-        return form.target == request.target || list_has_device(map.rule(form.target).serves, device.name);
+        return form.target == request.target ||
+               list_has_device(map.rule(form.target).serves, device.name);
       });
     };
     for (const DeviceModel& device : wanted_devices(map, request)) {

@@ -58,8 +58,8 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
   }
 
   const bool is_c = source_kind(path) == SourceKind::kC;
-  build.write(wrapper,
-              concat(is_c ? kCAsCpp : "", "#include \"", path.string(), "\"\n", is_c ? "}\n" : "", kExternalDefinition));
+  build.write(wrapper, concat(is_c ? kCAsCpp : "", "#include \"", path.string(), "\"\n",
+                              is_c ? "}\n" : "", kExternalDefinition));
   Step step{.source = path, .launchable = true, .depfile = build.file_for(source, ".d")};
   const CommandLine macros = preprocessor_flags(build, 32);
   CommandLine hidden = macros;

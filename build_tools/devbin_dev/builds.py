@@ -39,4 +39,4 @@ def provide_test_tools() -> None:
 def build_with_tests(name: str = "test", build_type: str = "None") -> Path:
     """The default is unoptimised: optimising takes longer than it saves the tests."""
     provide_test_tools()
-    return build(name, build_type)
+    return build(name, build_type, f"-DDEVBIN_TEST_ROCM={install('rocm')}")

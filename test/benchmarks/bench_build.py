@@ -6,9 +6,8 @@ import tempfile
 from pathlib import Path
 
 from corpora import AMD_TARGETS, CORPUS, CUB_SMS
-from ratios import Row, Unavailable, median_seconds
-
 from harness import SOURCE_DIR, devbin, package, run
+from ratios import Row, Unavailable, median_seconds
 
 KERNELS = SOURCE_DIR / "test" / "compile" / "kernels"
 C_FILES = [CORPUS / "kernel_library.c", KERNELS / "block.c", KERNELS / "block_helpers.c"]

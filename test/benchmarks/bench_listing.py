@@ -1,8 +1,8 @@
 """Listing the images of a large library, beside `cuobjdump -lelf`."""
 
-from ratios import Row, median_seconds
 from formats.vendor_tools import cuda_library, cuobjdump
 from harness import DEVBIN, devbin, run
+from ratios import Row, median_seconds
 
 HEAP_LIMIT_MIB = 256
 

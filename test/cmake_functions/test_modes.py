@@ -168,7 +168,8 @@ def test_variants_exclusions_and_attributes_reach_a_project_with_no_sources(proj
     project.write("k.c", kernel("TILE"))
     project.define(
         """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx1100 PREBUILT_DIR prebuilt
-          EXCLUDES gfx1101 VARIANT a DEFINITIONS TILE=1 ATTRIBUTES tile=1 VARIANT b DEFINITIONS TILE=2)"""
+          EXCLUDES gfx1101 VARIANT a DEFINITIONS TILE=1 ATTRIBUTES tile=1
+          VARIANT b DEFINITIONS TILE=2)"""
     )
     project.configure()
     project.build("kernels-update-prebuilt")

@@ -93,13 +93,15 @@ def test_modules_come_from_other_directories_and_from_generated_files(project, g
     project.write(
         "more/CMakeLists.txt",
         """set(made ${CMAKE_CURRENT_BINARY_DIR}/made.c)
-        add_custom_command(OUTPUT ${made} COMMAND cp ${PROJECT_SOURCE_DIR}/made.c.in ${made} VERBATIM)
+        add_custom_command(OUTPUT ${made} VERBATIM
+          COMMAND cp ${PROJECT_SOURCE_DIR}/made.c.in ${made})
         devbin_add_module(kernels made SOURCES ${made} TARGETS host)""",
     )
     project.make(
         f"""devbin_add_kernels(kernels SOURCES k.c TARGETS host)
         add_subdirectory(more)
-        add_custom_command(OUTPUT made.h COMMAND cp ${{PROJECT_SOURCE_DIR}}/made.h.in made.h VERBATIM)
+        add_custom_command(OUTPUT made.h VERBATIM
+          COMMAND cp ${{PROJECT_SOURCE_DIR}}/made.h.in made.h)
         add_custom_target(header DEPENDS made.h)
         add_dependencies(kernels header)
         target_include_directories(kernels PRIVATE ${{PROJECT_BINARY_DIR}})\n{APP}""",
@@ -222,7 +224,8 @@ def test_a_module_that_supports_no_requested_target_leaves_an_empty_pack(project
 def test_generator_expressions_may_pick_every_source(project):
     project.write("debug.c", kernel(1))
     project.make(
-        f"devbin_add_kernels(kernels SOURCES $<IF:$<CONFIG:Debug>,debug.c,k.c> TARGETS host)\n{APP}",
+        "devbin_add_kernels(kernels SOURCES $<IF:$<CONFIG:Debug>,debug.c,k.c> TARGETS host)\n"
+        + APP,
         "-DCMAKE_BUILD_TYPE=Debug",
     )
     assert project.answers("kernels") == [1]

@@ -131,7 +131,9 @@ def test_math_agrees_with_the_c_library(run_kernel):
     expected += [call(name, x, y) for name in re.findall(r"DO\((\w+)\)", binary)]
     expected += [call("acosh", x + 1), x * y + 3.141592653589793, 20, -0.6875, 2, -0.75, -2, 1]
     count = len(expected)
-    doubles, floats = run_kernel("all_math", f"f64[{count}]=9", f"f32[{count}]=9", f"f64={x}", f"f64={y}")
+    doubles, floats = run_kernel(
+        "all_math", f"f64[{count}]=9", f"f32[{count}]=9", f"f64={x}", f"f64={y}"
+    )
     assert doubles == pytest.approx(expected, rel=1e-14)
     assert floats == pytest.approx(expected, rel=2e-6)
 
@@ -165,7 +167,9 @@ def test_every_kernel_builds_for_amd_with_no_warning(project, device_libs, llvm)
 @pytest.mark.parametrize(("target", "lanes"), [("gfx90a", 64), ("gfx1100", 32), ("gfx1100", 64)])
 def test_amd_lane_code_fits_the_wave_size(project, llvm, target, lanes):
     project.root.mkdir()
-    project.build(KERNELS / "lanes.c", "--wave-size", lanes, "--emit", "isa", targets=f"exact:{target}")
+    project.build(
+        KERNELS / "lanes.c", "--wave-size", lanes, "--emit", "isa", targets=f"exact:{target}"
+    )
     code = project.image(target).read_text().partition("sum_of_first:")[2]
     assert f".wavefront_size: {lanes}" in code
     assert ("v_mbcnt_hi" in code) == (lanes == 64)
@@ -211,7 +215,10 @@ def test_sources_that_never_include_our_header_build_as_they_are(project, llvm):
         """#include <gpuintrin.h>
         #include <stdint.h>
         #include <string.h>
-        __gpu_kernel void k(uint32_t* y) { memset(y, 0, 8); y[__gpu_thread_id(0)] = __gpu_lane_id(); }
+        __gpu_kernel void k(uint32_t* y) {
+          memset(y, 0, 8);
+          y[__gpu_thread_id(0)] = __gpu_lane_id();
+        }
         """,
     )
     project.build("k.c", "--llvm-tools", llvm, targets="gfx90a compute_80")

@@ -22,7 +22,9 @@ def redis_port(tmp_path):
             server.terminate()
 
 
-def test_a_second_checkout_gets_its_compiles_from_ccaches_shared_store(new_project, redis_port, llvm):
+def test_a_second_checkout_gets_its_compiles_from_ccaches_shared_store(
+    new_project, redis_port, llvm
+):
     checkouts = [new_project("one"), new_project("two")]
     hits = []
     for checkout in checkouts:
@@ -36,7 +38,9 @@ def test_a_second_checkout_gets_its_compiles_from_ccaches_shared_store(new_proje
             "CCACHE_BASEDIR": checkout.root,
             "CCACHE_REMOTE_STORAGE": f"redis://127.0.0.1:{redis_port}",
         }
-        checkout.build(*sources, "-I", checkout.root / "include", targets="gfx90a compute_80 host", env=env)
+        checkout.build(
+            *sources, "-I", checkout.root / "include", targets="gfx90a compute_80 host", env=env
+        )
         counts = dict(map(str.split, run("ccache", "--print-stats", env=env).stdout.splitlines()))
         hit_count = int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])
         hits.append((hit_count, int(counts["cache_miss"])))

@@ -20,7 +20,9 @@ def planned(project, *flags, targets):
 
 
 def header_of(llvm, image):
-    return run(llvm / "llvm-readobj", "--file-header", "--notes", "--sections", "--symbols", image).stdout
+    return run(
+        llvm / "llvm-readobj", "--file-header", "--notes", "--sections", "--symbols", image
+    ).stdout
 
 
 def test_the_default_list_gets_the_versions_that_reach_furthest(project, llvm):
@@ -61,14 +63,19 @@ def test_a_wave_size_that_the_target_lacks_is_an_error(project):
 
 def test_macros_name_the_vendor_and_the_target(project):
     checks = {
-        "gfx90a:xnack+": "DEVBIN_VENDOR_AMDGPU && DEVBIN_TARGET_GFX90A_XNACK_ON && DEVBIN_WAVE_SIZE == 64",
+        "gfx90a:xnack+": "DEVBIN_VENDOR_AMDGPU && DEVBIN_TARGET_GFX90A_XNACK_ON"
+        " && DEVBIN_WAVE_SIZE == 64",
         "gfx11-generic": "DEVBIN_TARGET_GFX11_GENERIC && DEVBIN_WAVE_SIZE == 32",
         "compute_90a": "DEVBIN_VENDOR_NVIDIA && DEVBIN_TARGET_COMPUTE_90A && __CUDA_ARCH__ == 900",
         "host": "DEVBIN_VENDOR_HOST",
     }
     flags = []
     for target, check in checks.items():
-        flags += ["--for", target, f"-DCHECK=({check}) && sizeof DEVBIN_TARGET == {len(target) + 1}"]
+        flags += [
+            "--for",
+            target,
+            f"-DCHECK=({check}) && sizeof DEVBIN_TARGET == {len(target) + 1}",
+        ]
     project.kernel(before='_Static_assert(CHECK, "");')
     project.build("k.c", *flags, targets=" ".join(checks))
     assert project.targets() == sorted(checks)
@@ -145,7 +152,9 @@ def test_a_target_with_no_image_is_reported_and_fatal_if_strict(project, flags, 
 
 
 def test_an_excluded_device_never_gets_an_image_that_would_load(project):
-    project.build("k.c", "--excludes", "10.3", "--attribute", "tuned=no", targets="sm_100 compute_100 sm_80")
+    project.build(
+        "k.c", "--excludes", "10.3", "--attribute", "tuned=no", targets="sm_100 compute_100 sm_80"
+    )
     records = project.manifest()["images"]
     excludes = {image["target"]: image.get("excludes") for image in records}
     assert excludes == {"sm_100": "sm_103", "compute_100": "sm_103", "sm_80": None}
@@ -160,7 +169,9 @@ def test_variants_are_built_apart_and_picked_by_name(project, launch):
     project.kernel(body="*y = TILE;")
     variants = ["--variant", "small", "--variant", "big", "-DTILE=128"]
     project.build("k.c", "-DTILE=16", *variants, targets="exact:gfx942 host")
-    assert project.image("gfx942", "small").read_bytes() != project.image("gfx942", "big").read_bytes()
+    assert (
+        project.image("gfx942", "small").read_bytes() != project.image("gfx942", "big").read_bytes()
+    )
     pack = project.root / "k.dbpack"
     devbin("pack", f"k={project.out}", "-o", pack)
     for variant, tile in [("small", 16), ("big", 128)]:

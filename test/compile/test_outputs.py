@@ -24,8 +24,14 @@ def test_assembly_and_ir_are_what_the_vendors_tools_read(project, llvm, cuda):
     assembler = [llvm / "llvm-mc", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx90a", f"{amd}.s"]
     assert "s_endpgm" in run(*assembler, cwd=project.root).stdout
     run(cuda / "bin/ptxas", "-arch=sm_90", f"{nvidia}.ptx", "-o", scratch, cwd=project.root)
-    assert "s_endpgm" in run(llvm / "llc", f"{amd}.ll", "-mcpu=gfx90a", "-o", "-", cwd=project.root).stdout
-    assert ".entry k(" in run(llvm / "llc", f"{nvidia}.ll", "-mcpu=sm_90", "-o", "-", cwd=project.root).stdout
+    assert (
+        "s_endpgm"
+        in run(llvm / "llc", f"{amd}.ll", "-mcpu=gfx90a", "-o", "-", cwd=project.root).stdout
+    )
+    assert (
+        ".entry k("
+        in run(llvm / "llc", f"{nvidia}.ll", "-mcpu=sm_90", "-o", "-", cwd=project.root).stdout
+    )
     assert "no form but" in project.build("k.c", "--emit", "isa", targets="host", status=2).stderr
 
 
@@ -37,7 +43,9 @@ def test_amd_assembly_that_was_emitted_builds_again(project):
 
 
 def test_containers_are_what_the_vendors_tools_read(project, llvm):
-    project.build("k.c", "--emit", "fatbin", targets="gfx90a:xnack+ gfx11-generic sm_90a compute_80")
+    project.build(
+        "k.c", "--emit", "fatbin", targets="gfx90a:xnack+ gfx11-generic sm_90a compute_80"
+    )
     fatbin = project.out / "nvptx64-nvidia-cuda.fatbin"
     listing = run(package("cuobjdump") / "bin/cuobjdump", "-lelf", "-lptx", fatbin).stdout
     assert "sm_90a.cubin" in listing and "sm_80.ptx" in listing
@@ -78,7 +86,9 @@ def test_a_terminal_shows_progress(project):
     terminal, device = pty.openpty()
     flags = ["--targets", "gfx90a host", "-o", "out", "--work-dir", project.work_folder]
     command = [DEVBIN, "build", "k.c", *flags]
-    subprocess.run(command, cwd=project.root, stderr=device, env={**os.environ, "TERM": "xterm"}, check=True)
+    subprocess.run(
+        command, cwd=project.root, stderr=device, env={**os.environ, "TERM": "xterm"}, check=True
+    )
     os.close(device)
     shown = os.read(terminal, 4096)
     os.close(terminal)
@@ -88,5 +98,7 @@ def test_a_terminal_shows_progress(project):
 def test_flags_of_the_host_project_never_leak_in(project):
     project.write("k.cu", "#ifdef LEAKED\n#error leaked\n#endif\n__global__ void k() {}")
     leak = "-DLEAKED -gencode arch=compute_75,code=sm_75"
-    project.build("k.cu", targets="sm_90", env={"CUDAFLAGS": leak, "CUDAARCHS": "75", "CXXFLAGS": leak})
+    project.build(
+        "k.cu", targets="sm_90", env={"CUDAFLAGS": leak, "CUDAARCHS": "75", "CXXFLAGS": leak}
+    )
     assert project.targets() == ["sm_90"]

@@ -76,7 +76,9 @@ def test_a_failure_shows_the_message_once_and_a_command_that_repeats_it(project)
     project.build("k.c", targets=EACH_KIND)
     before = project.files()
     project.kernel(body="*y = 2;", before="#if !DEVBIN_VENDOR_HOST\nint x = no_such_name;\n#endif")
-    failure = project.build("k.c", "-DTEXT='a b'", targets="host gfx90a gfx11-generic", status=1).stderr
+    failure = project.build(
+        "k.c", "-DTEXT='a b'", targets="host gfx90a gfx11-generic", status=1
+    ).stderr
     assert failure.count("undeclared identifier") == 1
     assert failure.startswith("devbin: error: gfx")
     again = run("sh", "-c", failure.splitlines()[-1], cwd=project.root, status=1)
@@ -117,15 +119,19 @@ def test_output_is_the_same_from_any_folder_at_any_time_with_any_parallelism(new
     stamp = "__FILE__ __DATE__ __TIME__"
     projects = [new_project("first"), new_project("second place/deeper")]
     projects[1].work_folder = tmp_path / "other work"
-    for project, jobs, spell in zip(projects, [1, 4], [str, projects[1].root.joinpath], strict=True):
+    for project, jobs, spell in zip(
+        projects, [1, 4], [str, projects[1].root.joinpath], strict=True
+    ):
         project.write("include/h.h", "static DEVBIN_FN int h(int i) { return __FILE__[i]; }")
-        project.kernel("k.c", f'*y = ({stamp})[*y] + h(y[1]);', '#include "h.h"')
+        project.kernel("k.c", f"*y = ({stamp})[*y] + h(y[1]);", '#include "h.h"')
         project.write(
             "sub/k.cu",
             f"""namespace {{ __device__ int unnamed; }}
             static __global__ void hidden(int* y) {{ *y = ({stamp})[unnamed++]; }}""",
         )
-        project.write("sub/k.hip", "__attribute__((global)) void hip(int* y) { *y = __FILE__[*y]; }")
+        project.write(
+            "sub/k.hip", "__attribute__((global)) void hip(int* y) { *y = __FILE__[*y]; }"
+        )
         project.build(
             *(spell("k.c"), "-I", spell("include"), "-j", jobs),
             *("--for", "sm_90", "--source", spell("sub/k.cu")),

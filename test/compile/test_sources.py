@@ -73,7 +73,9 @@ def test_mixed_sources_run(project, launch, form):
 
 
 def test_calls_between_cuda_sources_need_relocatable_code(project):
-    project.write("a.cu", '__device__ int f(int); extern "C" __global__ void k(int* y) { *y = f(*y); }')
+    project.write(
+        "a.cu", '__device__ int f(int); extern "C" __global__ void k(int* y) { *y = f(*y); }'
+    )
     project.write("b.cu", "__device__ int f(int x) { return x + 1; }")
     failure = project.build("a.cu", "b.cu", targets="sm_90", status=1)
     assert "relocatable" in failure.stderr
@@ -104,7 +106,9 @@ def test_cub_builds_and_the_toolkits_headers_are_not_the_projects(project):
     )
     project.build("k.cu", "-DTEXT=\"a, 'b' $(c) `d` \\\\\"", targets="sm_80")
     assert project.kernels("sm_80") == ["k"]
-    assert [header["path"] for header in project.manifest()["images"][0]["headers"]] == ["../tile.cuh"]
+    assert [header["path"] for header in project.manifest()["images"][0]["headers"]] == [
+        "../tile.cuh"
+    ]
 
 
 @pytest.mark.device("cuda")
@@ -129,9 +133,13 @@ def test_hip_c_ir_and_assembly_make_one_code_object(project, llvm, device_libs):
           y[threadIdx.x] = sinf(y[0]) + from_c(blockIdx.x) + devbin_lane_sum(y[1]);
         }""",
     )
-    project.kernel("k.c", "*y = from_c(*y);", "int triple(int); int from_c(int x) { return triple(x); }")
+    project.kernel(
+        "k.c", "*y = from_c(*y);", "int triple(int); int from_c(int x) { return triple(x); }"
+    )
     project.write("triple.ll", TRIPLE_IR)
-    project.write("marker.S", '#include "name.h"\n.text\n.globl NAME\n.protected NAME\nNAME: s_endpgm\n')
+    project.write(
+        "marker.S", '#include "name.h"\n.text\n.globl NAME\n.protected NAME\nNAME: s_endpgm\n'
+    )
     project.write("name.h", "#define NAME from_assembly")
     sources = ["k.hip", "k.c", "triple.ll", "marker.S", "name.h"]
     project.build(*sources, "--device-libs", device_libs, targets="gfx90a:xnack+")
@@ -203,7 +211,8 @@ def test_a_producer_makes_each_image_and_its_inputs_are_recorded(project):
     project.write("make.py", PRODUCER)
     project.write("k.template", STORE_PTX)
     project.write("extra file.txt", "1")
-    command = f"{sys.executable} make.py {{output}} {{depfile}} {{target}} {{variant}} {{sources}} {{definitions}}"
+    command = f"{sys.executable} make.py "
+    command += "{output} {depfile} {target} {variant} {sources} {definitions}"
     flags = ["k.template", "--producer", command, "--variant", "big", "-D", "N={target};$(x)"]
     project.build(*flags, targets="compute_80")
     assert "// big ['-DN={target};$(x)']" in project.image("compute_80", "big").read_text()
@@ -262,7 +271,9 @@ gpu.module @kernels {
 )
 def test_a_kernel_lowered_by_mlir_builds(project, device_libs, dialect, targets):
     tools = package("mlir") / "bin"
-    lowering = f"builtin.module(gpu.module(convert-gpu-to-{dialect}{{use-bare-ptr-memref-call-conv}}))"
+    lowering = (
+        f"builtin.module(gpu.module(convert-gpu-to-{dialect}{{use-bare-ptr-memref-call-conv}}))"
+    )
     source = project.write("k.mlir", MLIR_KERNEL)
     lowered = run(tools / "mlir-opt", source, f"--pass-pipeline={lowering}").stdout
     # mlir-translate takes only a plain module.
@@ -272,4 +283,6 @@ def test_a_kernel_lowered_by_mlir_builds(project, device_libs, dialect, targets)
     assert project.targets() == targets.split()
     for target in project.targets():
         (image,) = json.loads(devbin("inspect", project.image(target), "--json").stdout)["images"]
-        assert [(kernel["name"], len(kernel["params"])) for kernel in image["kernels"]] == [("double", 1)]
+        assert [(kernel["name"], len(kernel["params"])) for kernel in image["kernels"]] == [
+            ("double", 1)
+        ]

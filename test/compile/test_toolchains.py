@@ -43,7 +43,9 @@ def clang_without(project, llvm, name, *processors):
 
 
 def first_command(project, *flags, targets="gfx90a", **options):
-    return project.build("k.c", *flags, "--dry-run", targets=targets, **options).stdout.splitlines()[1]
+    return project.build(
+        "k.c", *flags, "--dry-run", targets=targets, **options
+    ).stdout.splitlines()[1]
 
 
 def test_a_familys_members_that_the_toolkit_lacks_are_skipped_with_a_note(project):
@@ -74,7 +76,9 @@ def test_a_renamed_chip_gets_the_name_that_the_toolkit_knows(project, version, a
 
 def test_each_target_may_have_its_own_toolkit(project, cuda):
     old = fake_toolkit(project, "12.9", ["sm_70"])
-    result = project.build("k.c", f"--cuda-root-for=Volta={old}", "--dry-run", targets="sm_70 sm_90")
+    result = project.build(
+        "k.c", f"--cuda-root-for=Volta={old}", "--dry-run", targets="sm_70 sm_90"
+    )
     assert f"{old}/bin/ptxas' -arch sm_70" in result.stdout
     assert f"{cuda}/bin/ptxas -arch sm_90" in result.stdout
 
@@ -120,7 +124,9 @@ def test_the_linker_is_of_clangs_own_release(project, llvm):
     old = project.write("path/ld.lld", "#!/bin/sh\necho LLD 14.0.6", executable=True)
     result = project.build("k.c", "--llvm-tools", clang.parent, "--dry-run", targets="gfx90a")
     assert f"{llvm}/ld.lld" in result.stdout
-    assert "older" in project.build("k.c", f"--tool=ld.lld={old}", targets="gfx90a", status=3).stderr
+    assert (
+        "older" in project.build("k.c", f"--tool=ld.lld={old}", targets="gfx90a", status=3).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,11 +147,20 @@ def test_the_linker_is_of_clangs_own_release(project, llvm):
     ],
 )
 def test_a_wrong_setting_is_an_error_and_no_fallback(project, flags, status, words):
-    assert words in project.build("k.c", *flags.split(), targets="gfx90a sm_90", status=status).stderr
+    assert (
+        words in project.build("k.c", *flags.split(), targets="gfx90a sm_90", status=status).stderr
+    )
 
 
 def test_the_tools_of_an_llvm_project_may_be_built_after_the_plan(project, llvm):
-    flags = ["--toolchain", "llvm-project", "--llvm-tools", "later/bin", "--resource-dir", "later/res"]
+    flags = [
+        "--toolchain",
+        "llvm-project",
+        "--llvm-tools",
+        "later/bin",
+        "--resource-dir",
+        "later/res",
+    ]
     assert "later/bin/clang" in first_command(project, *flags)
     assert "later/bin/clang" in project.build("k.c", *flags, targets="gfx90a", status=3).stderr
     clang_without(project, llvm, "later/bin/clang")
@@ -159,7 +174,9 @@ def test_the_tool_brings_its_own_headers(project, tmp_path):
     alone = shutil.copy(DEVBIN, tmp_path / "devbin")
     include = ["-I", SOURCE_DIR / "runtime/include"]
     env = {"XDG_CACHE_HOME": tmp_path / "cache"}
-    run(alone, "build", "k.c", *include, "--targets", "host", "-o", "out", cwd=project.root, env=env)
+    run(
+        alone, "build", "k.c", *include, "--targets", "host", "-o", "out", cwd=project.root, env=env
+    )
     assert "headers" not in project.manifest()["images"][0]
 
 
@@ -174,7 +191,14 @@ def test_checking_the_map_prints_rows_that_it_then_accepts(project, llvm):
     )
     ptxas = fake_toolkit(project, "14.0", ["sm_90", "sm_130", "sm_130a"]) / "bin/ptxas"
     ptxas.write_text(ptxas.read_text().replace("exit 1", "grep -q 'version 9.7' \"$3\""))
-    flags = ["--tool", f"clang={clang}", "--tool", f"ptxas={ptxas}", "--work-dir", project.work_folder]
+    flags = [
+        "--tool",
+        f"clang={clang}",
+        "--tool",
+        f"ptxas={ptxas}",
+        "--work-dir",
+        project.work_folder,
+    ]
     rows = devbin("targets", "--check", *flags, status=1).stdout
     parsed = tomllib.loads(rows)
     assert parsed["amdgpu"]["gfx9ff"] == {

@@ -19,5 +19,7 @@ if target.startswith("sm_"):
     gpu, form = GPUTarget("cuda", int(target[3:].rstrip("a")), 32), "cubin"
 else:
     gpu, form = GPUTarget("hip", target, 64 if target.startswith("gfx9") else 32), "hsaco"
-source = triton.compiler.ASTSource(add_one, {"values": "*fp32", "BLOCK": "constexpr"}, {"BLOCK": 128})
+source = triton.compiler.ASTSource(
+    add_one, {"values": "*fp32", "BLOCK": "constexpr"}, {"BLOCK": 128}
+)
 Path(output).write_bytes(triton.compile(source, target=gpu).asm[form])

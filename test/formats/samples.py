@@ -160,7 +160,7 @@ def inspect(path, *flags):
 
 
 def extract(path, folder):
-    """The contents of the extracted files, by their paths below the folder, in the order printed."""
+    """The extracted files' contents, by their paths below the folder, in the order printed."""
     paths = map(Path, devbin("extract", path, "-o", folder).stdout.splitlines())
     return {str(each.relative_to(folder)): each.read_bytes() for each in paths}
 

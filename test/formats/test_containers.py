@@ -168,7 +168,10 @@ def test_images_in_a_programs_own_arrays_are_found(tmp_path):
 def test_a_cubin_in_an_array_may_end_with_a_section_of_nvidias_own_type(tmp_path):
     image = cubin("sm_75")
     (table,), (count,) = struct.unpack_from("<Q", image, 40), struct.unpack_from("<H", image, 60)
-    headers = [(at, *struct.unpack_from("<4xI16xQQ", image, at)) for at in range(table, table + 64 * count, 64)]
+    headers = [
+        (at, *struct.unpack_from("<4xI16xQQ", image, at))
+        for at in range(table, table + 64 * count, 64)
+    ]
     at, _, offset, size = next(header for header in headers if header[1] == 0x70000000)
     moved = samples.patched(image, at + 24, "<Q", len(image)) + image[offset : offset + size]
     assert_holds(save(tmp_path, "k.o", host_object(".rodata", moved + b"more")), {"sm_75": moved})

@@ -33,7 +33,11 @@ def packs():
         "a": [SMALL_PTX, SMALL_PTX.replace(b"sm_75", b"sm_80"), small_cubin()],
         "b@wide": [hsaco("gfx11-generic")],
     }
-    for flags in ["none"], ["best", "--attribute=k=v", "--excludes=sm_86"], ["fast", "--side-files"]:
+    for flags in (
+        ["none"],
+        ["best", "--attribute=k=v", "--excludes=sm_86"],
+        ["fast", "--side-files"],
+    ):
         with tempfile.TemporaryDirectory() as folder:
             pack = samples.make_pack(Path(folder), modules, "--compress", *flags)
             yield without_checksums(pack.read_bytes())

@@ -21,7 +21,8 @@ OTHERS = """
 DEVBIN_KERNEL void keep(void* buffer) {}
 DEVBIN_KERNEL void crash(volatile int* nowhere) { *nowhere = 1; }
 """
-LAUNCH = "--grid 2 --block 4 --arg f32=2 --arg f32[8]=iota --arg f32[8]=1 --arg u32=7".split()
+LAUNCH = ["--grid", "2", "--block", "4", "--arg", "f32=2", "--arg", "f32[8]=iota"]
+LAUNCH += ["--arg", "f32[8]=1", "--arg", "u32=7"]
 BUFFERS = [[0, 1, 2, 3, 4, 5, 6, 7], [1, 3, 5, 7, 9, 11, 13, 1]]
 KEEP = ["others", "-e", "keep", "--grid", "1", "--block", "1"]
 

@@ -49,8 +49,8 @@ def test_rows_add_targets_and_selectors(tmp_path, save):
     path = tmp_path / "neue GPUs ü.toml"
     path.write_bytes(save(VERSION_1))
     typed = "gfx119X-all exact:gfx119X-all gfx1400:xnack+ invented 13.0a ascend-a9"
-    expected = "gfx11-generic gfx1199 gfx1400:xnack+ sm_130 compute_130 sm_130a Ascend990X1".split()
-    assert devbin("targets", "--map", path, typed).stdout.split() == expected
+    expected = "gfx11-generic gfx1199 gfx1400:xnack+ sm_130 compute_130 sm_130a Ascend990X1"
+    assert devbin("targets", "--map", path, typed).stdout.split() == expected.split()
     assert devbin("targets", typed, env={"DEVBIN_TARGET_MAP": path}).stdout.split() == expected
 
 

@@ -5,6 +5,8 @@ function(_devbin_set_defaults target)
   target_include_directories(${target} PRIVATE "${devbin_SOURCE_DIR}"
                                                "${devbin_SOURCE_DIR}/runtime/include")
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  # g++ 12 sees overlaps in std::string that are not there (GCC bug 105329).
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden
                         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
                         CXX_SCAN_FOR_MODULES OFF)

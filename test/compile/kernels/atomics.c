@@ -1,15 +1,15 @@
 #include <devbin/kernel.h>
 
-#define UPDATE(out, T, value)                                   \
-  do {                                                          \
-    devbin_atomic_add(&out[0], value);                          \
-    devbin_atomic_min(&out[1], value);                          \
-    devbin_atomic_max(&out[2], value);                          \
-    devbin_atomic_and(&out[3], ~(T)1);                          \
-    devbin_atomic_or(&out[4], value);                           \
-    devbin_atomic_xor(&out[5], value);                          \
-    devbin_atomic_add(&out[7], devbin_atomic_exchange(&out[6], 3)); \
-    T seen = 0, old;                                            \
+#define UPDATE(out, T, value)                                                      \
+  do {                                                                             \
+    devbin_atomic_add(&out[0], value);                                             \
+    devbin_atomic_min(&out[1], value);                                             \
+    devbin_atomic_max(&out[2], value);                                             \
+    devbin_atomic_and(&out[3], ~(T)1);                                             \
+    devbin_atomic_or(&out[4], value);                                              \
+    devbin_atomic_xor(&out[5], value);                                             \
+    devbin_atomic_add(&out[7], devbin_atomic_exchange(&out[6], 3));                \
+    T seen = 0, old;                                                               \
     while ((old = devbin_atomic_cas(&out[8], seen, seen + 2)) != seen) seen = old; \
   } while (0)
 
