@@ -36,7 +36,7 @@ class CmakeImageCommand final : public CmakeStep {
     if (image.is_compiled()) {
       if (!image.offer.inputs.empty())
         say(concat(label_, ": from source (", image.offer.verdict, ")"));
-      compile(map, toolchains, image.job);
+      compile(toolchains, image.job);
     }
     for (const SuppliedImage& supplied : image.offer.images) take(image.job, supplied);
     write_step_depfile(output_ / kManifestName, inputs_);
@@ -44,7 +44,7 @@ class CmakeImageCommand final : public CmakeStep {
     write_file(output_ / kManifestName, format_manifest(manifest_, output_));
   }
 
-  void compile(const TargetMap& map, Toolchains& toolchains, const ImageJob& job) {
+  void compile(Toolchains& toolchains, const ImageJob& job) {
     const BuiltImage built = build_images(toolchains, {&job, 1}, output_ / ".built", {})[0];
     ImageRecord& record = manifest_.images.emplace_back(record_job(job, built));
     record.file = ".built/" + record.file;

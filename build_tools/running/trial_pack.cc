@@ -36,8 +36,8 @@ std::vector<Request> exact_requests(const std::vector<Request>& requests) {
 }
 
 // The driver compiles PTX itself. AMD's assembly has to go through the assembler first.
-fs::path build_by_way_of_isa(const TargetMap& map, Toolchains& toolchains, ImageJob job,
-                             const fs::path& folder, BuildOptions options) {
+fs::path build_by_way_of_isa(Toolchains& toolchains, ImageJob job, const fs::path& folder,
+                             BuildOptions options) {
   options.emit = "isa";
   const fs::path isa = build_images(toolchains, {&job, 1}, folder, options)[0].path;
   if (source_kind(isa) == SourceKind::kPtx) {
@@ -89,7 +89,7 @@ TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>&
   std::vector<fs::path> files;
   if (build.form == "isa") {
     for (const ImageJob& job : plan.jobs) {
-      files.push_back(build_by_way_of_isa(map, toolchains, job, folder.path(), build.options));
+      files.push_back(build_by_way_of_isa(toolchains, job, folder.path(), build.options));
     }
   } else {
     for (const BuiltImage& image :

@@ -1,15 +1,16 @@
 #include <devbin/kernel.h>
 #include <math.h>
 
-#define UNARY(DO)                                                                           \
-  DO(acos)                                                                                  \
-  DO(asin) DO(asinh) DO(atan) DO(atanh) DO(cbrt) DO(ceil) DO(cos) DO(cosh) DO(erf) DO(erfc) \
-      DO(exp) DO(exp2) DO(expm1) DO(fabs) DO(floor) DO(ilogb) DO(lgamma) DO(log) DO(log10)  \
-          DO(log1p) DO(log2) DO(logb) DO(lrint) DO(lround) DO(nearbyint) DO(rint) DO(round) \
-              DO(sin) DO(sinh) DO(sqrt) DO(tan) DO(tanh) DO(tgamma) DO(trunc)
+// clang-format off
+#define UNARY(DO)                                                                              \
+  DO(acos) DO(asin) DO(asinh) DO(atan) DO(atanh) DO(cbrt) DO(ceil) DO(cos) DO(cosh) DO(erf)    \
+  DO(erfc) DO(exp) DO(exp2) DO(expm1) DO(fabs) DO(floor) DO(ilogb) DO(lgamma) DO(log) DO(log10) \
+  DO(log1p) DO(log2) DO(logb) DO(lrint) DO(lround) DO(nearbyint) DO(rint) DO(round) DO(sin)    \
+  DO(sinh) DO(sqrt) DO(tan) DO(tanh) DO(tgamma) DO(trunc)
 #define BINARY(DO) \
-  DO(atan2)        \
-  DO(copysign) DO(fdim) DO(fmax) DO(fmin) DO(fmod) DO(hypot) DO(nextafter) DO(pow) DO(remainder)
+  DO(atan2) DO(copysign) DO(fdim) DO(fmax) DO(fmin) DO(fmod) DO(hypot) DO(nextafter) \
+  DO(pow) DO(remainder)
+// clang-format on
 
 #define CALL_1(name) *d++ = name(x), *f++ = name##f((float)x);
 #define CALL_2(name) *d++ = name(x, y), *f++ = name##f((float)x, (float)y);
