@@ -25,6 +25,7 @@ class Planner {
     }
     if (!request.members.empty()) {
       std::vector<std::string> members;
+      members.reserve(request.members.size());
       for (const Request& member : request.members) members.push_back(member.target.name);
       plan_.notes.push_back(concat(join(members, " "), " -> ", name));
     }

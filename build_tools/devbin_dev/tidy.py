@@ -26,8 +26,10 @@ def generate_headers(sources: list[str], build: Path) -> Path:
 
 def device_flags(source: str) -> list[str]:
     """A source named for a target, like gemm_gfx942.c, may use that target's own instructions."""
-    if amd := re.search(r"_(gfx\w+)\.c$", source):
-        return ["--target=amdgcn-amd-amdhsa", f"-mcpu={amd[1]}", "-ffreestanding", "-nogpulib"]
+    amd = re.search(r"_(gfx\w+)\.c$", source)
+    if amd or "__builtin_amdgcn" in (SOURCE_DIR / source).read_text():
+        processor = amd[1] if amd else "gfx90a"
+        return ["--target=amdgcn-amd-amdhsa", f"-mcpu={processor}", "-ffreestanding", "-nogpulib"]
     if nvidia := re.search(r"_(sm_\w+)\.c$", source):
         return ["--target=nvptx64-nvidia-cuda", f"-march={nvidia[1]}", "-ffreestanding"]
     return []
@@ -41,7 +43,8 @@ def flags_by_kind(source: str, generated: Path, cuda: Path) -> list[str]:
         ".hip": ["--offload-device-only", "--offload-arch=gfx942", "-nogpulib"],
     }
     system = [generated, *cuda.glob("targets/*/include"), *cuda.glob("targets/*/include/cccl")]
-    folders = ["-I.", "-Iruntime/include", *(f"-isystem{folder}" for folder in system)]
+    folders = ["-I.", "-Iruntime/include", f"-I{Path(source).parent}/include"]
+    folders += [f"-isystem{folder}" for folder in system]
     return [*kinds[Path(source).suffix], *folders]
 
 

@@ -106,7 +106,7 @@ class FileScan {
     }
   }
 
-  void scan_host_file(std::string_view bytes, ScanPlace place) {
+  void scan_host_file(std::string_view bytes, const ScanPlace& place) {
     place.check_room_to_open();
     uint64_t bundle = place.module;
     for (const HostRegion& region : place.run([&] { return find_host_regions(bytes); })) {

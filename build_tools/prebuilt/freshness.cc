@@ -66,6 +66,7 @@ Phrases changed_settings(const ImageRecord& record, const Recipe& recipe) {
 
 std::vector<RecordedFile> locate_inputs(const ImageRecord& record, const Recipe& recipe) {
   std::vector<fs::path> source_folders;
+  source_folders.reserve(recipe.sources.size());
   for (const fs::path& source : recipe.sources) {
     source_folders.push_back(settled_path(source).parent_path());
   }

@@ -47,7 +47,8 @@ std::vector<RecordedFile> files_from_manifest(const ManifestJson& list, const fs
 ManifestJson without_empty_fields(const ManifestJson& object) {
   ManifestJson kept = ManifestJson::object();
   for (const auto& [key, value] : object.items()) {
-    if (!value.empty() && value != "") kept[key] = value;
+    const bool empty = value.is_string() ? value.get<std::string>().empty() : value.empty();
+    if (!empty) kept[key] = value;
   }
   return kept;
 }

@@ -152,7 +152,7 @@ std::vector<Clang> usable_clangs(Toolchains& toolchains, const std::string& trip
 std::optional<fs::path> find_llvm_tool(Toolchains& toolchains, const Clang& clang,
                                        const std::string& name) {
   const fs::path folder = clang.place.path.parent_path();
-  const std::optional<fs::path> named = toolchains.named_tool(name);
+  std::optional<fs::path> named = toolchains.named_tool(name);
   if (clang.version.empty()) return named.value_or(folder / name);
   if (named) {
     // An older release cannot read the bitcode of a newer one.

@@ -94,7 +94,7 @@ std::optional<fs::path> find_cuda_tool(const Toolchains& toolchains, const CudaT
 
 std::optional<fs::path> find_libdevice(const CudaToolkit& toolkit) {
   for (const char* folder : {"nvvm/libdevice", "lib/nvidia-cuda-toolkit/libdevice"}) {
-    const fs::path library = toolkit.root.path / folder / "libdevice.10.bc";
+    fs::path library = toolkit.root.path / folder / "libdevice.10.bc";
     if (fs::exists(library)) return library;
   }
   return std::nullopt;

@@ -57,6 +57,7 @@ ChosenImage ImageChooser::consider(const Target& target, const std::string& vari
 
 std::vector<ChosenImage> ImageChooser::consider_variants(const Target& target) const {
   std::vector<ChosenImage> images;
+  images.reserve(call_.spec.variants.size());
   for (const VariantSettings& variant : call_.spec.variants) {
     images.push_back(consider(target, variant.name));
   }

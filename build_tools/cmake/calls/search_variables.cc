@@ -41,7 +41,7 @@ void restore_search_variables(const fs::path& file) {
   const std::string later = path == nullptr ? "" : concat(':', path);
   set_remembered_variables(file, true);
   // A producer or a launcher may run what only the build's own PATH holds.
-  if ((path = std::getenv("PATH")) != nullptr) setenv("PATH", (path + later).c_str(), true);
+  if (const char* restored = std::getenv("PATH")) setenv("PATH", (restored + later).c_str(), true);
 }
 
 }  // namespace devbin

@@ -2,7 +2,7 @@
 
 DEVBIN_KERNEL void lanes(uint64_t* out, double* sums) {
   const uint32_t id = devbin_thread_id(0);
-  out += 9 * id;
+  out += 9ull * id;
   out[0] = devbin_lane_count();
   out[1] = devbin_lane_id();
   out[2] = devbin_ballot(id % 3 == 0);

@@ -29,7 +29,8 @@ bool has_kernel(void* image, const KernelMetadata& kernel) {
   uint32_t count = 0;
   for (const Argument& argument : kernel.arguments) {
     if (argument.is_hidden()) continue;
-    if (count == params[0] || params[2 + 2 * count++] != argument.size) return false;
+    if (count == params[0] || params[2 + 2 * count] != argument.size) return false;
+    ++count;
   }
   return count == params[0];
 }
