@@ -93,11 +93,13 @@ class HipBackend final : public Backend {
  public:
   HipBackend() {
     refuse_forked_child();
-    // With no GPU, HIP 5 gives the one error and HIP 6 the other.
-    const HipError error = hip_.hipInit(0);
-    if (error != kHipNoDevice && error != kHipInvalidDevice) {
-      hip_.check(error, "hipInit");
-      DEVBIN_HIP_CALL(hip_, hipGetDeviceCount, &device_count_);
+    // Releases differ in which of these calls tells of no GPU, and by which error.
+    const auto check = [&](HipError error, const char* call) {
+      if (error != kHipNoDevice && error != kHipInvalidDevice) hip_.check(error, call);
+      return error == kHipSuccess;
+    };
+    if (check(hip_.hipInit(0), "hipInit")) {
+      check(hip_.hipGetDeviceCount(&device_count_), "hipGetDeviceCount");
     }
     if (device_count_ == 0) fail(Fault::kNoDevice, "HIP finds no GPU; ", kNoAmdGpuCure);
     remember_rocr_start();

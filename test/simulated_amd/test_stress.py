@@ -8,8 +8,11 @@ from harness import SOURCE_DIR, package, run
 
 SCENARIOS = Path(__file__).parent / "scenarios"
 
-# AMD's libraries and the simulated driver are not instrumented, so their own locking is unseen.
-UNSEEN = ["libhsa-runtime64.so", "libamdhip64.so", "libamd_comgr.so", "libsimulated_amd.so"]
+# These are not instrumented, so their own locking is unseen. HIP compiles kernels with LLVM.
+UNSEEN = ["libhsa-runtime64.so", "libamdhip64.so", "libamd_comgr.so", "libLLVM.so"]
+UNSEEN += ["libclang-cpp.so", "libsimulated_amd.so"]
+# These keep pointers in GPU memory, which is not searched. The scenario counts what we hold of them.
+LEAKY = ["libhsa-runtime64.so", "libamdhip64.so"]
 
 
 @pytest.fixture(scope="module", params=["thread", "address"])
@@ -35,9 +38,13 @@ def sanitized(request, tmp_path_factory):
         *["-lgmock_main", "-lgmock", "-lgtest", "-lzstd", "-lxxhash"],
     )
     (folder / "races").write_text("".join(f"called_from_lib:{name}\n" for name in UNSEEN))
+    (folder / "leaks").write_text("".join(f"leak:{name}\n" for name in LEAKY))
     return folder / "stress", {
-        "TSAN_OPTIONS": f"suppressions='{folder / 'races'}'",
-        "ASAN_OPTIONS": "verify_asan_link_order=0",  # The simulated driver is preloaded first.
+        # ROCr never joins its threads.
+        "TSAN_OPTIONS": f"suppressions='{folder / 'races'}':report_thread_leaks=0",
+        "LSAN_OPTIONS": f"suppressions='{folder / 'leaks'}':print_suppressions=0",
+        # The simulated driver is preloaded first, and LLVM sets a signal stack of its own.
+        "ASAN_OPTIONS": "verify_asan_link_order=0:use_sigaltstack=0",
     }
 
 
@@ -52,4 +59,4 @@ def sanitized(request, tmp_path_factory):
 def test_under_sanitizers(scenario, sanitized, name, backend):
     program, options = sanitized
     result = scenario(f"Stress.{name}", backend, program=program, env=options)
-    assert "Sanitizer" not in result.stderr
+    assert "Sanitizer:" not in result.stderr
