@@ -99,8 +99,8 @@ endfunction()
 function(_devbin_toolchain_settings variables_result names_result)
   set(${variables_result} TOOLCHAIN ROCM_ROOT LLVM_TOOLS_DIR CUDA_ROOT CUDA_ROOT_FOR TOOLS
                           CLANG_RESOURCE_DIR DEVICE_LIBS_DIR PARENT_SCOPE)
-  set(${names_result} toolchain rocm-root llvm-tools cuda-root cuda-root-for tool resource-dir
-                      device-libs PARENT_SCOPE)
+  set(${names_result} toolchain rocm-root llvm-tools-dir cuda-root cuda-root-for tool
+                      clang-resource-dir device-libs-dir PARENT_SCOPE)
 endfunction()
 
 # The flags that name the compilers, and the targets of this build that must come before a compile.
@@ -131,7 +131,7 @@ function(_devbin_toolchain_flags flags_result targets_result)
     foreach(word IN LISTS DEVBIN_COMPILER_LAUNCHER)
       _devbin_append_argument(words "${word}")
     endforeach()
-    list(APPEND flags "--launcher=${words}")
+    list(APPEND flags "--compiler-launcher=${words}")
   endif()
   set(${flags_result} "${flags}" PARENT_SCOPE)
   set(${targets_result} "${targets}" PARENT_SCOPE)

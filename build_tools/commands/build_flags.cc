@@ -92,7 +92,7 @@ void declare_toolchain_flags(Flags& flags, ToolchainOptions& options) {
                 .choices = {"auto", "rocm", "llvm-tools", "llvm-project"},
                 .variable = "DEVBIN_TOOLCHAIN"});
   flags.option("--rocm-root", options.rocm_root, "The ROCm installation", {"DIR"});
-  flags.option("--llvm-tools", options.llvm_tools, "The folder of clang and ld.lld", {"DIR"});
+  flags.option("--llvm-tools-dir", options.llvm_tools, "The folder of clang and ld.lld", {"DIR"});
   flags.option("--cuda-root", options.cuda_root, "The CUDA toolkit", {"DIR"});
   flags.option("--cuda-root-for", options.cuda_roots_for, "Another toolkit, for these targets",
                {"SELECTORS=DIR"});
@@ -100,9 +100,9 @@ void declare_toolchain_flags(Flags& flags, ToolchainOptions& options) {
       "--tool", options.tools,
       "Use this clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary or cc",
       {"NAME=PATH"});
-  flags.option("--resource-dir", options.resource_folder, "clang's resource folder", {"DIR"});
-  flags.option("--device-libs", options.device_libs, "ROCm's device libraries", {"DIR"});
-  flags.option("--launcher", options.launcher, "Put this before each compile: ccache, say",
+  flags.option("--clang-resource-dir", options.resource_folder, "clang's resource folder", {"DIR"});
+  flags.option("--device-libs-dir", options.device_libs, "ROCm's device libraries", {"DIR"});
+  flags.option("--compiler-launcher", options.launcher, "Put this before each compile: ccache, say",
                {.value_name = "COMMAND", .variable = "DEVBIN_COMPILER_LAUNCHER"});
   flags.option("--work-dir", options.work_folder,
                "Keep the state of builds here, and not in the user's cache", {"DIR"});

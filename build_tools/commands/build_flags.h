@@ -15,9 +15,10 @@ namespace devbin {
 /// The command declares its own positional arguments, and adds them to `spec.common.sources`.
 void declare_module_flags(Flags& flags, ModuleSpec& spec);
 
-/// --toolchain KIND, --rocm-root DIR, --llvm-tools DIR, --cuda-root DIR,
-/// --cuda-root-for SELECTORS=DIR, --tool NAME=PATH, --resource-dir DIR, --device-libs DIR,
-/// --launcher COMMAND, --work-dir DIR.
+/// --toolchain KIND, --rocm-root DIR, --llvm-tools-dir DIR, --cuda-root DIR,
+/// --cuda-root-for SELECTORS=DIR, --tool NAME=PATH, --clang-resource-dir DIR, --device-libs-dir
+/// DIR,
+/// --compiler-launcher COMMAND, --work-dir DIR.
 void declare_toolchain_flags(Flags& flags, ToolchainOptions& options);
 
 /// -j N, --dry-run, --verbose, --keep-intermediates. The command declares its own --emit.

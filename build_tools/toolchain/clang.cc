@@ -22,10 +22,11 @@ void add_rocm_clang_folders(const ToolPlace& root, std::vector<ToolPlace>& folde
 std::vector<ToolPlace> clang_folders(const ToolchainOptions& options) {
   std::vector<ToolPlace> folders;
   if (options.kind != "rocm" && !options.llvm_tools.empty()) {
-    return {{options.llvm_tools, "--llvm-tools"}};
+    return {{options.llvm_tools, "--llvm-tools-dir"}};
   }
   if (options.kind != "rocm" && options.kind != "auto") {
-    fail(Fault::kUsage, "the toolchain '", options.kind, "' needs --llvm-tools or --tool clang=");
+    fail(Fault::kUsage, "the toolchain '", options.kind,
+         "' needs --llvm-tools-dir or --tool clang=");
   }
   for (const ToolPlace& root : stated_rocm_roots(options)) add_rocm_clang_folders(root, folders);
   if (!options.rocm_root.empty()) return folders;

@@ -35,6 +35,6 @@ std::optional<std::filesystem::path> find_llvm_tool(Toolchains& toolchains, cons
 
 inline constexpr std::string_view kHowToGetClang =
     "install clang and lld 19 or newer (Debian: apt install clang-22 lld-22), or name them with "
-    "--llvm-tools or --rocm-root";
+    "--llvm-tools-dir or --rocm-root";
 
 }  // namespace devbin

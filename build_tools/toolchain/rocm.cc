@@ -39,7 +39,7 @@ std::vector<ToolPlace> usual_rocm_roots() {
 
 std::optional<ToolPlace> find_device_libs(const ToolchainOptions& options, const Clang& clang,
                                           const std::string& library) {
-  std::vector<ToolPlace> roots = {{options.device_libs, "--device-libs"}};
+  std::vector<ToolPlace> roots = {{options.device_libs, "--device-libs-dir"}};
   if (options.device_libs.empty()) {
     roots = places_in_variables({"HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH"});
     std::ranges::copy(all_rocm_roots(options, clang), std::back_inserter(roots));
@@ -53,7 +53,7 @@ std::optional<ToolPlace> find_device_libs(const ToolchainOptions& options, const
     }
   }
   if (options.device_libs.empty()) return std::nullopt;
-  fail(Fault::kNoToolchain, "--device-libs: '", options.device_libs, "' has no ", library);
+  fail(Fault::kNoToolchain, "--device-libs-dir: '", options.device_libs, "' has no ", library);
 }
 
 std::optional<ToolPlace> find_hip_root(const ToolchainOptions& options, const Clang& clang) {

@@ -60,16 +60,16 @@ const fs::path& Toolchains::work_folder() {
 void Toolchains::check_options() const {
   check_named_folder("--rocm-root", options_.rocm_root);
   check_named_folder("--cuda-root", options_.cuda_root);
-  check_named_folder("--device-libs", options_.device_libs);
+  check_named_folder("--device-libs-dir", options_.device_libs);
   const CommandLine launcher = split_words(options_.launcher);
   if (!launcher.empty() && !find_program(launcher.front())) {
     fail(Fault::kNoToolchain, "the compiler launcher '", launcher.front(), "' is not a program");
   }
   if (options_.kind == "llvm-project") return;  // Its tools and headers may not be built yet.
-  check_named_folder("--llvm-tools", options_.llvm_tools);
+  check_named_folder("--llvm-tools-dir", options_.llvm_tools);
   const fs::path resources = options_.resource_folder;
   if (!resources.empty() && !fs::exists(resources / "include" / "stdint.h")) {
-    fail(Fault::kNoToolchain, "--resource-dir: '", resources.string(),
+    fail(Fault::kNoToolchain, "--clang-resource-dir: '", resources.string(),
          "' has no include/stdint.h; `clang -print-resource-dir` prints such a folder");
   }
   for (const auto& [name, path] : tools_) named_tool(name);

@@ -35,7 +35,7 @@ def measure_c(folder: Path) -> list[Row]:
     tools = package("llvm-22") / "bin"
 
     def build() -> None:
-        flags = ["--llvm-tools", tools, "--work-dir", folder / "work", "-o", folder / "out"]
+        flags = ["--llvm-tools-dir", tools, "--work-dir", folder / "work", "-o", folder / "out"]
         devbin("build", *C_FILES, "--targets", AMD_TARGETS, *flags)
 
     def build_from_nothing() -> None:

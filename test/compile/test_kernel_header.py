@@ -157,7 +157,7 @@ def test_nvcc_builds_every_kernel_without_clang(project, cuda):
 
 def test_every_kernel_builds_for_amd_with_no_warning(project, device_libs, llvm):
     project.root.mkdir()
-    flags = ["--device-libs", device_libs, "--compile-option=-Wall", "--compile-option=-Wextra"]
+    flags = ["--device-libs-dir", device_libs, "--compile-option=-Wall", "--compile-option=-Wextra"]
     assert project.build(*SOURCES, *flags, targets="gfx90a gfx12-generic").stderr == ""
     for target in project.targets():
         assert " U " not in run(llvm / "llvm-nm", project.image(target)).stdout
@@ -180,9 +180,9 @@ def test_amd_lane_code_fits_the_wave_size(project, llvm, target, lanes):
 def test_math_libraries_are_needed_only_where_they_are_used(project, tmp_path):
     project.kernel("plain.c", "*y = sqrtf(*y) + fabs(*y);")
     project.kernel("sine.c", "*y = sinf(*y);")
-    project.build("plain.c", "--device-libs", tmp_path, targets="gfx90a")
-    failure = project.build("sine.c", "--device-libs", tmp_path, targets="gfx90a", status=3)
-    assert "--device-libs" in failure.stderr and "oclc_isa_version_90a.bc" in failure.stderr
+    project.build("plain.c", "--device-libs-dir", tmp_path, targets="gfx90a")
+    failure = project.build("sine.c", "--device-libs-dir", tmp_path, targets="gfx90a", status=3)
+    assert "--device-libs-dir" in failure.stderr and "oclc_isa_version_90a.bc" in failure.stderr
 
 
 def test_host_stubs_take_any_declaration_of_a_parameter(project, launch):
@@ -221,5 +221,5 @@ def test_sources_that_never_include_our_header_build_as_they_are(project, llvm):
         }
         """,
     )
-    project.build("k.c", "--llvm-tools", llvm, targets="gfx90a compute_80")
+    project.build("k.c", "--llvm-tools-dir", llvm, targets="gfx90a compute_80")
     assert project.kernels("gfx90a") == project.kernels("compute_80") == ["k"]

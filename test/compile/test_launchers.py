@@ -61,7 +61,7 @@ def test_sccache_gives_the_bytes_of_a_plain_build(project, llvm):
     try:
         for number in [1, 2, 1]:
             project.write("n.h", f"#define N {number}")
-            project.build("k.c", "--launcher", "sccache", targets="gfx90a host", env=env)
+            project.build("k.c", "--compiler-launcher", "sccache", targets="gfx90a host", env=env)
             cached = project.files()
             project.write("n.h", f"#define N {number}")
             project.build("k.c", targets="gfx90a host")

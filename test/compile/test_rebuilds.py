@@ -58,7 +58,7 @@ def test_changed_flags_a_changed_compiler_and_a_damaged_image_rebuild(project, l
 def test_a_source_edited_while_it_compiles_is_built_again(project):
     project.kernel()
     editor = project.write("edit", '#!/bin/sh\n"$@" && echo >> k.c', executable=True)
-    rebuilt(project, "k.c", "--launcher", f"'{editor}'", targets="gfx90a")
+    rebuilt(project, "k.c", "--compiler-launcher", f"'{editor}'", targets="gfx90a")
     assert rebuilt(project, "k.c", targets="gfx90a") == ["gfx90a"]
 
 
@@ -98,7 +98,7 @@ def test_a_killed_build_leaves_no_image_and_the_next_one_finishes(project):
     stall = '#!/bin/sh\nfor last; do :; done; echo half > "$last"; touch started; sleep 60'
     launcher = f"'{project.write('stall', stall, executable=True)}'"
     flags = ["--targets", "gfx90a", "-o", "out", "--work-dir", project.work_folder]
-    command = [DEVBIN, "build", "k.c", *flags, "--launcher", launcher]
+    command = [DEVBIN, "build", "k.c", *flags, "--compiler-launcher", launcher]
     with subprocess.Popen(command, cwd=project.root, start_new_session=True) as build:
         while not (project.root / "started").exists() and build.poll() is None:
             time.sleep(0.01)

@@ -142,7 +142,7 @@ def test_hip_c_ir_and_assembly_make_one_code_object(project, llvm, device_libs):
     )
     project.write("name.h", "#define NAME from_assembly")
     sources = ["k.hip", "k.c", "triple.ll", "marker.S", "name.h"]
-    project.build(*sources, "--device-libs", device_libs, targets="gfx90a:xnack+")
+    project.build(*sources, "--device-libs-dir", device_libs, targets="gfx90a:xnack+")
     assert project.kernels("gfx90a:xnack+") == ["hip", "k"]
     assert "T from_assembly" in run(llvm / "llvm-nm", project.image("gfx90a:xnack+")).stdout
 
@@ -279,7 +279,7 @@ def test_a_kernel_lowered_by_mlir_builds(project, device_libs, dialect, targets)
     # mlir-translate takes only a plain module.
     project.write("k.mlir", "module {\n" + "\n".join(lowered.strip().splitlines()[2:-1]))
     run(tools / "mlir-translate", "--mlir-to-llvmir", source, "-o", project.root / "k.ll")
-    project.build("k.ll", "--device-libs", device_libs, targets=targets)
+    project.build("k.ll", "--device-libs-dir", device_libs, targets=targets)
     assert project.targets() == targets.split()
     for target in project.targets():
         (image,) = json.loads(devbin("inspect", project.image(target), "--json").stdout)["images"]

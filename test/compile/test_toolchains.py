@@ -108,7 +108,7 @@ def test_auto_goes_from_settings_to_variables_to_the_path(project, llvm):
     env["ROCM_PATH"] = project.root / "rocm"
     assert str(rocm) in first_command(project, env=env)
     assert str(rocm) in first_command(project, "--toolchain", "rocm", env=env)
-    assert str(named) in first_command(project, "--llvm-tools", named.parent, env=env)
+    assert str(named) in first_command(project, "--llvm-tools-dir", named.parent, env=env)
     assert "/usr/lib/llvm-" in first_command(project, env={"PATH": project.root})
 
 
@@ -122,7 +122,7 @@ def test_auto_passes_over_a_clang_that_cannot_build_the_target(project, llvm):
 def test_the_linker_is_of_clangs_own_release(project, llvm):
     clang = clang_without(project, llvm, "path/clang")
     old = project.write("path/ld.lld", "#!/bin/sh\necho LLD 14.0.6", executable=True)
-    result = project.build("k.c", "--llvm-tools", clang.parent, "--dry-run", targets="gfx90a")
+    result = project.build("k.c", "--llvm-tools-dir", clang.parent, "--dry-run", targets="gfx90a")
     assert f"{llvm}/ld.lld" in result.stdout
     assert (
         "older" in project.build("k.c", f"--tool=ld.lld={old}", targets="gfx90a", status=3).stderr
@@ -132,18 +132,18 @@ def test_the_linker_is_of_clangs_own_release(project, llvm):
 @pytest.mark.parametrize(
     ("flags", "status", "words"),
     [
-        ("--llvm-tools .", 3, "--llvm-tools: there is no clang"),
+        ("--llvm-tools-dir .", 3, "--llvm-tools-dir: there is no clang"),
         ("--rocm-root .", 3, "--rocm-root: there is no clang"),
         ("--cuda-root .", 3, "no bin/ptxas"),
         ("--cuda-root nowhere", 3, "not a folder"),
         ("--cuda-root-for sm_90=.", 3, "no bin/ptxas"),
-        ("--resource-dir .", 3, "stdint.h"),
+        ("--clang-resource-dir .", 3, "stdint.h"),
         ("--tool nvlink=nowhere", 3, "not a program"),
         ("--tool clang=true", 3, "19 or newer"),
         ("--tool clang=none", 3, "apt install clang-22"),
         ("--tool clagn=clang", 2, "NAME=PATH"),
-        ("--launcher nowhere", 3, "launcher"),
-        ("--toolchain llvm-tools", 2, "--llvm-tools"),
+        ("--compiler-launcher nowhere", 3, "launcher"),
+        ("--toolchain llvm-tools", 2, "--llvm-tools-dir"),
     ],
 )
 def test_a_wrong_setting_is_an_error_and_no_fallback(project, flags, status, words):
@@ -156,9 +156,9 @@ def test_the_tools_of_an_llvm_project_may_be_built_after_the_plan(project, llvm)
     flags = [
         "--toolchain",
         "llvm-project",
-        "--llvm-tools",
+        "--llvm-tools-dir",
         "later/bin",
-        "--resource-dir",
+        "--clang-resource-dir",
         "later/res",
     ]
     assert "later/bin/clang" in first_command(project, *flags)
@@ -223,8 +223,8 @@ def test_the_host_compiler_may_be_a_cross_compiler(project):
 @pytest.mark.parametrize("cuda_set", ["cuda12", "cuda"])
 def test_each_supported_release_builds_every_kernel(project, device_libs, llvm_set, cuda_set):
     sources = sorted((SOURCE_DIR / "test/compile/kernels").glob("*.c"))
-    flags = ["--llvm-tools", package(llvm_set) / "bin", "--cuda-root", package(cuda_set)]
-    flags += ["--device-libs", device_libs]
+    flags = ["--llvm-tools-dir", package(llvm_set) / "bin", "--cuda-root", package(cuda_set)]
+    flags += ["--device-libs-dir", device_libs]
     project.build(*sources, *flags, targets="gfx942 gfx1100 sm_90a sm_110 compute_75")
     amd = "gfx942" if llvm_set == "llvm-19" else "gfx9-4-generic"
     thor = "sm_101" if cuda_set == "cuda12" else "sm_110"

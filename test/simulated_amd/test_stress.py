@@ -11,7 +11,7 @@ SCENARIOS = Path(__file__).parent / "scenarios"
 # These are not instrumented, so their own locking is unseen. HIP compiles kernels with LLVM.
 UNSEEN = ["libhsa-runtime64.so", "libamdhip64.so", "libamd_comgr.so", "libLLVM.so"]
 UNSEEN += ["libclang-cpp.so", "libsimulated_amd.so"]
-# These keep pointers in GPU memory, which is not searched. The scenario counts what we hold of them.
+# These keep pointers in GPU memory, which is not searched. The scenario counts what we hold there.
 LEAKY = ["libhsa-runtime64.so", "libamdhip64.so"]
 
 

@@ -51,7 +51,9 @@ def test_rows_add_targets_and_selectors(tmp_path, save):
     typed = "gfx119X-all exact:gfx119X-all gfx1400:xnack+ invented 13.0a ascend-a9"
     expected = "gfx11-generic gfx1199 gfx1400:xnack+ sm_130 compute_130 sm_130a Ascend990X1"
     assert devbin("targets", "--map", path, typed).stdout.split() == expected.split()
-    assert devbin("targets", typed, env={"DEVBIN_TARGET_MAP": path}).stdout.split() == expected.split()
+    assert (
+        devbin("targets", typed, env={"DEVBIN_TARGET_MAP": path}).stdout.split() == expected.split()
+    )
 
 
 @pytest.mark.parametrize(
