@@ -1,10 +1,8 @@
 #include "build_tools/compile/step_runner.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <thread>
 #include <utility>
 
 #include "build_tools/system/parallel.h"
@@ -16,12 +14,6 @@ namespace {
 // Several images are under way for each slot, and their programs start in the order of asking. So
 // the long compiles go first, and the short last steps fill the end of the build.
 constexpr uint32_t kTasksForEachSlot = 4;
-
-uint32_t usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
-}
 
 }  // namespace
 

@@ -1,5 +1,7 @@
 #include "build_tools/system/parallel.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -7,6 +9,12 @@
 #include <vector>
 
 namespace devbin {
+
+uint32_t usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
 
 void run_in_parallel(size_t count, uint32_t jobs, const std::function<void(size_t)>& work) {
   std::vector<std::exception_ptr> failures(count);
@@ -22,8 +30,7 @@ void run_in_parallel(size_t count, uint32_t jobs, const std::function<void(size_
     }
   };
   {
-    const size_t threads =
-        std::min<size_t>(count, jobs != 0 ? jobs : std::thread::hardware_concurrency());
+    const size_t threads = std::min<size_t>(count, jobs != 0 ? jobs : usable_cores());
     std::vector<std::jthread> helpers;
     while (helpers.size() + 1 < threads) helpers.emplace_back(take_work);
     take_work();
