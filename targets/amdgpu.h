@@ -25,7 +25,6 @@ class AmdgpuVendor final : public Vendor {
  public:
   static constexpr std::string_view kName = "amdgpu";
 
-  const std::vector<AmdgpuProcessor>& processors() const { return processors_; }
   const AmdgpuProcessor* find(std::string_view name) const;
   const AmdgpuProcessor* find_mach(uint32_t elf_mach) const;
 

@@ -242,8 +242,10 @@ std::optional<DeviceModel> NvidiaVendor::device(const std::string& typed) const 
 std::vector<KnownDevice> NvidiaVendor::devices() const {
   std::vector<KnownDevice> all;
   all.reserve(sms_.size());
-  for (const auto& [number, sm] : sms_)
-    all.push_back({std::string(kName), sm_name(number), sm.products});
+  for (const auto& [number, sm] : sms_) {
+    all.push_back({std::string(kName), sm_name(number), sm.products,
+                   sm.first_cuda == Version{} ? Driver{} : Driver{"cuda", sm.first_cuda}});
+  }
   return all;
 }
 

@@ -36,7 +36,6 @@ class NvidiaVendor final : public Vendor {
  public:
   static constexpr std::string_view kName = "nvidia";
 
-  const std::map<uint32_t, NvidiaSm>& sms() const { return sms_; }
   const NvidiaSm* find(uint32_t number) const;
   /// The first CUDA release whose driver compiles PTX of this ISA version.
   Version cuda_for_ptx(Version isa) const;

@@ -18,6 +18,7 @@ struct KnownDevice {
   std::string vendor;
   std::string name;
   std::vector<std::string> products;  ///< The names that people know: "H100", "Radeon RX 7900".
+  Driver first_driver = {};  ///< No older one runs it at all. Unset where the map does not say.
 };
 
 /// All text that reaches a Vendor is in lower case. "Nothing" means "not of this vendor"; text that
