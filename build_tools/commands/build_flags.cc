@@ -8,13 +8,6 @@
 namespace devbin {
 namespace {
 
-void check_definition(const std::string& text) {
-  const std::string name = lower_case(text.substr(0, text.find_first_of("=(")));
-  if (!is_spelled_with(name, "_") || std::isdigit(name[0]) != 0 || text.find('\n') != text.npos) {
-    fail(Fault::kUsage, "-D '", text, "' is not NAME or NAME=VALUE, on one line");
-  }
-}
-
 std::pair<std::string, std::string> parse_attribute_flag(const std::string& text) {
   const size_t sign = text.find('=');
   if (sign == 0 || sign == text.npos)
@@ -56,12 +49,13 @@ void declare_module_flags(Flags& flags, ModuleSpec& spec) {
   setting("--source", {"FILE"}, "A source, for use after --for or --variant",
           add_to(&BuildSettings::sources));
   setting("-I", {"DIR"}, "Look for headers here", add_to(&BuildSettings::include_folders));
-  setting("-D", {"NAME[=VALUE]"}, "Define a macro", [](BuildSettings& to, const std::string& text) {
-    check_definition(text);
-    to.definitions.push_back(text);
-  });
-  setting("--compile-option", {"WORD"}, "An argument for the compiler",
+  setting("-D", {"NAME[=VALUE]"}, "Define a macro", add_to(&BuildSettings::definitions));
+  setting("--compile-option", {"WORD"}, "An argument for the compiler of every source",
           add_to(&BuildSettings::compile_options));
+  setting("--cuda-option", {"WORD"}, "An argument for nvcc, for .cu sources only",
+          add_to(&BuildSettings::cuda_options));
+  setting("--hip-option", {"WORD"}, "An argument for clang, for .hip sources only",
+          add_to(&BuildSettings::hip_options));
   setting("--ptxas-option", {"WORD"}, "An argument for ptxas",
           add_to(&BuildSettings::ptxas_options));
   setting("--link-option", {"WORD"}, "An argument for the linker",
@@ -69,7 +63,8 @@ void declare_module_flags(Flags& flags, ModuleSpec& spec) {
   setting("--code-object-version", {.value_name = "N", .choices = {"4", "5", "6"}},
           "Of AMD images; by default 5, and 6 for a generic",
           set_number(&BuildSettings::code_object_version));
-  setting("--wave-size", {.value_name = "N", .choices = {"32", "64"}}, "Of AMD images",
+  setting("--wave-size", {.value_name = "N", .choices = {"32", "64"}},
+          "Lanes in a wave of AMD images; by default 32 where the GPU offers it",
           set_number(&BuildSettings::wave_size));
   setting("--attribute", {"KEY=VALUE"}, "Stored with the image's entry in a pack",
           [](BuildSettings& to, const std::string& text) {

@@ -174,6 +174,7 @@ class AmdgpuCompiler final : public Compiler {
   void settle(const TargetMap& map, ImageJob& job) const override {
     BuildSettings& settings = job.settings;
     settings.ptxas_options.clear();
+    settings.cuda_options.clear();
     if (settings.wave_size != 0 &&
         std::ranges::count(amdgpu_row(map, job).wave_sizes, settings.wave_size) == 0) {
       fail(Fault::kUsage, job.target.name, " has no waves of ", settings.wave_size,

@@ -29,6 +29,7 @@ Step ClangSteps::compile(size_t source, const CommandLine& flags) const {
   append(command, flags);
   append(command, preprocessor_flags(build_, wave_size_));
   append(command, build_.job().settings.compile_options);
+  if (source_kind(path) == SourceKind::kHip) append(command, build_.job().settings.hip_options);
   append(command, {"-c", path.native().starts_with('-') ? "." / path : path});
   step.editor_command = command;
   append(command, path_hiding_flags(build_, path));

@@ -25,6 +25,8 @@ CommandLine host_compile_command(ImageBuild& build, const HostCc& cc, const Comm
 class HostCompiler final : public Compiler {
  public:
   void settle(const TargetMap& /*map*/, ImageJob& job) const override {
+    job.settings.cuda_options.clear();
+    job.settings.hip_options.clear();
     job.settings.ptxas_options.clear();
     job.settings.code_object_version = 0;
     job.settings.wave_size = 0;

@@ -1,6 +1,5 @@
 // The half of a plan that needs no toolchain: what the module makes of the requested targets.
 #include <algorithm>
-#include <set>
 
 #include "build_tools/compile/compiler.h"
 #include "build_tools/compile/plan.h"
@@ -8,8 +7,6 @@
 
 namespace devbin {
 namespace {
-
-constexpr size_t kLongestVariantName = 200;
 
 void add_settings(BuildSettings& to, const BuildSettings& from) {
   for (const fs::path& source : from.sources) {
@@ -21,6 +18,8 @@ void add_settings(BuildSettings& to, const BuildSettings& from) {
   std::ranges::copy(from.include_folders, std::back_inserter(to.include_folders));
   append(to.definitions, from.definitions);
   append(to.compile_options, from.compile_options);
+  append(to.cuda_options, from.cuda_options);
+  append(to.hip_options, from.hip_options);
   append(to.ptxas_options, from.ptxas_options);
   append(to.link_options, from.link_options);
   if (from.code_object_version != 0) to.code_object_version = from.code_object_version;
@@ -47,23 +46,6 @@ bool has_input(const BuildSettings& settings) {
 
 bool any_has_input(const auto& sections) {
   return std::ranges::any_of(sections, [](const auto& one) { return has_input(one.settings); });
-}
-
-/// A variant's name is that of a folder, on any file system.
-void check_variant_names(const ModuleSpec& spec) {
-  std::set<std::string> seen;
-  for (const VariantSettings& variant : spec.variants) {
-    const std::string name = lower_case(variant.name);
-    if (!is_spelled_with(name, "_-.+") || name.front() == '.' || name == kManifestName ||
-        name.size() > kLongestVariantName) {
-      fail(Fault::kUsage, "'", variant.name, "' cannot name a variant; use up to ",
-           kLongestVariantName, " letters, digits and _-.+, with no dot at the start");
-    }
-    if (!seen.insert(name).second) {
-      fail(Fault::kUsage, "two variants are named '", variant.name,
-           "', so nothing could tell their images apart; rename one");
-    }
-  }
 }
 
 /// The GPUs that the user had in mind.
@@ -187,7 +169,7 @@ std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
 
 std::vector<ImageJob> jobs_for_target(const TargetMap& map, const ModuleSpec& spec,
                                       const Target& target) {
-  check_variant_names(spec);
+  check_module(spec);
   const Rule rule = map.rule(target);
   std::vector<std::string> excludes;
   for (const DeviceModel& device : excluded_devices(map, spec)) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "build_tools/formats/image.h"
@@ -17,6 +18,8 @@ struct BuildSettings {
   std::vector<std::filesystem::path> include_folders;
   std::vector<std::string> definitions;  ///< "NAME" or "NAME=VALUE".
   std::vector<std::string> compile_options;
+  std::vector<std::string> cuda_options;  ///< For .cu sources only, after `compile_options`.
+  std::vector<std::string> hip_options;   ///< For .hip sources, likewise.
   std::vector<std::string> ptxas_options;
   std::vector<std::string> link_options;
   uint32_t code_object_version = 0;  ///< 0: 5 for an exact AMD target, 6 for a generic.
@@ -47,5 +50,11 @@ struct ModuleSpec {
   bool relocatable = false;           ///< CUDA and HIP sources may call each other's functions.
   bool strict = false;                ///< A requested target that ends with no image is an error.
 };
+
+/// Throws kUsage unless it can be a folder's name, on any file system.
+void check_variant_name(std::string_view name);
+
+/// Throws kUsage for a setting or a variant that no target could take.
+void check_module(const ModuleSpec& spec);
 
 }  // namespace devbin

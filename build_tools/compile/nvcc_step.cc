@@ -71,6 +71,7 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
   step.command = {nvcc, "-arch=" + arch, "-Wno-deprecated-gpu-targets"};
   if (relocatable) step.command.emplace_back("-rdc=true");
   append(step.command, settings.compile_options);
+  if (!is_c) append(step.command, settings.cuda_options);
   step.editor_command = step.command;
   append(step.editor_command, macros);
   append(step.editor_command, {"-x", "cu", "-c", path});

@@ -214,6 +214,7 @@ std::string unknown_sm_reason(Toolchains& toolchains, const ImageJob& job) {
 class NvidiaCompiler final : public Compiler {
  public:
   void settle(const TargetMap& /*map*/, ImageJob& job) const override {
+    job.settings.hip_options.clear();
     job.settings.code_object_version = 0;
     job.settings.wave_size = 0;
     if (parse_nvidia_name(job.target.name)->ptx) job.settings.ptxas_options.clear();

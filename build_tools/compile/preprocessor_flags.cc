@@ -92,7 +92,9 @@ CommandLine path_hiding_flags(ImageBuild& build, const fs::path& source) {
 CommandLine depfile_flags(const fs::path& depfile) { return {"-MMD", "-MT", "x", "-MF", depfile}; }
 
 bool wants_debug_information(const ImageJob& job) {
-  return std::ranges::any_of(job.settings.compile_options, [](const std::string& option) {
+  CommandLine options = job.settings.compile_options;
+  append(options, job.settings.hip_options);
+  return std::ranges::any_of(options, [](const std::string& option) {
     return option.starts_with("-g") && option != "-g0";
   });
 }

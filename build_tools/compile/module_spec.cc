@@ -1,0 +1,60 @@
+#include "build_tools/compile/module_spec.h"
+
+#include <set>
+
+#include "build_tools/prebuilt/manifest.h"
+#include "targets/error.h"
+#include "targets/text.h"
+
+namespace devbin {
+namespace {
+
+void check_settings(const BuildSettings& settings) {
+  for (const std::string& text : settings.definitions) {
+    const std::string name = lower_case(text.substr(0, text.find_first_of("=(")));
+    if (!is_spelled_with(name, "_") || std::isdigit(name[0]) != 0 || text.find('\n') != text.npos) {
+      fail(Fault::kUsage, "the definition '", text, "' is not NAME or NAME=VALUE, on one line");
+    }
+  }
+  if (const uint32_t version = settings.code_object_version;
+      version != 0 && (version < 4 || version > 6)) {
+    fail(Fault::kUsage, "there is no code object version ", version, "; use 4, 5 or 6");
+  }
+  if (const uint32_t lanes = settings.wave_size; lanes != 0 && lanes != 32 && lanes != 64) {
+    fail(Fault::kUsage, "there is no wave size ", lanes, "; use 32 or 64");
+  }
+  for (const auto& [key, value] : settings.attributes) {
+    // `devbin pack` names an attribute as MODULE:KEY.
+    if (key.empty() || key.find(':') != key.npos) {
+      fail(Fault::kUsage, "'", key, "' cannot be an attribute's key; use a name with no ':'");
+    }
+  }
+}
+
+}  // namespace
+
+void check_variant_name(std::string_view name) {
+  constexpr size_t kLongest = 200;
+  const std::string lower = lower_case(name);
+  if (!is_spelled_with(lower, "_-.+") || lower.front() == '.' || lower == kManifestName ||
+      lower.size() > kLongest) {
+    fail(Fault::kUsage, "'", name, "' cannot name a variant; use up to ", kLongest,
+         " letters, digits and _-.+, with no dot at the start");
+  }
+}
+
+void check_module(const ModuleSpec& spec) {
+  check_settings(spec.common);
+  for (const TargetSettings& section : spec.for_targets) check_settings(section.settings);
+  std::set<std::string> seen;
+  for (const VariantSettings& variant : spec.variants) {
+    check_settings(variant.settings);
+    check_variant_name(variant.name);
+    if (!seen.insert(lower_case(variant.name)).second) {
+      fail(Fault::kUsage, "two variants are named '", variant.name,
+           "', so nothing could tell their images apart; rename one");
+    }
+  }
+}
+
+}  // namespace devbin
