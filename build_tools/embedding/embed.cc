@@ -19,12 +19,10 @@ constexpr std::string_view kEmbeddedHeader = R"(#ifndef DEVBIN_EMBEDDED_{0}_H_
 
 #include <stddef.h>
 
-#ifndef DEVBIN_HIDDEN
 #if defined(__GNUC__)
-#define DEVBIN_HIDDEN __attribute__((visibility("hidden")))
+#define DEVBIN_HIDDEN_ __attribute__((visibility("hidden")))
 #else
-#define DEVBIN_HIDDEN
-#endif
+#define DEVBIN_HIDDEN_
 #endif
 
 #ifdef __cplusplus
@@ -36,19 +34,20 @@ extern "C" {{
 }}
 #endif
 
+#undef DEVBIN_HIDDEN_
 #endif
 )";
 
 constexpr std::string_view kPackDeclarations = R"(typedef struct devbin_pack devbin_pack;
 
-DEVBIN_HIDDEN devbin_pack* {0}_pack(void);
+DEVBIN_HIDDEN_ devbin_pack* {0}_pack(void);
 )";
 
 /// The struct is that of runtime/pack/pack_handle.h. The guard is for unity builds.
 constexpr std::string_view kPackDefinitions = R"(#include <stdint.h>
 
-#ifndef DEVBIN_PACK_DEFINED
-#define DEVBIN_PACK_DEFINED
+#ifndef DEVBIN_PACK_DEFINED_
+#define DEVBIN_PACK_DEFINED_
 struct devbin_pack {{
   const void* bytes;
   uint64_t size;
@@ -64,8 +63,8 @@ devbin_pack* {0}_pack(void) {{
 }}
 )";
 
-constexpr std::string_view kTableDeclarations = R"(#ifndef DEVBIN_FILE_DEFINED
-#define DEVBIN_FILE_DEFINED
+constexpr std::string_view kTableDeclarations = R"(#ifndef DEVBIN_FILE_DEFINED_
+#define DEVBIN_FILE_DEFINED_
 typedef struct devbin_file {{
   const char* name;
   const unsigned char* data; /* 64-byte aligned, and followed by a NUL. */
@@ -74,8 +73,8 @@ typedef struct devbin_file {{
 #endif
 
 /* The files, in the order given, and then an entry whose name is NULL. */
-DEVBIN_HIDDEN const devbin_file* {0}_files(void);
-DEVBIN_HIDDEN size_t {0}_count(void);
+DEVBIN_HIDDEN_ const devbin_file* {0}_files(void);
+DEVBIN_HIDDEN_ size_t {0}_count(void);
 )";
 
 constexpr std::string_view kTableDefinitions = R"(const devbin_file* {0}_files(void) {{
@@ -92,7 +91,7 @@ extern "C"
 #else
 extern
 #endif
-DEVBIN_HIDDEN const unsigned char {}[];
+__attribute__((visibility("hidden"))) const unsigned char {}[];
 )";
 
 std::string checked_blob_symbol(const std::string& name) {
@@ -148,6 +147,7 @@ std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declara
   return {stem + ".c", stem + "_data.S"};
 }
 
+/// Not the payloads: to expand them would take several times as long as the embedding itself.
 void check_whole_pack(const fs::path& path) {
   const MappedFile file(path);
   about(path.string(), [&] {
