@@ -119,6 +119,10 @@ class CoverageCommand final : public Command {
     for (const CoverageRow& row : rows) {
       if (!row.required || row.serves_all()) continue;
       left_out.push_back(name_as_required(map, required_, row.device));
+      if (const std::string why = why_driver_is_too_old(map, row.device); !why.empty()) {
+        reasons += '\n' + why;
+        continue;
+      }
       const auto first = std::ranges::find(row.cells, CoverageCell{});
       const auto others = std::count(first + 1, row.cells.end(), CoverageCell{});
       reasons += concat('\n', modules[first - row.cells.begin()].explain_no_match(row.device),

@@ -25,8 +25,8 @@ class EmbedCommand final : public Command {
                  "Let this environment variable name a pack file to use instead", {"NAME"});
     flags.flag("--plain", plain_, "Make a table of files, which needs no runtime");
     flags.flag("--flatten", flatten_, "With --plain: name each file without its folders");
-    flags.option("--strip-prefix", prefix_, "With --plain: take this off the front of each name",
-                 {"PREFIX"});
+    flags.option("--strip-prefix", prefix_,
+                 "With --plain: take this folder off the front of each name", {"PREFIX"});
   }
 
   void run(const TargetMap& /*map*/) override {
@@ -67,8 +67,9 @@ class EmbedCommand final : public Command {
   std::string table_name(std::string_view path) const {
     if (flatten_) return fs::path(path).filename();
     if (prefix_.empty()) return std::string(path);
-    if (!path.starts_with(prefix_)) {
-      report_note(concat("'", path, "' keeps its name: it does not begin with '", prefix_, "'"));
+    const std::string folder = prefix_.ends_with('/') ? prefix_ : prefix_ + '/';
+    if (!path.starts_with(folder)) {
+      report_note(concat("'", path, "' keeps its name: it does not begin with '", folder, "'"));
       return std::string(path);
     }
     path.remove_prefix(prefix_.size());

@@ -1,29 +1,18 @@
 // devbin extract: a file's images, laid out as folders that `pack` and PREBUILT_DIR take.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "build_tools/commands/scanned_file.h"
-#include "build_tools/formats/printable.h"
+#include "build_tools/formats/names.h"
+#include "build_tools/prebuilt/manifest.h"
 #include "build_tools/system/files.h"
 #include "build_tools/system/report.h"
 
 namespace devbin {
 namespace {
-
-// One short, visible path component, which no shell or program takes for more than a name.
-std::string harmless_file_name(std::string_view name) {
-  constexpr size_t kLongest = 200;
-  constexpr std::string_view kInnerPunctuation = "._+-";
-  std::string harmless = printable(name.substr(0, 4 * kLongest)).substr(0, kLongest);
-  for (char& c : harmless) {
-    const bool plain = uint8_t(c) > 0x7f || is_spelled_with(lower_case({&c, 1}), kInnerPunctuation);
-    if (!plain) c = '_';
-  }
-  if (harmless.empty() || harmless[0] == '.' || harmless[0] == '-') return concat('_', harmless);
-  return harmless;
-}
 
 // Gives each image a path of its own. A file's name may carry its target, so it is the folder that
 // is numbered where two would meet: "gemm", "gemm-2".
@@ -32,7 +21,7 @@ class ExtractedPaths {
   fs::path take(const FoundImage& image) {
     fs::path rest = harmless_file_name(image_file_name(image.target));
     if (!image.variant.empty()) rest = harmless_file_name(image.variant) / rest;
-    const std::string module = harmless_file_name(image.module);
+    const std::string module = harmless_module_name(image.module);
     uint64_t& number = last_numbers_[module + '/' + rest.string()];
     while (true) {
       const std::string folder = ++number == 1 ? module : concat(module, '-', number);
@@ -50,6 +39,44 @@ class ExtractedPaths {
   std::set<fs::path> taken_;
 };
 
+// An image's bytes do not hold its exclusions and attributes, so a manifest lists those that have
+// any. One that is already there keeps its other entries, and all that it says of unchanged bytes.
+class ExtractedManifests {
+ public:
+  explicit ExtractedManifests(fs::path folder) : folder_(std::move(folder)) {}
+
+  /// `path` begins with the module's folder.
+  void add(const fs::path& path, const FoundImage& image, std::string_view bytes) {
+    const fs::path module = *path.begin();
+    const auto [slot, is_new] = by_module_.try_emplace(module);
+    std::optional<Manifest>& manifest = slot->second;
+    if (is_new) manifest = read_manifest(folder_ / module);
+    if (!manifest && image.rule.excludes.empty() && image.attributes.empty()) return;
+    if (!manifest) manifest.emplace();
+
+    const ImageRecord bare{
+        .file = path.lexically_relative(module),
+        .target = image.target.name,
+        .variant = image.variant.empty() ? "" : harmless_file_name(image.variant),
+        .hash = content_hash(bytes)};
+    auto record = std::ranges::find(manifest->images, bare.file, &ImageRecord::file);
+    if (record == manifest->images.end()) record = manifest->images.insert(record, bare);
+    if (record->hash != bare.hash) *record = bare;
+    record->excludes = image.rule.excludes;
+    record->attributes = image.attributes;
+  }
+
+  void write() const {
+    for (const auto& [module, manifest] : by_module_) {
+      if (manifest) write_manifest(folder_ / module, *manifest);
+    }
+  }
+
+ private:
+  fs::path folder_;
+  std::map<fs::path, std::optional<Manifest>> by_module_;
+};
+
 class ExtractCommand final : public Command {
  public:
   void declare(Flags& flags) override {
@@ -60,18 +87,22 @@ class ExtractCommand final : public Command {
 
   void run(const TargetMap& map) override {
     ExtractedPaths paths;
+    ExtractedManifests manifests(folder_);
     uint64_t missing = 0;
     file_.scan_some(map, [&](const FoundImage& image) {
-      const fs::path path = folder_ / paths.take(image);
+      const fs::path path = paths.take(image);
       try {
-        write_file(path, image.read_bytes().view);
-        fmt::print("{}\n", path.string());
+        const SharedBytes bytes = image.read_bytes();
+        manifests.add(path, image, bytes.view);
+        write_file(folder_ / path, bytes.view);
+        fmt::print("{}\n", (folder_ / path).string());
       } catch (const Failure& failure) {
         if (failure.fault() != Fault::kNoMatch) throw;
         report_note(failure.what());
         ++missing;
       }
     });
+    manifests.write();
     if (missing != 0) {
       fail(Fault::kBadInput, "missing side files hold ", missing,
            " of the images; put those files beside ", file_.path);

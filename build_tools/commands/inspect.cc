@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
+#include <tuple>
 
 #include "build_tools/commands/scanned_file.h"
 #include "build_tools/formats/json_output.h"
@@ -113,7 +115,10 @@ class InspectCommand final : public Command {
     TargetTotal& total = totals_[slot->second];
     ++total.images;
     total.size += image.size;
-    total.stored_size += image.stored_size;
+    if (!image.stored_offset ||
+        counted_.emplace(image.container, image.side_file, *image.stored_offset).second) {
+      total.stored_size += image.stored_size;
+    }
   }
 
   ScannedFile file_;
@@ -121,6 +126,7 @@ class InspectCommand final : public Command {
   bool json_ = false;
   std::vector<TargetTotal> totals_;
   std::map<std::string, size_t> total_of_target_;
+  std::set<std::tuple<uint64_t, std::string, uint64_t>> counted_;  // Equal images are stored once.
 };
 
 const bool kInspectRegistered = register_command<InspectCommand>(

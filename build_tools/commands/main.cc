@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <new>
 
 #include "build_tools/commands/command.h"
 #include "build_tools/system/argument_file.h"
@@ -42,9 +43,9 @@ class Cli11Flags final : public Flags {
 
   void option(const std::string& names, uint32_t& value, const std::string& help,
               const Details& details) override {
-    const auto take = [&value, names](const std::string& text) {
+    const auto take = [&value, name = names.substr(names.find(',') + 1)](const std::string& text) {
       const std::optional<uint32_t> number = parse_number(text);
-      if (!number) fail(Fault::kUsage, names, " takes a whole number, not '", text, "'");
+      if (!number) fail(Fault::kUsage, name, " takes a whole number, not '", text, "'");
       value = *number;
     };
     describe(app_.add_option_function<std::string>(names, take, help), details);
@@ -67,6 +68,9 @@ class Cli11Flags final : public Flags {
     if (!details.choices.empty())
       option->transform(CLI::IsMember(details.choices, CLI::ignore_case));
     option->transform(unguarded);
+    if (details.required) {
+      option->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
+    }
     if (!details.variable.empty()) option->envname(details.variable);
     return option;
   }
@@ -92,7 +96,7 @@ int exit_status(Fault fault) {
 void add_command(CLI::App& app, const CommandInfo& info, std::vector<std::string>& map_files,
                  std::shared_ptr<Command>& chosen) {
   CLI::App& subcommand = *app.add_subcommand(info.name, info.summary);
-  if (info.summary.empty()) subcommand.group("");
+  subcommand.group(info.summary.empty() ? "" : "Commands");
   if (!info.examples.empty()) subcommand.footer("Examples:\n  " + join(info.examples, "\n  "));
   const std::shared_ptr<Command> command = info.make();
   Cli11Flags flags(subcommand);
@@ -120,7 +124,8 @@ void run_command_line(std::vector<std::string> arguments) {
 
   CLI::App app("Builds, packs, embeds, inspects and runs GPU kernels.", "devbin");
   app.set_version_flag("--version", "devbin " DEVBIN_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   std::vector<std::string> map_files;
   std::shared_ptr<Command> chosen;
   for (const CommandInfo& info : registered_commands()) add_command(app, info, map_files, chosen);
@@ -139,6 +144,7 @@ void run_command_line(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     fail(Fault::kUsage, error.what(), "; see '", help, "'");
   }
+  if (!chosen) fail(Fault::kUsage, "a command is required; see '", help, "'");
 
   TargetMap map;
   for (const std::string& file : map_files) map.add_rows(read_text_file(file), file);
@@ -164,6 +170,9 @@ int main(int argc, char** argv) {
   } catch (const devbin::Failure& failure) {
     devbin::report_error(failure.what());
     return devbin::exit_status(failure.fault());
+  } catch (const std::bad_alloc&) {
+    devbin::report_error("there is not enough memory; free some, or raise the limit");
+    return devbin::exit_status(devbin::Fault::kSystem);
   } catch (const std::exception& exception) {
     devbin::report_error(exception.what());
     return devbin::exit_status(devbin::Fault::kSystem);

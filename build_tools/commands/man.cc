@@ -79,11 +79,11 @@ constexpr std::string_view kManualFoot = R"(.SH EXIT STATUS
 .IP 0
 Done.
 .IP 1
-The answer is no: no match, a stale image, a compile error.
+The answer is no: no match, a stale image, a compile error, a wrong result.
 .IP 2
 Wrong usage or selector.
 .IP 3
-A toolchain, driver or device is missing.
+A toolchain, driver or device is missing or fails; or the system refuses, as with a full disk.
 .IP 4
 An input file is missing or invalid.
 )";

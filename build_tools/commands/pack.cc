@@ -25,7 +25,7 @@ class PackCommand final : public Command {
                  {"[MODULE[@VARIANT]:]KEY=VALUE"});
     flags.flag("--allow-different-params", options_.allow_different_params,
                "Accept a kernel whose parameters differ among a module's images");
-    flags.option("-j,--jobs", options_.jobs, "Threads; the default is one a processor", {"N"});
+    flags.option("-j,--jobs", options_.jobs, "Threads; the default is one for each core", {"N"});
   }
 
   void run(const TargetMap& map) override {

@@ -23,8 +23,13 @@ class SelectCommand final : public Command {
 
   void run(const TargetMap& map) override {
     const DeviceModel device = map.device(device_, driver_);
-    const std::vector<ModuleImages> modules = read_modules(map, device);
+    std::vector<ModuleImages> modules = read_modules(map, device);
+    const std::string too_old = why_driver_is_too_old(map, device);
+    if (!too_old.empty()) {
+      for (ModuleImages& module : modules) std::ranges::fill(module.refusals, too_old);
+    }
     if (json_) fmt::print("{}\n", choices_json(modules, device));
+    if (!too_old.empty()) fail(Fault::kNoMatch, too_old);
 
     std::vector<std::string> no_matches;
     for (const ModuleImages& module : modules) {

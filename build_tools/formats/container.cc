@@ -1,5 +1,7 @@
 #include "build_tools/formats/container.h"
 
+#include <algorithm>
+
 #include "build_tools/formats/image_format.h"
 
 namespace devbin {
@@ -25,6 +27,16 @@ void refuse_bomb(uint64_t expanded_size, const std::function<std::string()>& rea
   if (find_device_format(head) == nullptr && find_container_format(head) == nullptr) {
     fail_damaged("it would expand to ", expanded_size, " bytes that are not an image");
   }
+}
+
+void refuse_extreme_ratio(uint64_t stored_size, uint64_t expanded_size) {
+  // Code shrinks some tens of times. Only a run of one byte reaches this, and only with zstd.
+  constexpr uint64_t kMostRatio = 1024;
+  constexpr uint64_t kLargestOfAnyRatio = 256 << 20;
+  if (expanded_size <= std::max(kLargestOfAnyRatio, kMostRatio * stored_size)) return;
+  fail(Fault::kBadInput, "its ", stored_size, " bytes would expand to ", expanded_size,
+       ", past the limit of ", kMostRatio,
+       " times; fetch it again, or build it without compression");
 }
 
 SharedBytes share_bytes(std::string bytes) {

@@ -56,6 +56,9 @@ inline constexpr uint64_t kMemberHeadSize = 4096;
 /// Refuses, before it is expanded, a large member that does not begin like anything that we read.
 void refuse_bomb(uint64_t expanded_size, const std::function<std::string()>& read_head);
 
+/// Refuses a huge expansion of next to nothing, whatever it begins like.
+void refuse_extreme_ratio(uint64_t stored_size, uint64_t expanded_size);
+
 SharedBytes share_bytes(std::string bytes);
 
 }  // namespace devbin

@@ -73,9 +73,10 @@ void mark_required(const TargetMap& map, const DeviceModel& device,
   row->required = true;
 }
 
-CoverageCell work_out_cell(const ModuleImages& module, const DeviceModel& device) {
+CoverageCell work_out_cell(const ModuleImages& module, const DeviceModel& device,
+                           const Driver& first_driver) {
   const auto support = [&](size_t index) {
-    return module.details[index].target.format == "ptx" ? std::string("JIT") : "native";
+    return module.details[index].needs_jit ? std::string("JIT") : "native";
   };
   const std::vector<size_t> loadable = module.loadable_on(device);
   if (loadable.empty()) return {};
@@ -85,6 +86,7 @@ CoverageCell work_out_cell(const ModuleImages& module, const DeviceModel& device
     if (support(index) != cell.support) continue;
     cell.least_driver = std::min(cell.least_driver, module.candidates[index].rule.least_driver);
   }
+  cell.least_driver = std::max(cell.least_driver, first_driver);
   return cell;
 }
 
@@ -114,8 +116,12 @@ std::vector<CoverageRow> work_out_coverage(const TargetMap& map,
       set_driver(row.device, {family, driver.version});
       families.insert(family);
     }
-    for (const ModuleImages& module : modules)
-      row.cells.push_back(work_out_cell(module, row.device));
+    row.cells.resize(modules.size());
+    if (!why_driver_is_too_old(map, row.device).empty()) continue;
+    const Driver first_driver = first_driver_of(map, row.device);
+    for (size_t i = 0; i < modules.size(); ++i) {
+      row.cells[i] = work_out_cell(modules[i], row.device, first_driver);
+    }
   }
   if (driver.version != Version{} && families.size() != 1) {
     fail(Fault::kUsage, "driver '", driver.text(),

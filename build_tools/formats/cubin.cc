@@ -128,8 +128,20 @@ std::unordered_map<uint32_t, KernelResources> read_cubin_resources(const ElfFile
   return resources;
 }
 
-std::vector<ImageKernel> read_cubin_kernels(const ElfFile& elf) {
+bool is_cubin_kernel(const ElfSymbol& symbol) {
   constexpr unsigned kEntryBit = 0x10;
+  return symbol.type() == STT_FUNC && (symbol.entry.st_other & kEntryBit) != 0 && symbol.defined();
+}
+
+std::vector<std::string> cubin_kernel_names(std::string_view bytes) {
+  std::vector<std::string> names;
+  for (const ElfSymbol& symbol : ElfFile(bytes).symbols(SHT_SYMTAB)) {
+    if (is_cubin_kernel(symbol)) names.emplace_back(symbol.name);
+  }
+  return names;
+}
+
+std::vector<ImageKernel> read_cubin_kernels(const ElfFile& elf) {
   std::unordered_map<std::string_view, const ElfSection*> sections;
   for (const ElfSection& section : elf.sections()) sections.emplace(section.name, &section);
   const auto find = [&](std::string_view prefix, std::string_view kernel) {
@@ -143,8 +155,7 @@ std::vector<ImageKernel> read_cubin_kernels(const ElfFile& elf) {
   uint64_t attribute_bytes = 0;
   for (uint32_t index = 0; index < symbols.size(); ++index) {
     const ElfSymbol& symbol = symbols[index];
-    if (symbol.type() != STT_FUNC || (symbol.entry.st_other & kEntryBit) == 0) continue;
-    if (!symbol.defined()) continue;
+    if (!is_cubin_kernel(symbol)) continue;
     const ElfSection* attributes = find(".nv.info.", symbol.name);
     if (attributes != nullptr) attribute_bytes += elf.contents(*attributes).size();
     if (attribute_bytes > elf.size()) fail_damaged("its kernels' attributes overlap");
@@ -174,6 +185,8 @@ ImageInfo read_cubin(const ImageSource& source) {
 }  // namespace
 
 const ImageFormat kCubinFormat = {
-    [](std::string_view bytes) { return elf_machine(bytes) == EM_CUDA; }, read_cubin};
+    .recognises = [](std::string_view bytes) { return elf_machine(bytes) == EM_CUDA; },
+    .read = read_cubin,
+    .kernel_names = cubin_kernel_names};
 
 }  // namespace devbin

@@ -42,6 +42,7 @@ SharedBytes expand_fatbin_entry(const FatbinEntry& entry, std::string_view store
     return share_bytes(expand_lz4(stored, size, size));
   }
   refuse_bomb(size, [&] { return Expander::zstd(stored)->read(kMemberHeadSize); });
+  refuse_extreme_ratio(stored.size(), size);
   const std::unique_ptr<Expander> expander = Expander::zstd(stored);
   std::string bytes = expander->read(size);
   expander->finish();

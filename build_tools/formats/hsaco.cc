@@ -88,6 +88,17 @@ std::vector<ImageKernel> name_v2_kernels(const ElfFile& elf) {
   return kernels;
 }
 
+// Each kernel exports a descriptor.
+std::vector<std::string> hsaco_kernel_names(std::string_view bytes) {
+  constexpr std::string_view kEnding = ".kd";
+  std::vector<std::string> names;
+  for (const ElfSymbol& symbol : ElfFile(bytes).symbols(SHT_DYNSYM)) {
+    const std::string_view name = symbol.name;
+    if (name.ends_with(kEnding)) names.emplace_back(name.substr(0, name.size() - kEnding.size()));
+  }
+  return names;
+}
+
 std::string why_hsaco_is_unloadable(const ElfFile& elf) {
   constexpr unsigned kHsaAbi = 64;
   if (elf.header().e_ident[EI_OSABI] != kHsaAbi) {
@@ -122,6 +133,8 @@ ImageInfo read_hsaco(const ImageSource& source) {
 }  // namespace
 
 const ImageFormat kHsacoFormat = {
-    [](std::string_view bytes) { return elf_machine(bytes) == EM_AMDGPU; }, read_hsaco};
+    .recognises = [](std::string_view bytes) { return elf_machine(bytes) == EM_AMDGPU; },
+    .read = read_hsaco,
+    .kernel_names = hsaco_kernel_names};
 
 }  // namespace devbin

@@ -31,6 +31,7 @@ struct ImageInfo {
   Rule rule;                         ///< The target's, with the least driver that these bytes need.
   std::vector<ImageKernel> kernels;  ///< Sorted by name.
   std::string unloadable;  ///< Why no driver would take it, with the cure; empty if it is sound.
+  bool needs_jit = false;  ///< The driver compiles it as it loads it.
 };
 
 /// Reads a bare image. `file_name`, which may be empty, adds what content cannot show; one that

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "build_tools/formats/image.h"
 
@@ -29,6 +30,8 @@ struct ImageFormat {
   bool (*recognises)(std::string_view bytes);
   ImageInfo (*read)(const ImageSource& source);
   bool needs_label = false;  ///< The content does not give the target.
+  /// Far quicker than read(). Only for the formats that are found loose in a program's data.
+  std::vector<std::string> (*kernel_names)(std::string_view bytes) = nullptr;
 };
 
 extern const ImageFormat kAscendFormat;

@@ -1,5 +1,7 @@
 #include "build_tools/formats/module_images.h"
 
+#include <algorithm>
+
 #include "build_tools/formats/printable.h"
 
 namespace devbin {
@@ -16,6 +18,19 @@ std::string ModuleImages::explain_no_match(const DeviceModel& device) const {
   std::vector<std::string> lines;
   for (const std::string_view line : split(message, "\n")) lines.push_back(printable(line));
   return join(lines, "\n");
+}
+
+Driver first_driver_of(const TargetMap& map, const DeviceModel& device) {
+  const std::vector<KnownDevice> all = map.devices();
+  const auto known = std::ranges::find(all, device.name, &KnownDevice::name);
+  return known != all.end() ? known->first_driver : Driver{};
+}
+
+std::string why_driver_is_too_old(const TargetMap& map, const DeviceModel& device) {
+  const Driver first = first_driver_of(map, device);
+  if (device.driver.version == Version{} || device.driver.version >= first.version) return "";
+  return concat("driver ", device.driver.text(), " does not run ", device.name, "; that needs ",
+                first.text(), " or newer");
 }
 
 ImageInfo read_info_if_present(const FoundImage& image) {
@@ -38,7 +53,7 @@ void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image,
   ModuleImages& module = modules.back();
   module.candidates.push_back({info.target.name, info.rule});
   module.refusals.push_back(image.for_linker ? "" : info.unloadable);
-  module.details.push_back({info.target, image.attributes});
+  module.details.push_back({info.target, image.attributes, info.needs_jit});
 }
 
 }  // namespace devbin

@@ -13,6 +13,7 @@ struct ModuleImages {
   struct Details {
     Target target;
     Attributes attributes;
+    bool needs_jit = false;
   };
 
   std::string name;  ///< "gemm" or "gemm@tile64".
@@ -26,6 +27,12 @@ struct ModuleImages {
   /// Fit for a terminal.
   std::string explain_no_match(const DeviceModel& device) const;
 };
+
+/// Unset where the map does not say.
+Driver first_driver_of(const TargetMap& map, const DeviceModel& device);
+
+/// Why the device's driver does not run it at all, whatever the image; empty where it may.
+std::string why_driver_is_too_old(const TargetMap& map, const DeviceModel& device);
 
 /// Adds the next image of a scan. Unless `examine` is set, the image is taken at its container's
 /// word, and not expanded.

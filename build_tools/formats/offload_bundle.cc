@@ -123,6 +123,7 @@ class CompressedBundle {
   SharedBytes expand(uint64_t offset, uint64_t size) {
     const std::lock_guard lock(mutex_);
     if (!whole_.storage) {
+      refuse_extreme_ratio(stream_.size(), expanded_size_);
       const std::unique_ptr<Expander> expander = open();
       std::string bytes = expander->read(expanded_size_);
       expander->finish();

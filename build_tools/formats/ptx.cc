@@ -3,23 +3,19 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include "build_tools/formats/bytes.h"
 #include "build_tools/formats/image_format.h"
 #include "build_tools/formats/ptx_tokens.h"
+#include "build_tools/system/files.h"
 #include "targets/nvidia.h"
 
 namespace devbin {
 namespace {
 
-constexpr std::string_view kPtxByteOrderMark = "\xef\xbb\xbf";
-
-std::string_view after_ptx_byte_order_mark(std::string_view bytes) {
-  return bytes.substr(bytes.starts_with(kPtxByteOrderMark) ? kPtxByteOrderMark.size() : 0);
-}
-
 bool is_ptx(std::string_view bytes) {
-  return PtxTokens(after_ptx_byte_order_mark(bytes)).next() == ".version";
+  return PtxTokens(without_byte_order_mark(bytes)).next() == ".version";
 }
 
 [[noreturn]] void fail_in_ptx(std::string_view expected, std::string_view found) {
@@ -127,20 +123,52 @@ KernelInfo read_ptx_entry(PtxTokens& tokens) {
   return kernel;
 }
 
-std::vector<ImageKernel> read_ptx_kernels(PtxTokens& tokens) {
+// From after ".func", where attributes and results, in parentheses, may come before the name.
+std::string_view read_ptx_function_name(PtxTokens& tokens) {
+  for (int64_t depth = 0;;) {
+    const std::string_view token = tokens.next();
+    if (token == "(") ++depth;
+    if (token.empty() || (depth <= 0 && !token.starts_with('.'))) return token;
+    if (token == ")") --depth;
+  }
+}
+
+struct PtxDeclarations {
   std::vector<ImageKernel> kernels;
+  std::map<std::string_view, int64_t> absent_functions;  // With how often each is declared.
+};
+
+PtxDeclarations read_ptx_declarations(PtxTokens& tokens) {
+  PtxDeclarations found;
   for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
     if (token == "{" && !tokens.skip_block()) fail_in_ptx("'}'", "");
     if (token == ".entry") {
       KernelInfo kernel = read_ptx_entry(tokens);
-      if (tokens.peek() == "{") kernels.push_back({std::move(kernel)});
+      if (tokens.peek() == "{") found.kernels.push_back({std::move(kernel)});
+    } else if (token == ".extern" && tokens.accept(".func")) {
+      const std::string_view name = read_ptx_function_name(tokens);
+      if (!driver_supplies_function(name)) ++found.absent_functions[name];
     }
   }
-  return kernels;
+  return found;
+}
+
+// ptxas takes a mere declaration, but no use, even in a function that nothing calls.
+std::string why_ptx_is_unlinked(std::string_view text,
+                                std::map<std::string_view, int64_t> absent_functions) {
+  if (absent_functions.empty()) return "";
+  PtxTokens tokens(text);
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    const auto absent = absent_functions.find(token);
+    if (absent == absent_functions.end() || --absent->second >= 0) continue;
+    return concat("it uses the function '", token, "' and does not define it, so no driver loads ",
+                  "it; give 'devbin build' both it and the file that does");
+  }
+  return "";
 }
 
 std::string why_ptx_is_unloadable(std::string_view bytes) {
-  if (bytes.starts_with(kPtxByteOrderMark)) {
+  if (bytes.starts_with(kByteOrderMark)) {
     return "it begins with a byte-order mark, which drivers refuse; save it without one";
   }
   const std::string_view text = trim_ptx(bytes);
@@ -166,8 +194,13 @@ ImageInfo read_ptx(const ImageSource& source) {
   if (source.target_only) return info;
   info.rule.least_driver = {"cuda", source.map.vendor<NvidiaVendor>().cuda_for_ptx(*isa)};
   info.rule.driver_reason = concat("PTX ISA ", isa->text());
-  info.kernels = read_ptx_kernels(tokens);
+  info.needs_jit = true;
+  PtxDeclarations declared = read_ptx_declarations(tokens);
+  info.kernels = std::move(declared.kernels);
   info.unloadable = why_ptx_is_unloadable(source.bytes);
+  if (info.unloadable.empty()) {
+    info.unloadable = why_ptx_is_unlinked(source.bytes, std::move(declared.absent_functions));
+  }
   return info;
 }
 
@@ -175,7 +208,25 @@ ImageInfo read_ptx(const ImageSource& source) {
 
 std::string_view trim_ptx(std::string_view bytes) {
   if (!is_ptx(bytes)) return bytes;
-  return after_ptx_byte_order_mark(bytes.substr(0, bytes.find_last_not_of('\0') + 1));
+  return without_byte_order_mark(bytes.substr(0, bytes.find_last_not_of('\0') + 1));
+}
+
+bool is_same_ptx(std::string_view first, std::string_view second) {
+  if (!is_ptx(first)) return false;
+  for (PtxTokens ours(first), theirs(second);;) {
+    const std::string_view token = ours.next();
+    if (token != theirs.next()) return false;
+    if (token.empty()) return true;
+  }
+}
+
+bool driver_supplies_function(std::string_view name) {
+  // What ptxas leaves to the driver. The prefixes are the device runtime's, which each release adds
+  // to.
+  constexpr std::string_view kNames[] = {"vprintf", "vfprintf",     "malloc",
+                                         "free",    "__assertfail", "__profile"};
+  return std::ranges::count(kNames, name) != 0 || name.starts_with("cuda") ||
+         name.starts_with("__cuda") || name.starts_with("cnp");
 }
 
 const ImageFormat kPtxFormat = {is_ptx, read_ptx};

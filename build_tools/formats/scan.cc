@@ -1,11 +1,14 @@
 #include "build_tools/formats/scan.h"
 
+#include <algorithm>
 #include <map>
+#include <new>
 
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/elf_file.h"
 #include "build_tools/formats/host_file.h"
 #include "build_tools/formats/image_format.h"
+#include "build_tools/formats/names.h"
 #include "build_tools/formats/other_formats.h"
 #include "build_tools/formats/pack_images.h"
 #include "build_tools/formats/printable.h"
@@ -26,7 +29,12 @@ struct ScanPlace {
 
   template <typename Action>
   decltype(auto) run(Action&& action) const {
-    return with_printable_errors([&]() -> decltype(auto) { return about(path, action); });
+    try {
+      return with_printable_errors([&]() -> decltype(auto) { return about(path, action); });
+    } catch (const std::bad_alloc&) {
+      fail(Fault::kSystem, printable(path), ": there is not enough memory to read it; free some, ",
+           "or raise the limit");
+    }
   }
 
   void check_room_to_open() const {
@@ -55,7 +63,7 @@ std::string module_of_file(const TargetMap& map, const std::filesystem::path& fi
                             : file;
   const std::string name = named.filename();
   const std::vector<std::string_view> parts = split(name, ".@=");
-  return parts.empty() ? "module" : std::string(parts[0]);
+  return parts.empty() ? "module" : harmless_module_name(parts[0]);
 }
 
 class FileScan {
@@ -72,6 +80,7 @@ class FileScan {
     } else if (!scan_known(bytes.view, label, top)) {
       top.run([&] { fail_unrecognised(bytes.view); });
     }
+    deliver_loose_images();
     for (const auto& [code, count] : passed_over_) {
       report_note(concat(printable(top.path), ": passed over ", code, " (", count,
                          count == 1 ? " entry" : " entries", "), which is not a device image"));
@@ -79,6 +88,14 @@ class FileScan {
   }
 
  private:
+  // An image outside any container, as bin2c embeds them.
+  struct LooseImage {
+    std::string_view bytes;
+    Target target;
+    std::optional<ImageLabel> label;
+    ScanPlace place;
+  };
+
   // False where `bytes` are nothing that we read.
   bool scan_known(std::string_view bytes, const std::optional<ImageLabel>& label,
                   const ScanPlace& place) {
@@ -191,8 +208,37 @@ class FileScan {
 
   void scan_image(std::string_view bytes, const std::optional<ImageLabel>& label, ScanPlace place,
                   std::optional<uint64_t> stored_size = std::nullopt) {
-    if (place.module == 0) place.module = ++modules_;
     const Target target = place.run([&] { return read_image({map_, bytes, label, true}).target; });
+    if (place.module != 0) return deliver_bare(bytes, target, label, place, stored_size);
+    const ImageFormat* format = find_device_format(bytes);
+    if (place.depth > 0 && format != nullptr && format->kernel_names != nullptr) {
+      std::vector<std::string> names = place.run([&] { return format->kernel_names(bytes); });
+      return keep_loose_image({bytes, target, label, std::move(place)}, std::move(names));
+    }
+    place.module = ++modules_;
+    deliver_bare(bytes, target, label, place, stored_size);
+  }
+
+  // Those with the same kernels are one module. A second image for a target begins another.
+  void keep_loose_image(LooseImage image, std::vector<std::string> kernel_names) {
+    std::ranges::sort(kernel_names);
+    const std::string kernels = join(kernel_names, " ");
+    const uint64_t earlier = loose_counts_[{kernels, image.target.name}]++;
+    const auto [module, is_new] = loose_modules_.try_emplace({kernels, earlier}, modules_ + 1);
+    if (is_new) ++modules_;
+    image.place.module = module->second;
+    loose_images_.emplace(module->second, std::move(image));
+  }
+
+  void deliver_loose_images() const {
+    for (const auto& [module, image] : loose_images_) {
+      deliver_bare(image.bytes, image.target, image.label, image.place, std::nullopt);
+    }
+  }
+
+  void deliver_bare(std::string_view bytes, const Target& target,
+                    const std::optional<ImageLabel>& label, const ScanPlace& place,
+                    std::optional<uint64_t> stored_size) const {
     const auto whole = [shared = SharedBytes{bytes, place.storage}] { return shared; };
     FoundImage image = describe(whole, target, label, place);
     image.size = trim_ptx(bytes).size();
@@ -236,6 +282,9 @@ class FileScan {
   uint64_t modules_ = 0;
   uint64_t packs_ = 0;
   std::map<std::string, uint64_t> passed_over_;
+  std::multimap<uint64_t, LooseImage> loose_images_;                      // By module.
+  std::map<std::pair<std::string, std::string>, uint64_t> loose_counts_;  // By kernels and target.
+  std::map<std::pair<std::string, uint64_t>, uint64_t> loose_modules_;    // By kernels and count.
 };
 
 }  // namespace

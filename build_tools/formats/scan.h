@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "build_tools/formats/bytes.h"
@@ -24,6 +25,8 @@ struct FoundImage {
   uint64_t size = 0;
   uint64_t stored_size = 0;
   std::string side_file;
+  /// Only in a pack, where equal images lie at one offset of the pack or of a side file.
+  std::optional<uint64_t> stored_offset;
   bool for_linker = false;  ///< Relocatable device code, which the program's own link completes.
   /// Both expand the image only when called, stay usable after the scan, and may be called from any
   /// thread. They throw kBadInput, naming the file, or kNoMatch where a side file is missing.
@@ -39,8 +42,9 @@ struct FoundImage {
 
 using VisitImage = std::function<void(FoundImage)>;
 
-/// Calls `visit` for each image, in file order, in which those of a module and variant are
-/// neighbours. Notes any code that is not an image. Throws kBadInput, naming the file.
+/// Calls `visit` for each image, in file order, but with a host file's loose images last. Those of
+/// a module and variant are neighbours. Notes any code that is not an image. Throws kBadInput,
+/// naming the file.
 void scan_file(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit);
 
 /// The same, for bytes that stand for `file`.

@@ -5,6 +5,8 @@
 #include <map>
 #include <tuple>
 
+#include "build_tools/compile/module_spec.h"
+#include "build_tools/formats/names.h"
 #include "build_tools/system/report.h"
 #include "runtime/pack/layout.h"
 #include "targets/error.h"
@@ -23,22 +25,13 @@ constexpr std::array kRequiredAttributes = {
     RequiredAttribute{"ascend", "core", "aicore vector cube aicpu"},
 };
 
-auto image_identity(const PackImage& image) {
-  return std::tie(image.module, image.variant, image.target.name, image.rule.least_driver);
-}
-
-void check_module_name(std::string_view kind, std::string_view name) {
-  const auto is_reserved = [](unsigned char c) { return c < ' ' || c == '@' || c == '='; };
-  if (std::ranges::any_of(name, is_reserved)) {
-    fail(Fault::kBadInput, "the ", kind, " name '", name,
-         "' holds '@', '=' or a control character; give another, as MODULE[@VARIANT]=PATH");
-  }
-}
-
 void check_attributes(const PackImage& image) {
   for (const auto& [key, value] : image.attributes) {
-    if (key.empty() || (key + value).find('\0') != std::string::npos) {
-      fail(Fault::kBadInput, "an attribute has an empty key, or holds a NUL");
+    if (key.empty() || key.find(':') != std::string::npos) {
+      fail(Fault::kUsage, "'", key, "' cannot be an attribute's key; use a name with no ':'");
+    }
+    if ((key + value).find('\0') != std::string::npos) {
+      fail(Fault::kBadInput, "an attribute holds a NUL; remove it");
     }
   }
   for (const RequiredAttribute& required : kRequiredAttributes) {
@@ -133,9 +126,8 @@ void check_pack_images(std::span<const PackImage> sorted, bool allow_different_p
   for (size_t i = 0; i < sorted.size(); ++i) {
     const PackImage& image = sorted[i];
     about(image.origin, [&] {
-      if (image.module.empty()) fail(Fault::kBadInput, "name its module, as MODULE=PATH");
-      check_module_name("module", image.module);
-      check_module_name("variant", image.variant);
+      check_module_name(image.module);
+      if (!image.variant.empty()) check_variant_name(image.variant);
       check_attributes(image);
     });
     if (i > 0) check_distinct(sorted[i - 1], image);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "build_tools/formats/scan.h"
@@ -29,8 +30,13 @@ struct PackOptions {
   bool side_files = false;
   std::string side_file_dir;  ///< Where they are installed, from the folder of the pack's holder.
   bool allow_different_params = false;
-  uint32_t jobs = 0;  ///< 0: one for each processor.
+  uint32_t jobs = 0;  ///< 0: one for each core.
 };
+
+/// No two images of a pack have the same.
+inline auto image_identity(const PackImage& image) {
+  return std::tie(image.module, image.variant, image.target.name, image.rule.least_driver);
+}
 
 /// "gemm" or "gemm@small"
 inline std::string qualified_module(const PackImage& image) {

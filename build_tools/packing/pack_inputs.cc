@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <iterator>
 
+#include "build_tools/formats/module_images.h"
+#include "build_tools/formats/names.h"
+#include "build_tools/formats/ptx.h"
 #include "build_tools/packing/image_checks.h"
+#include "build_tools/prebuilt/freshness.h"
 #include "build_tools/prebuilt/image_folder.h"
 #include "build_tools/system/parallel.h"
 #include "runtime/pack/mapped_file.h"
@@ -86,7 +90,8 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
     return;
   }
 
-  if (scope.module.empty()) scope.module = fs::canonical(path).filename();
+  if (scope.module.empty())
+    scope.module = harmless_module_name(fs::canonical(path).filename().string());
   std::vector<FolderImage> images = list_image_folder(map, path).images;
   std::erase_if(images,
                 [&](const FolderImage& image) { return is_earlier_output(image.path, output); });
@@ -104,7 +109,7 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
 }
 
 PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
-  ImageInfo info = found.read_info();
+  ImageInfo info = read_info_if_present(found);
   if (!info.unloadable.empty()) {
     fail(Fault::kBadInput, input.file.path.string(), ": ", info.unloadable);
   }
@@ -131,8 +136,22 @@ PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
   return image;
 }
 
+/// A folder may be shipped without its sources, and then there is nothing to compare.
+void check_is_fresh(const fs::path& image, ImageRecord record) {
+  drop_named_inputs(record);
+  const auto is_here = [](const RecordedFile& source) { return fs::exists(source.path); };
+  if (std::ranges::none_of(record.sources, is_here)) return;
+  const std::vector<std::string> changes = changed_files(locate_inputs(record));
+  if (changes.empty()) return;
+  fail(Fault::kFailed, "'", image.string(), "' is stale: ", join(changes, ", "),
+       "; build it again, with the target <name>-update-prebuilt or with `devbin build`");
+}
+
 std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile& input) {
-  if (input.file.record) check_recorded_bytes(map, input.file);
+  if (input.file.record) {
+    check_recorded_bytes(map, input.file);
+    check_is_fresh(input.file.path, *input.file.record);
+  }
   std::vector<FoundImage> found;
   scan_file(map, input.file.path, [&](FoundImage image) {
     found.push_back(std::move(image));
@@ -145,6 +164,34 @@ std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile
   images.reserve(found.size());
   for (FoundImage& image : found) images.push_back(to_pack_image(input, std::move(image)));
   return images;
+}
+
+bool is_copy_of(const PackImage& first, const PackImage& second) {
+  if (image_identity(first) != image_identity(second)) return false;
+  for (const auto& [key, value] : second.attributes) {
+    const auto same = std::ranges::find(first.attributes, key, &Attributes::value_type::first);
+    if (same != first.attributes.end() && same->second != value) return false;
+  }
+  const SharedBytes ours = first.read_bytes();
+  const SharedBytes theirs = second.read_bytes();
+  return ours.view == theirs.view || is_same_ptx(ours.view, theirs.view);
+}
+
+/// A folder may hold an image both bare and in a container, of which only one has the manifest's
+/// exclusions and attributes.
+std::vector<PackImage> merge_copies(std::vector<PackImage> images) {
+  sort_pack_images(images);
+  std::vector<PackImage> merged;
+  for (PackImage& image : images) {
+    if (merged.empty() || !is_copy_of(merged.back(), image)) {
+      merged.push_back(std::move(image));
+      continue;
+    }
+    PackImage& kept = merged.back();
+    for (const auto device : split(image.rule.excludes, " ")) add_excluded_device(kept, device);
+    for (const auto& [key, value] : image.attributes) set_image_attribute(kept, key, value);
+  }
+  return merged;
 }
 
 }  // namespace
@@ -162,20 +209,32 @@ std::vector<PackImage> gather_pack_images(const TargetMap& map,
 
   std::vector<PackImage> images;
   for (auto& found : by_file) std::ranges::move(found, std::back_inserter(images));
-  return images;
+  return merge_copies(std::move(images));
 }
 
 void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<PackImage> images) {
   const ModuleScope scope = take_module_scope(argument, argument.find('='));
   const std::vector<PackImage*> chosen = images_in_scope(scope, images);
-  for (const DeviceModel& device : expand_devices(map, argument)) {
-    for (PackImage* image : chosen) add_excluded_device(*image, device.text());
+  const std::vector<DeviceModel> devices = expand_devices(map, argument);
+  if (devices.empty()) {
+    fail(Fault::kUsage, "--excludes names no GPU; list some, like 'sm_103 gfx1103'");
+  }
+  for (const DeviceModel& device : devices) {
+    // A GPU that the map lacks may turn out to report any generic.
+    const bool known = std::ranges::count(map.devices(), device.name, &KnownDevice::name) != 0;
+    for (PackImage* image : chosen) {
+      const Rule& rule = image->rule;
+      const bool may_join = !rule.generic.empty() && (!known || rule.generic == device.generic);
+      if (may_join || list_has_device(rule.serves, device.name)) {
+        add_excluded_device(*image, device.text());
+      }
+    }
   }
 }
 
 void apply_attribute(std::string_view argument, std::span<PackImage> images) {
   const ModuleScope scope =
-      take_module_scope(argument, argument.substr(0, argument.find('=')).rfind(':'));
+      take_module_scope(argument, argument.substr(0, argument.find('=')).find(':'));
   const size_t equals = argument.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
     fail(Fault::kUsage, "the attribute '", argument, "' is not of the form KEY=VALUE");

@@ -11,7 +11,8 @@
 
 namespace devbin {
 
-/// Each argument is [MODULE[@VARIANT]=]PATH. Throws kBadInput for an image no driver would take.
+/// Each argument is [MODULE[@VARIANT]=]PATH. Copies of one image count once. Throws kBadInput for
+/// an image that no driver would take, and kFailed for a stale one.
 std::vector<PackImage> gather_pack_images(const TargetMap& map,
                                           std::span<const std::string> arguments,
                                           const fs::path& output, uint32_t jobs);

@@ -16,6 +16,11 @@ namespace {
 
 constexpr std::string_view kSideFileExtension = ".dbside";
 
+/// Any other ending stays, so that "k.v1" and "k.v2" do not share their side files.
+std::string side_file_stem(const fs::path& pack) {
+  return pack.extension() == ".dbpack" ? pack.stem() : pack.filename();
+}
+
 PayloadParts read_payload_parts(const PackImage& image) {
   return about(image.origin, [&] {
     PayloadParts parts{image.read_bytes(), encode_kernel_table(image.kernels)};
@@ -142,7 +147,7 @@ void remove_old_side_files(const fs::path& pack, const PreviousPack& previous,
                            const PackFiles& files) {
   for (const std::string& name : previous.side_files()) {
     const fs::path path = pack.parent_path() / name;
-    if (path.extension() == kSideFileExtension && path.stem().stem() == pack.stem() &&
+    if (path.extension() == kSideFileExtension && path.stem().stem() == side_file_stem(pack) &&
         !files.has_side_file(name)) {
       std::error_code ignored;
       fs::remove(path, ignored);
@@ -154,7 +159,7 @@ void remove_old_side_files(const fs::path& pack, const PreviousPack& previous,
 
 std::string side_file_name(const fs::path& pack, const Target& target) {
   if (target.family.empty()) return "";
-  return concat(pack.stem().string(), '.', target.family, kSideFileExtension);
+  return concat(side_file_stem(pack), '.', target.family, kSideFileExtension);
 }
 
 void write_pack(std::vector<PackImage> images, const PackOptions& options, const fs::path& path) {

@@ -1,5 +1,6 @@
 #include "build_tools/system/argument_file.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "build_tools/system/files.h"
@@ -21,6 +22,10 @@ void append_words(std::string_view text, std::vector<std::string>& words) {
     if (!word) word.emplace();
     if (c == '\\' && i + 1 < text.size()) {
       *word += text[++i];
+      if (quote == 0 && (text[i] == '\r' || text[i] == '\n')) {
+        fail(Fault::kBadInput, "line ", std::ranges::count(text.substr(0, i), '\n') + 1,
+             " ends in a backslash; remove it, as the words go on in the next line anyway");
+      }
     } else if (c == quote) {
       quote = 0;
     } else if (quote == 0 && (c == '"' || c == '\'')) {

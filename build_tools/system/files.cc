@@ -28,18 +28,16 @@ void make_folder(const fs::path& folder) {
 std::string read_file(const fs::path& path) { return std::string(MappedFile(path).bytes()); }
 
 std::string read_text_file(const fs::path& path) {
-  std::string text = read_file(path);
+  const std::string text = read_file(path);
   if (text.find('\0') != std::string::npos) {
     fail(Fault::kBadInput, "'", path.string(),
          "' holds NUL bytes, as UTF-16 does; save it as UTF-8");
   }
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+  return std::string(without_byte_order_mark(text));
 }
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
-  if (fs::exists(path_) && !fs::is_regular_file(path_)) {
+  if (!path_.has_filename() || (fs::exists(path_) && !fs::is_regular_file(path_))) {
     fail(Fault::kUsage, "'", path_.string(), "' is a folder or a device; name a file to write");
   }
   make_folder(path_.parent_path());

@@ -10,6 +10,12 @@ namespace devbin {
 
 namespace fs = std::filesystem;
 
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
 /// Throws kBadInput, with the path and the cause.
 std::string read_file(const fs::path& path);
 
@@ -17,6 +23,7 @@ std::string read_file(const fs::path& path);
 std::string read_text_file(const fs::path& path);
 
 /// A file that appears under its name, whole, at commit(), or not at all. Makes its folder.
+/// A killed process leaves a hidden file: O_TMPFILE would not, but NFS lacks it.
 class OutputFile {
  public:
   explicit OutputFile(fs::path path);

@@ -203,6 +203,13 @@ def test_sizes_are_totalled_for_each_target(tmp_path):
     assert 0 < sum(total["stored_size"] for total in totals) < pack.stat().st_size
 
 
+def test_equal_images_count_once_in_the_stored_total(tmp_path):
+    pack = make_pack(tmp_path, {name: [cubin("sm_75")] for name in "abc"})
+    for flags in [], ["--module", "c"]:
+        found = json.loads(devbin("inspect", "--list", "--json", pack, *flags).stdout)
+        assert found["targets"][0]["stored_size"] == found["images"][0]["stored_size"]
+
+
 def test_a_listing_expands_no_fatbin_entry(tmp_path):
     content = fatbin({"sm_75": cubin("sm_75")}, "size").replace(b"\x28\xb5\x2f\xfd", b"rot!")
     path = save(tmp_path, "k.fatbin", content)

@@ -8,6 +8,8 @@ import pytest
 from formats import samples
 from formats.samples import bundle, cubin, fatbin, hsaco, inspect, make_pack, patched, save
 from harness import DEVBIN, devbin, run
+from specified_pack import ENTRY as ENTRY_LAYOUT
+from specified_pack import HEADER, xxh3
 
 GIB = 1 << 30
 ENTRY = 16  # Where a fatbin's first entry begins.
@@ -64,11 +66,25 @@ LIES = {
     "fatbin size": (lambda: patched(claiming("size", 1), 8, "<Q", 2**64 - 8), "truncated"),
     "fatbin entry with no header": (lambda: patched(claiming("size", 1), 20, "<I", 0), "too short"),
     "zstd entry past the limit": (lambda: claiming("size", 2 * GIB + 1), "limit of 2 GiB"),
-    "zstd entry claims more": (lambda: claiming("size", GIB), "expands to less"),
+    "zstd entry claims more": (lambda: claiming("size", GIB // 4), "expands to less"),
     "zstd entry claims less": (lambda: claiming("size", 100), "expands to more"),
     "lz4 entry claims more": (lambda: claiming("speed", GIB), "expands to less"),
     "lz4 entry claims less": (lambda: claiming("speed", 100), "LZ4"),
     "fatbin bomb": (lambda: fatbin_of(zstd_bomb(b"", GIB), GIB), "not an image"),
+    "bomb that begins like a cubin": (
+        lambda: fatbin_of(zstd_bomb(cubin("sm_75")[:64], GIB), GIB),
+        "limit of 1024 times",
+    ),
+    "bomb that begins like PTX": (
+        lambda: fatbin_of(zstd_bomb(b".version ", GIB), GIB),
+        "limit of 1024 times",
+    ),
+    "bomb that begins like a code object": (
+        lambda: compressed_bundle_of(
+            zstd_bomb(bundle_table((256, GIB - 256)) + hsaco("gfx90a"), GIB), GIB
+        ),
+        "limit of 1024 times",
+    ),
     "fatbin bomb that claims little": (lambda: fatbin_of(zstd_bomb(b"", GIB), 64), "to more"),
     "bomb that is no bundle": (lambda: compressed_bundle_of(zstd_bomb(b"", GIB), GIB), "a bundle"),
     "bomb in a bundle's entry": (
@@ -107,6 +123,12 @@ def test_a_false_size_or_a_bomb_is_refused(tmp_path, case):
     assert str(path) in message and cause in message
 
 
+def test_running_out_of_memory_names_the_entry(tmp_path):
+    path = save(tmp_path, "k", fatbin_of(zstd_bomb(cubin("sm_75"), GIB // 4), GIB // 4))
+    message = capped("inspect", path, status=3).stderr
+    assert f"{path}: entry 1: there is not enough memory" in message
+
+
 def test_containers_four_deep_are_read(tmp_path):
     assert [image["target"] for image in inspect(save(tmp_path, "k", nested(4)))] == ["gfx90a"]
 
@@ -125,9 +147,33 @@ def test_listing_a_compressed_bundle_does_not_hold_it_in_memory(tmp_path):
     assert (image["target"], image["size"]) == ("gfx90a", GIB - 256)
 
 
+def pack_with_any_names(folder, names):
+    """`devbin pack` refuses these, so they take the place of others, at the end of the file."""
+    path = make_pack(folder, {f"m{i}": [cubin("sm_75")] for i in range(len(names))})
+    data = bytearray(path.read_bytes())
+    magic, version, recipe, _, entries, count, pool, _, _ = HEADER.unpack_from(data)
+    for index, name in enumerate(sorted(names)):
+        at = entries + index * ENTRY_LAYOUT.size
+        for field, text in enumerate(name.partition("@")[::2]):
+            struct.pack_into("<I", data, at + 4 * field, len(data) - pool)
+            data += text.encode() + b"\0"
+        offsets = ENTRY_LAYOUT.unpack_from(data, at)[:12]
+        strings = [data[pool + offset : data.index(0, pool + offset)] for offset in offsets]
+        checksum = xxh3(bytes(data[at : at + 100]), index)
+        for text in strings:
+            checksum = xxh3(bytes(text), checksum)
+        struct.pack_into("<I", data, at + 100, checksum & 0xFFFFFFFF)
+    header = HEADER.pack(
+        magic, version, recipe, len(data), entries, count, pool, len(data) - pool, 0
+    )
+    path.write_bytes(header[:56] + struct.pack("<Q", xxh3(header[:56])) + data[HEADER.size :])
+    return path
+
+
 def test_no_name_leads_out_of_the_folder_of_extract(tmp_path):
     names = ["..", "..@..", "../../up", f"{tmp_path}/absolute", "a/b", "a_b", "$(x);`y`"]
-    pack = make_pack(tmp_path, {name: [cubin("sm_75")] for name in [*names, "n" * 400]})
+    pack = pack_with_any_names(tmp_path, [*names, "n" * 400])
+    assert len(inspect(pack, "--list")) == 8
     before = set(tmp_path.rglob("*"))
     folder = tmp_path / "one" / "two" / "out"
     files = samples.extract(pack, folder)

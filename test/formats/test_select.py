@@ -44,7 +44,10 @@ def test_of_two_toolkits_cubins_a_driver_gets_the_newest_that_it_loads(tmp_path)
         (choice,) = json.loads(select(pack, "sm_120", "--driver", driver, "--json"))["modules"]
         assert (choice["target"], choice["least_driver"]) == ("sm_120", f"cuda-{driver}")
     message = no_match(pack, "sm_120", "--driver", "12.4")
-    assert "cuda-12.8" in message and "built with CUDA 13.0" in message
+    assert "does not run sm_120; that needs cuda-12.8" in message
+    assert "built with CUDA 13.0" in no_match(
+        save(tmp_path, "k.cubin", cubin("sm_120")), "sm_120", "--driver", "12.8"
+    )
     assert coverage(pack)["sm_120"] == ("native", "cuda-12.8")
 
 
@@ -128,7 +131,7 @@ def test_ascend_images_are_chosen_by_the_whole_name_of_the_soc(tmp_path):
 def library(tmp_path_factory):
     modules = {
         "blas": [cubin("sm_90"), ptx(), hsaco("gfx11-generic"), hsaco("gfx90a:xnack-")],
-        "fft|2d": [cubin("sm_100a"), cubin("sm_90")],
+        "fft": [cubin("sm_100a"), cubin("sm_90")],
     }
     return make_pack(tmp_path_factory.mktemp("library"), modules, "--excludes", "blas=sm_103")
 
@@ -136,7 +139,7 @@ def library(tmp_path_factory):
 def test_coverage_tells_native_from_jit_from_none(library):
     table = coverage(library)
     assert table["sm_70"] == table["sm_103"] == table["gfx942"] == ("none", "none", None)
-    assert table["sm_86"] == ("jit", "none", "cuda-10.0")
+    assert table["sm_86"] == ("jit", "none", "cuda-11.1")
     assert table["sm_90"] == ("native", "native", "cuda-13.0")
     assert table["sm_100"] == ("jit", "native", "cuda-13.0")
     assert table["gfx1152"] == ("native", "none", "rocm-6.4")
@@ -146,9 +149,37 @@ def test_coverage_tells_native_from_jit_from_none(library):
 
 def test_coverage_under_one_vendors_driver(library):
     table = coverage(library, "--driver", "cuda-12.4")
-    assert table["sm_90"] == ("jit", "none", "cuda-10.0")
+    assert table["sm_90"] == ("jit", "none", "cuda-11.8")
     assert table["gfx1152"][0] == "native"
     assert "cuda-12.4" in devbin("coverage", library, "--driver", "12.4", status=2).stderr
+
+
+def test_no_image_serves_a_gpu_under_a_driver_that_is_older_than_it(tmp_path):
+    path = save(tmp_path, "k.ptx", ptx("sm_80", "7.0"))
+    assert coverage(path)["sm_120"] == ("jit", "cuda-12.8")
+    assert coverage(path, "--driver", "12.7")["sm_120"] == ("none", None)
+    devbin("coverage", path, "--require", "12.0", "--driver", "12.8")
+    for command in ["coverage", path, "--require"], ["select", path, "--json", "--device"]:
+        result = devbin(*command, "12.0", "--driver", "cuda-11.4", status=1)
+        assert "driver cuda-11.4 does not run sm_120; that needs cuda-12.8" in result.stderr
+    assert json.loads(result.stdout)["modules"] == [{"module": "k", "target": None}]
+
+
+def test_loose_images_with_the_same_kernels_are_one_module(tmp_path):
+    other = cubin("sm_80", source=ptx().replace(b"saxpy", b"daxpy"))
+    members = {
+        "a.o": samples.host_object(".rodata", cubin("sm_80") + other + hsaco("gfx90a")),
+        "b.o": samples.host_object(".rodata", cubin("sm_90a") + cubin("sm_80")),
+    }
+    path = save(tmp_path, "k.a", samples.archive(members))
+    assert [(image["module"], image["target"]) for image in inspect(path, "--list")] == [
+        ("k", "sm_80"),
+        ("k", "gfx90a"),
+        ("k", "sm_90a"),
+        ("k.2", "sm_80"),
+        ("k.3", "sm_80"),
+    ]
+    devbin("coverage", path, "--module", "k", "--require", "8.0 9.0 gfx90a")
 
 
 def test_coverage_tables_name_the_products(library):
@@ -157,8 +188,8 @@ def test_coverage_tables_name_the_products(library):
     assert hopper.split()[:4] == ["sm_90", "native", "native", "cuda-13.0"]
     assert hopper.index("H100") >= lines[0].index("products")
     markdown = devbin("coverage", library, "--markdown").stdout
-    assert markdown.startswith("| GPU | blas | fft\\|2d | least driver | products |\n|---|")
-    assert "\n| sm_86 | JIT | none | cuda-10.0 | " in markdown
+    assert markdown.startswith("| GPU | blas | fft | least driver | products |\n|---|")
+    assert "\n| sm_86 | JIT | none | cuda-11.1 | " in markdown
 
 
 def test_many_modules_that_are_alike_share_a_column(tmp_path):
@@ -178,6 +209,6 @@ def test_require_fails_a_library_that_leaves_a_gpu_out(tmp_path):
 
 def test_require_takes_families_and_asks_every_module(library):
     devbin("coverage", library, "--require", "gfx110X-all", "--require", "8.6", "--module", "blas")
-    assert "'fft|2d'" in devbin("coverage", library, "--require", "gfx110X-all", status=1).stderr
+    assert "'fft'" in devbin("coverage", library, "--require", "gfx110X-all", status=1).stderr
     devbin("coverage", library, "--require", "sm90", status=2)
     devbin("coverage", library, "--require", "", status=2)

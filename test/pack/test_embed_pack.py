@@ -78,7 +78,7 @@ def test_the_named_variable_swaps_the_pack():
 
 @pytest.mark.parametrize("method", ["assembly", "array"])
 def test_long_names_and_text_give_no_long_literal_or_file_name(images, method):
-    module = '*/"' + "m" * 197
+    module = "m" * 200
     text = write_ptx(Path("long.ptx"), comment="x" * 200_000)
     inputs = [f"{module}={text}", f"{module}={images['gfx90a:xnack+']}", "--compress", "none"]
     sources = embed(packed(*inputs), "--method", method)

@@ -86,6 +86,13 @@ def test_names_can_lose_their_folders_or_a_prefix():
     for prefix in ["data", "data/"]:
         table = built_table(embed(*files, "--strip-prefix", prefix))
         assert [name for name, _ in table] == ["a/x", "y", "z"]
+    assert [name for name, _ in built_table(embed(*files, "--strip-prefix", "da"))] == files
+
+
+def test_the_header_leaves_only_private_macros():
+    embed(*write_files({"x": b"1"}))
+    macros = [line.split()[1] for line in run("cc", "-E", "-dM", "main.c").stdout.splitlines()]
+    assert {name[-1] for name in macros if name.startswith("DEVBIN")} == {"_"}
 
 
 def test_files_of_one_name_stay_apart_or_are_refused():

@@ -57,7 +57,7 @@ def test_a_compressed_fatbin_gives_its_bare_cubins(images):
 
 
 def test_two_images_of_one_target_need_variants():
-    small, large = write_ptx(Path("a.ptx"), comment="a"), write_ptx(Path("b.ptx"), comment="b")
+    small, large = write_ptx(Path("a.ptx")), write_ptx(Path("b.ptx"), kernels={"other": []})
     error = devbin("pack", f"m={small}", f"m={large}", "-o", "m.dbpack", status=4).stderr
     assert "two images for compute_75: 'a.ptx' and 'b.ptx'" in error
     assert "MODULE@VARIANT=PATH" in error
@@ -129,8 +129,16 @@ def test_an_ascend_image_needs_its_core_kind():
         (["empty"], 4, "holds no image"),
         (["=k"], 2, "empty module or variant"),
         (["m@=k"], 2, "empty module or variant"),
-        (["m@a@b=k"], 4, "variant name 'a@b'"),
-        (["two\nlines=k"], 4, "control character"),
+        (["m@a@b=k"], 2, "'a@b' cannot name a variant"),
+        (["m@a b/c=k"], 2, "'a b/c' cannot name a variant"),
+        (["two\nlines=k"], 2, "'two\\x0alines' cannot name a module"),
+        (["a:b=k"], 2, "cannot name a module"),
+        (["..=k"], 2, "cannot name a module"),
+        (["m" * 201 + "=k"], 2, "cannot name a module"),
+        (["k", "--attribute", "k:a:b=c"], 2, "'a:b' cannot be an attribute's key"),
+        (["k", "--excludes", ""], 2, "names no GPU"),
+        (["k", "--excludes", "k="], 2, "names no GPU"),
+        (["k", "-j", "x"], 2, "error: --jobs takes a whole number"),
         (["gemm=k", "--excludes", "gem=sm_80"], 2, "closest is 'gemm'"),
         (["k", "--excludes", "gfx9999z!"], 2, "gfx9999z!"),
         (["k", "--attribute", "core"], 2, "KEY=VALUE"),
@@ -143,6 +151,87 @@ def test_a_wrong_argument_is_named(arguments, status, message):
     os.mkdir("empty")
     assert message in devbin("pack", *arguments, "-o", "k.dbpack", status=status).stderr
     assert not Path("k.dbpack").exists()
+
+
+@pytest.mark.parametrize(("output", "message"), [("", "it is empty"), ("new/", "is a folder")])
+def test_the_output_must_name_a_file(output, message):
+    assert message in devbin("pack", "k", "-o", output, status=2).stderr
+
+
+def test_the_tool_calls_a_command_a_command():
+    assert "a command is required" in devbin(status=2).stderr
+    assert "subcommand" not in devbin("--help").stdout.lower()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_line_of_an_argument_file_needs_no_backslash(end):
+    Path("arguments").write_text(f"k{end}-o \\{end}k.dbpack{end}")
+    assert "line 2 ends in a backslash" in devbin("pack", "@arguments", status=4).stderr
+
+
+def test_a_name_that_is_taken_from_a_path_is_made_valid(images):
+    os.rename("k", "-my kernels")
+    shutil.copy(images["sm_80"], "a:b.cubin")
+    devbin("pack", "./-my kernels", "a:b.cubin", "-o", "k.dbpack")
+    assert {e.module for e in read_pack("k.dbpack")} == {"_-my_kernels", "a_b"}
+
+
+def test_extract_and_pack_give_the_same_pack_again():
+    names = ["a+b-c.d_E=k", "_@-v.1=k", f"{'m' * 200}@{'v' * 200}=k"]
+    marks = ["--excludes", "_=sm_89 gfx1101", "--attribute", "a+b-c.d_E:url=x:y=z"]
+    for flags in marks, []:  # The second time, the folders have manifests that no longer hold.
+        devbin("pack", *names, *flags, "-o", "first.dbpack")
+        devbin("extract", "first.dbpack", "-o", "out")
+        devbin("pack", *Path("out").iterdir(), "-o", "second.dbpack")
+        assert Path("second.dbpack").read_bytes() == Path("first.dbpack").read_bytes()
+
+
+def test_an_exclusion_is_stored_only_with_images_that_could_serve_the_device():
+    devbin("pack", "k", "-o", "k.dbpack", "--excludes", "sm_89 gfx1101 gfx1199")
+    listed = json.loads(devbin("inspect", "k.dbpack", "--json").stdout)["images"]
+    assert {i["target"]: i["excludes"] for i in listed if i["excludes"]} == {
+        "compute_75": ["sm_89"],
+        "sm_80": ["sm_89"],
+        "sm_86": ["sm_89"],
+        "gfx11-generic": ["gfx1101", "gfx1199"],
+    }
+
+
+def test_an_image_that_is_there_both_bare_and_in_a_fatbin_counts_once():
+    write_ptx(Path("source.ptx"))
+    options = ["--targets", "sm_80 compute_80", "--excludes", "sm_86", "--attribute", "tile=64"]
+    devbin("build", "source.ptx", *options, "--emit", "fatbin", "-o", "built")
+    devbin("pack", "built", "-o", "k.dbpack")
+    assert [e.attributes for e in read_pack("k.dbpack")] == [{"tile": "64"}] * 2
+    chosen("k.dbpack", "sm_86", status=1)
+
+
+def test_a_stale_image_is_refused_unless_its_folder_is_shipped_alone():
+    source = write_ptx(Path("source.ptx"))
+    devbin("build", source, "--targets", "sm_80", "-o", "built")
+    write_ptx(source, comment="edited")
+    error = devbin("pack", "built", "-o", "k.dbpack", status=1).stderr
+    assert "sm_80.cubin' is stale: source.ptx changed; build it again" in error
+    source.unlink()
+    devbin("pack", "built", "-o", "k.dbpack")
+
+
+@pytest.mark.parametrize(
+    ("name", "used", "loads"),
+    [("foo", True, False), ("foo", False, True), ("malloc", True, True), ("cnpX", False, True)]
+    + [(name, True, True) for name in ["vprintf", "cudaGraphLaunch", "cnpGetDevice"]],
+)
+def test_ptx_that_calls_an_absent_function_is_refused_as_ptxas_refuses_it(name, used, loads):
+    call = f"call (r), {name}, (a);" if used else f"/* call {name}; */"
+    Path("u.ptx").write_text(
+        ".version 8.0\n.target sm_80\n.address_size 64\n"
+        f".extern .func (.param .b64 result) {name}(.param .b64 first);\n"
+        f".visible .entry k() {{ .param .b64 r; .param .b64 a; {call} ret; }}\n"
+    )
+    run(package("cuda") / "bin/ptxas", "-arch=sm_80", "u.ptx", status=0 if loads else None)
+    error = devbin("pack", "u.ptx", "-o", "u.dbpack", status=0 if loads else 4).stderr
+    assert ("uses the function 'foo'" in error) != loads
+    devbin("extract", "u.ptx", "-o", "out")
 
 
 def test_an_input_is_never_taken_for_the_output():

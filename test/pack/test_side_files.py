@@ -72,3 +72,17 @@ def test_packing_again_removes_only_its_own_unused_side_files(images):
     devbin("pack", f"k={images['sm_90']}", "-o", "out/all.dbpack", "--side-files")
     assert sorted(os.listdir("out")) == ["all.dbpack", "all.sm_9x.dbside", "other.gfx11.dbside"]
     assert [e.image for e in read_pack("out/all.dbpack")] == [images["sm_90"].read_bytes()]
+
+
+def test_packs_whose_names_differ_after_a_dot_keep_their_side_files_apart(images):
+    for name, target in [("k.v1", "sm_80"), ("k.v2", "sm_86"), ("k.v2", "sm_90")]:
+        devbin("pack", f"k={images[target]}", "-o", f"out/{name}", "--side-files")
+    assert sorted(os.listdir("out")) == ["k.v1", "k.v1.sm_8x.dbside", "k.v2", "k.v2.sm_9x.dbside"]
+    assert [e.image for e in read_pack("out/k.v1")] == [images["sm_80"].read_bytes()]
+
+
+def test_a_missing_side_file_is_a_missing_input_to_pack():
+    embedded()
+    os.remove("out/all.ptx.dbside")
+    error = devbin("pack", "out/all.dbpack", "-o", "k.dbpack", status=4).stderr
+    assert "all.ptx.dbside' is missing" in error

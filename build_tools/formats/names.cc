@@ -1,0 +1,31 @@
+#include "build_tools/formats/names.h"
+
+#include "build_tools/formats/printable.h"
+
+namespace devbin {
+namespace {
+
+constexpr size_t kLongestName = 200;
+constexpr std::string_view kNamePunctuation = "_-.+";
+
+}  // namespace
+
+std::string harmless_file_name(std::string_view text) {
+  std::string name = text.empty() || text.starts_with('.') ? "_" : "";
+  for (const char c : text.substr(0, kLongestName - name.size())) {
+    name += is_spelled_with(lower_case({&c, 1}), kNamePunctuation) ? c : '_';
+  }
+  return name;
+}
+
+std::string harmless_module_name(std::string_view text) {
+  return harmless_file_name(concat(text.starts_with('-') ? "_" : "", text));
+}
+
+void check_module_name(std::string_view name) {
+  if (harmless_module_name(name) == name) return;
+  fail(Fault::kUsage, "'", printable(name), "' cannot name a module; use up to ", kLongestName,
+       " letters, digits and ", kNamePunctuation, ", with no dot or hyphen at the start");
+}
+
+}  // namespace devbin
