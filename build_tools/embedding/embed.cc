@@ -147,7 +147,7 @@ std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declara
   return {stem + ".c", stem + "_data.S"};
 }
 
-/// Not the payloads: to expand them would take several times as long as the embedding itself.
+/// Not the payloads: that would expand every image, and embedding is to cost about one copy.
 void check_whole_pack(const fs::path& path) {
   const MappedFile file(path);
   about(path.string(), [&] {
