@@ -81,11 +81,10 @@ void declare_module_flags(Flags& flags, ModuleSpec& spec) {
   flags.flag("--strict", spec.strict, "Fail if a requested target ends with no image");
 }
 
-void declare_toolchain_flags(Flags& flags, ToolchainOptions& options) {
-  flags.option("--toolchain", options.kind, "Where LLVM comes from",
-               {.value_name = "KIND",
-                .choices = {"auto", "rocm", "llvm-tools", "llvm-project"},
-                .variable = "DEVBIN_TOOLCHAIN"});
+void declare_compiler_search_flags(Flags& flags, ToolchainOptions& options) {
+  flags.option("--toolchain", options.kind,
+               "Where LLVM comes from: auto, rocm, llvm-tools or llvm-project",
+               {.value_name = "KIND", .variable = "DEVBIN_TOOLCHAIN"});
   flags.option("--rocm-root", options.rocm_root, "The ROCm installation", {"DIR"});
   flags.option("--llvm-tools-dir", options.llvm_tools, "The folder of clang and ld.lld", {"DIR"});
   flags.option("--cuda-root", options.cuda_root, "The CUDA toolkit", {"DIR"});
@@ -97,10 +96,14 @@ void declare_toolchain_flags(Flags& flags, ToolchainOptions& options) {
       {"NAME=PATH"});
   flags.option("--clang-resource-dir", options.resource_folder, "clang's resource folder", {"DIR"});
   flags.option("--device-libs-dir", options.device_libs, "ROCm's device libraries", {"DIR"});
-  flags.option("--compiler-launcher", options.launcher, "Put this before each compile: ccache, say",
-               {.value_name = "COMMAND", .variable = "DEVBIN_COMPILER_LAUNCHER"});
   flags.option("--work-dir", options.work_folder,
                "Keep the state of builds here, and not in the user's cache", {"DIR"});
+}
+
+void declare_toolchain_flags(Flags& flags, ToolchainOptions& options) {
+  declare_compiler_search_flags(flags, options);
+  flags.option("--compiler-launcher", options.launcher, "Put this before each compile: ccache, say",
+               {.value_name = "COMMAND", .variable = "DEVBIN_COMPILER_LAUNCHER"});
 }
 
 void declare_build_flags(Flags& flags, BuildOptions& options) {

@@ -6,22 +6,17 @@
 
 namespace devbin {
 
-/// `--for SELECTORS` and `--variant NAME` each open a section, which lasts until the next. Before
-/// the first, these are common; after it, they belong to the section:
-///   --source FILE, -I DIR, -D NAME[=VALUE], --compile-option=X, --ptxas-option=X, --link-option=X,
-///   --code-object-version N, --wave-size N, --attribute KEY=VALUE,
-///   --producer COMMAND (split_words() reads it; given again, it adds words).
-/// For the whole module: --supports LIST, --excludes LIST, --relocatable, --strict.
+/// A module's settings. `--for` and `--variant` each open a section, which lasts until the next.
 /// The command declares its own positional arguments, and adds them to `spec.common.sources`.
 void declare_module_flags(Flags& flags, ModuleSpec& spec);
 
-/// --toolchain KIND, --rocm-root DIR, --llvm-tools-dir DIR, --cuda-root DIR,
-/// --cuda-root-for SELECTORS=DIR, --tool NAME=PATH, --clang-resource-dir DIR, --device-libs-dir
-/// DIR,
-/// --compiler-launcher COMMAND, --work-dir DIR.
+/// Where the compilers are, for a command that only looks at them.
+void declare_compiler_search_flags(Flags& flags, ToolchainOptions& options);
+
+/// The same, and how they are started.
 void declare_toolchain_flags(Flags& flags, ToolchainOptions& options);
 
-/// -j N, --dry-run, --verbose, --keep-intermediates. The command declares its own --emit.
+/// How a build runs and what it shows. The command declares its own --emit.
 void declare_build_flags(Flags& flags, BuildOptions& options);
 
 }  // namespace devbin

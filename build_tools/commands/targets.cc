@@ -6,7 +6,7 @@
 #include "build_tools/commands/build_flags.h"
 #include "build_tools/commands/native_devices.h"
 #include "build_tools/system/report.h"
-#include "build_tools/toolchain/survey.h"
+#include "build_tools/toolchain/map_check.h"
 #include "targets/error.h"
 #include "targets/selectors.h"
 
@@ -21,11 +21,12 @@ class TargetsCommand final : public Command {
     flags.flag("--json", json_, "Print each target's vendor, file name and devices too");
     flags.flag("--check", check_,
                "Print the rows that the installed clang and ptxas know, and the map lacks");
-    declare_toolchain_flags(flags, toolchain_options_);
+    declare_compiler_search_flags(flags, toolchain_options_);
   }
 
   void run(const TargetMap& map) override {
     if (check_) return check(map);
+    refuse_toolchain_flags();
     const std::vector<Target> targets = list_targets(map);
     if (json_) {
       print_json(map, targets);
@@ -35,6 +36,14 @@ class TargetsCommand final : public Command {
   }
 
  private:
+  void refuse_toolchain_flags() const {
+    const ToolchainOptions from_environment{.kind = environment_variable("DEVBIN_TOOLCHAIN")};
+    if (toolchain_options_ != ToolchainOptions{} && toolchain_options_ != from_environment) {
+      fail(Fault::kUsage,
+           "selectors expand alike for every toolchain; leave out its flags, or add --check");
+    }
+  }
+
   void check(const TargetMap& map) const {
     if (json_ || !selectors_.empty())
       fail(Fault::kUsage, "--check takes no selectors and no --json");

@@ -3,8 +3,10 @@
 
 #include "build_tools/compile/clang_steps.h"
 #include "build_tools/compile/compiler.h"
+#include "build_tools/compile/idle_settings.h"
 #include "build_tools/compile/preprocessor_flags.h"
 #include "build_tools/compile/source_kind.h"
+#include "build_tools/compile/user_options.h"
 #include "build_tools/toolchain/rocm.h"
 #include "targets/amdgpu.h"
 
@@ -29,7 +31,7 @@ class AmdgpuBuild {
         job_(build.job()),
         row_(amdgpu_row(build.toolchains().map(), job_)),
         clang_(*find_amdgpu_clang(build.toolchains(), job_.target).found),
-        // v5 reaches furthest back among drivers.
+        // v5 loads on more ROCm releases than v6. HIP 5.2 and older need v4, on request.
         version_(job_.settings.code_object_version != 0 ? job_.settings.code_object_version
                  : row_.is_generic()                    ? kFirstVersionWithGenerics
                                                         : 5),
@@ -135,8 +137,9 @@ class AmdgpuBuild {
     build_.uses(lld);
     CommandLine command = {lld, "-shared", "--no-undefined", "--threads=1"};
     append(command, code_generator_flags());
+    append(command, llvm_options(job_.settings));  // It is lld that generates the code.
     // ROCr finds kernels through .symtab, so only its local symbols may go.
-    if (!wants_debug_information(job_)) {
+    if (!wants_debug_information(job_.settings)) {
       append(command, {"--strip-debug", "--discard-all", "-T",
                        build_.write(build_.file("strip.ld"),
                                     "OVERWRITE_SECTIONS { /DISCARD/ : "
@@ -146,8 +149,9 @@ class AmdgpuBuild {
     command.insert(command.end(), bitcodes.begin(), bitcodes.end());
     command.insert(command.end(), objects.begin(), objects.end());
     append(command, job_.settings.link_options);
-    append(command, {"-o", build_.file("image")});
-    build_.run(command);
+    const fs::path depfile = build_.file("image.d");
+    append(command, {"--dependency-file=" + depfile.string(), "-o", build_.file("image")});
+    build_.run({Step{.command = command, .depfile = depfile}});
     if (build_.emit() == "isa") return build_.read(build_.file("image.lto.s"));
 
     std::string image = build_.read(build_.file("image"));
@@ -175,6 +179,7 @@ class AmdgpuCompiler final : public Compiler {
     BuildSettings& settings = job.settings;
     settings.ptxas_options.clear();
     settings.cuda_options.clear();
+    if (!has_source(job, ".hip")) set_aside(job, settings.hip_options, "it has no .hip source");
     if (settings.wave_size != 0 &&
         std::ranges::count(amdgpu_row(map, job).wave_sizes, settings.wave_size) == 0) {
       fail(Fault::kUsage, job.target.name, " has no waves of ", settings.wave_size,

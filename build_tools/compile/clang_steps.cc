@@ -4,6 +4,7 @@
 
 #include "build_tools/compile/preprocessor_flags.h"
 #include "build_tools/compile/source_kind.h"
+#include "build_tools/compile/user_options.h"
 #include "targets/text.h"
 
 namespace devbin {
@@ -12,6 +13,10 @@ ClangSteps::ClangSteps(ImageBuild& build, const Clang& clang, CommandLine target
                        uint32_t wave_size)
     : build_(build), clang_(clang), target_flags_(std::move(target_flags)), wave_size_(wave_size) {
   build.uses(clang.place.path, clang.description());
+  CommandLine options = build.job().settings.compile_options;
+  append(options, build.job().settings.hip_options);
+  refuse_options(options, {"-Xptxas", "-Xcuda-ptxas"}, "clang", "--ptxas-option");
+  refuse_options(options, {"-Wl,", "-Xlinker", "-Xoffload-linker"}, "clang", "--link-option");
 }
 
 CommandLine ClangSteps::driver() const {
@@ -27,6 +32,9 @@ Step ClangSteps::compile(size_t source, const CommandLine& flags) const {
   Step step{.source = path, .launchable = true, .depfile = build_.file_for(source, ".d")};
   CommandLine& command = step.command = driver();
   append(command, flags);
+  CommandLine bare = command;
+  bare.insert(bare.begin() + 1, {"-v", "-x", "c"});
+  step.search_list = search_list_command(bare, build_.job());
   append(command, preprocessor_flags(build_, wave_size_));
   append(command, build_.job().settings.compile_options);
   if (source_kind(path) == SourceKind::kHip) append(command, build_.job().settings.hip_options);

@@ -26,8 +26,8 @@ class Compiler {
  public:
   virtual ~Compiler() = default;
 
-  /// Clears the settings that are other vendors', and throws kUsage for what it cannot take.
-  /// Needs no toolchain.
+  /// Clears the settings that are other vendors', sets aside those that this job has no step for,
+  /// and throws kUsage for what it cannot take. Needs no toolchain.
   virtual void settle(const TargetMap& map, ImageJob& job) const = 0;
 
   /// Throws kNoToolchain where a compiler is missing altogether.

@@ -5,6 +5,7 @@
 #include "build_tools/compile/host_stubs.h"
 #include "build_tools/compile/preprocessor_flags.h"
 #include "build_tools/compile/source_kind.h"
+#include "build_tools/compile/user_options.h"
 #include "build_tools/toolchain/host_cc.h"
 #include "devbin/kernel/host_abi.h"
 
@@ -57,14 +58,16 @@ class HostCompiler final : public Compiler {
     }
     build.run(std::exchange(steps, {}));
 
+    CommandLine verbose_cc = cc.command;
+    append(verbose_cc, {"-v", "-x", "c"});
     CommandLine link = cc.command;
     for (const size_t i : sources) {
       const fs::path& source = settings.sources[i];
       const std::string stubs = about(
           source.string(), [&] { return write_host_stubs(build.read(build.file_for(i, ".i"))); });
       // Named for its content, so that a compiler cache meets one command in every checkout.
-      const fs::path stubs_file =
-          build.toolchains().work_folder() / "stubs" / (content_hash(stubs) + ".c");
+      const fs::path stubs_file = build.toolchains().work_folder() / "stubs" /
+                                  (build.is_rehearsal() ? "HASH.c" : content_hash(stubs) + ".c");
       link.push_back(build.file_for(i, ".o"));
       Step step{.command = host_compile_command(
                     build, cc,
@@ -72,15 +75,19 @@ class HostCompiler final : public Compiler {
                 .source = source,
                 .editor_command = host_compile_command(build, cc, {"-c", source}),
                 .launchable = true,
-                .depfile = build.file_for(i, ".d")};
+                .depfile = build.file_for(i, ".d"),
+                .search_list = search_list_command(verbose_cc, build.job())};
+      // The last map that matches is taken.
+      append(step.command, {"-fdebug-prefix-map=" + fs::current_path().string() + "=."});
       append(step.command, path_hiding_flags(build, "." / source));  // As -include spells it.
+      append(step.command, {"-fdebug-prefix-map=" + stubs_file.parent_path().string() + "=."});
       append(step.command, depfile_flags(step.depfile));
       steps.push_back(step);
     }
     build.run(steps);
 
     append(link, {"-shared", "-Wl,--no-undefined,-Bsymbolic,--build-id=none"});
-    if (!wants_debug_information(build.job())) link.emplace_back("-s");
+    if (!wants_debug_information(settings)) link.emplace_back("-s");
     append(link, settings.link_options);
     append(link, {"-lm", "-o", build.file("image")});
     build.run(link);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/compile/step_runner.h"
+#include "build_tools/compile/user_options.h"
 #include "build_tools/system/argument_file.h"
 #include "targets/text.h"
 
@@ -32,6 +33,24 @@ std::vector<fs::path> parse_depfile(std::string_view text) {
   return files;
 }
 
+/// The folders in what `cc -v` prints, each as it is spelled and as it really is.
+std::vector<fs::path> parse_search_list(std::string_view text) {
+  std::vector<fs::path> folders;
+  text = text.substr(0, text.find("End of search list."));
+  text.remove_prefix(std::min(text.find("<...> search starts here:"), text.size()));
+  for (const std::string_view line : split(text, "\n")) {
+    if (!line.starts_with(" /")) continue;
+    folders.push_back(fs::path(line.substr(1)).lexically_normal());
+    folders.push_back(settled_path(line.substr(1)));
+  }
+  return folders;
+}
+
+bool is_below_any(const std::vector<fs::path>& folders, const fs::path& file) {
+  return std::ranges::any_of(
+      folders, [&](const fs::path& folder) { return path_below(folder, file).has_value(); });
+}
+
 }  // namespace
 
 ImageBuild::ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string emit,
@@ -42,6 +61,7 @@ ImageBuild::ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string 
       folder_(std::move(folder)),
       runner_(runner) {
   for (const fs::path& source : job.settings.sources) depends_on(source);
+  for (const fs::path& file : files_in_options(job.settings)) depends_on(file);
 }
 
 fs::path ImageBuild::file_for(size_t source, const std::string& extension) const {
@@ -75,7 +95,11 @@ void ImageBuild::run(std::vector<Step> steps) {
   });
   for (const Step& step : steps) {
     if (!fs::exists(step.depfile)) continue;
-    for (const fs::path& file : parse_depfile(read_file(step.depfile))) depends_on(file);
+    const std::vector<fs::path> system =
+        parse_search_list(step.search_list.empty() ? "" : toolchains_.ask(step.search_list));
+    for (const fs::path& file : parse_depfile(read_file(step.depfile))) {
+      if (!is_below_any(system, fs::absolute(file).lexically_normal())) depends_on(file);
+    }
   }
 }
 
@@ -89,10 +113,7 @@ void ImageBuild::uses(const fs::path& file, const std::string& description) {
 void ImageBuild::depends_on(const fs::path& project_file) {
   const fs::path file = settled_path(project_file);
   if (path_below(folder_, file) || written_files_.contains(file)) return;
-  const auto holds_it = [&](const fs::path& folder) {
-    return path_below(folder, file).has_value();
-  };
-  const bool is_toolchain = std::ranges::any_of(toolchain_folders_, holds_it);
+  const bool is_toolchain = is_below_any(toolchain_folders_, file);
   (is_toolchain ? trace_.toolchain_files : trace_.project_files).insert(file);
 }
 

@@ -21,6 +21,8 @@ struct Step {
   CommandLine editor_command;
   bool launchable = false;  ///< An ordinary compile, before which the user's launcher may stand.
   fs::path depfile;         ///< Where it lists the files that it read, if it does.
+  /// Prints the compiler's own include folders, whose headers are not watched.
+  CommandLine search_list;
 };
 
 /// What a build did, or would do.

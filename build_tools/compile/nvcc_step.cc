@@ -5,6 +5,9 @@
 
 #include "build_tools/compile/preprocessor_flags.h"
 #include "build_tools/compile/source_kind.h"
+#include "build_tools/compile/user_options.h"
+#include "build_tools/system/argument_file.h"
+#include "build_tools/system/file_identity.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -61,6 +64,7 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
   build.write(wrapper, concat(is_c ? kCAsCpp : "", "#include \"", path.string(), "\"\n",
                               is_c ? "}\n" : "", kExternalDefinition));
   Step step{.source = path, .launchable = true, .depfile = build.file_for(source, ".d")};
+  step.search_list = search_list_command({nvcc, "-Xcompiler", "-v", "-x", "cu"}, build.job());
   const CommandLine macros = preprocessor_flags(build, 32);
   CommandLine hidden = macros;
   append(hidden, path_hiding_flags(build, path));
@@ -72,6 +76,7 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
   if (relocatable) step.command.emplace_back("-rdc=true");
   append(step.command, settings.compile_options);
   if (!is_c) append(step.command, settings.cuda_options);
+  refuse_options(step.command, {"-Xnvlink", "--nvlink-options"}, "nvcc", "--link-option");
   step.editor_command = step.command;
   append(step.editor_command, macros);
   append(step.editor_command, {"-x", "cu", "-c", path});
@@ -80,6 +85,35 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
          {"-Xcompiler", concat("\"@", arguments.string(), '"'), "-Xcicc", "--orig_src_path_name",
           "-Xcicc", wrapper.filename(), "-ptx", wrapper, "-o", build.file_for(source, ".ptx")});
   return step;
+}
+
+CommandLine ptxas_options_from_nvcc(ImageBuild& build, const CudaToolkit& toolkit,
+                                    const std::string& sm) {
+  const BuildSettings& settings = build.job().settings;
+  std::string context =
+      environment_variable("NVCC_PREPEND_FLAGS") + environment_variable("NVCC_APPEND_FLAGS");
+  if (settings.compile_options.empty() && settings.cuda_options.empty() && context.empty())
+    return {};
+  for (const fs::path& file : files_in_options(settings)) context += file_identity(file).text;
+
+  // Only nvcc knows all its spellings, and which of its own options imply one for ptxas.
+  CommandLine command = {*find_cuda_tool(build.toolchains(), toolkit, "nvcc"), "-arch=" + sm};
+  append(command, settings.compile_options);
+  append(command, settings.cuda_options);
+  append(command, {"--dryrun", "-cubin", "-x", "cu", "/dev/null"});
+  const std::string answer = build.toolchains().ask(command, context);
+  constexpr std::string_view kStart = "#$ ptxas ";
+  constexpr size_t kFileWords = 3;  // INPUT -o OUTPUT
+  for (const std::string_view line : split(answer, "\n")) {
+    if (!line.starts_with(kStart)) continue;
+    CommandLine options = split_words(line.substr(kStart.size()));
+    options.resize(options.size() - std::min(options.size(), kFileWords));
+    std::erase_if(options, [&](const std::string& option) {
+      return option == "-arch=" + sm || option == "-m64" || option == "--compile-only";
+    });
+    return options;
+  }
+  return {};  // It refuses an option, and will say so when it compiles.
 }
 
 }  // namespace devbin

@@ -11,4 +11,8 @@ namespace devbin {
 Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
                const std::string& arch, bool relocatable);
 
+/// What nvcc would hand to ptxas for the job's options, if it made the cubin itself.
+CommandLine ptxas_options_from_nvcc(ImageBuild& build, const CudaToolkit& toolkit,
+                                    const std::string& sm);
+
 }  // namespace devbin

@@ -4,9 +4,11 @@
 
 #include "build_tools/compile/clang_steps.h"
 #include "build_tools/compile/compiler.h"
+#include "build_tools/compile/idle_settings.h"
 #include "build_tools/compile/nvcc_step.h"
 #include "build_tools/compile/ptx_link.h"
 #include "build_tools/compile/source_kind.h"
+#include "build_tools/system/report.h"
 
 namespace devbin {
 namespace {
@@ -152,12 +154,17 @@ class NvidiaBuild {
     if (build_.is_rehearsal()) return "";
     const PtxHead head = common_head(files);
     if (files.size() == 1 && tools_.by_clang.empty()) return with_ptx_head(files.front(), head);
-    return about(job_title(job_), [&] { return link_ptx(files, head); });
+    const LinkedPtx linked = about(job_title(job_), [&] { return link_ptx(files, head); });
+    for (const std::string& note : linked.notes) report_note(concat(job_title(job_), ": ", note));
+    return linked.text;
   }
 
   CommandLine ptxas(const fs::path& input, const fs::path& output) const {
     build_.uses(tools_.toolkit->ptxas, "ptxas " + tools_.toolkit->version);
     CommandLine command = {tools_.toolkit->ptxas, "-arch", tools_.sm};
+    if (!tools_.by_nvcc.empty()) {
+      append(command, ptxas_options_from_nvcc(build_, *tools_.toolkit, tools_.sm));
+    }
     append(command, job_.settings.ptxas_options);
     append(command, {input, "-o", output});
     return command;
@@ -217,7 +224,13 @@ class NvidiaCompiler final : public Compiler {
     job.settings.hip_options.clear();
     job.settings.code_object_version = 0;
     job.settings.wave_size = 0;
-    if (parse_nvidia_name(job.target.name)->ptx) job.settings.ptxas_options.clear();
+    if (!has_source(job, ".cu")) set_aside(job, job.settings.cuda_options, "it has no .cu source");
+    if (parse_nvidia_name(job.target.name)->ptx) {
+      set_aside(job, job.settings.ptxas_options, "the driver compiles PTX");
+      set_aside(job, job.settings.link_options, "no linker runs for PTX");
+    } else if (!job.relocatable) {
+      set_aside(job, job.settings.link_options, "nvlink runs only for relocatable device code");
+    }
   }
 
   std::optional<Obstacle> find_obstacle(Toolchains& toolchains,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/compile/compiler.h"
+#include "build_tools/compile/idle_settings.h"
 
 namespace devbin {
 namespace {
@@ -71,7 +72,9 @@ Plan fit_to_toolchain(const TargetMap& map, const ModuleSpec& spec,
   if (!requests.empty()) toolchains.check_options();
   Planner planner(map, spec, toolchains);
   for (const Request& request : requests) planner.add(request);
-  return planner.take();
+  Plan plan = planner.take();
+  append(plan.notes, notes_on_idle_settings(plan.jobs));
+  return plan;
 }
 
 Plan plan_module(const TargetMap& map, const ModuleSpec& spec, const std::vector<Request>& requests,

@@ -13,13 +13,19 @@
 
 namespace devbin {
 
+struct IdleSetting {
+  std::string text;  ///< "--link-option=-s".
+  std::string reason;
+};
+
 /// All that decides one image.
 struct ImageJob {
   Target target;
   std::string variant;
   BuildSettings settings;  ///< The common ones, then the target's, then the variant's.
   bool relocatable = false;
-  std::string excludes;  ///< A device list, for the image's Rule.
+  std::string excludes;           ///< A device list, for the image's Rule.
+  std::vector<IdleSetting> idle;  ///< Taken out of `settings`, as no step would get them.
 
   /// Its place in a folder of images: the variant's subfolder, if any, and image_file_name().
   std::filesystem::path file() const;

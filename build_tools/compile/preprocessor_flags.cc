@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "build_tools/compile/user_options.h"
 #include "targets/text.h"
 
 namespace devbin {
@@ -89,14 +90,12 @@ CommandLine path_hiding_flags(ImageBuild& build, const fs::path& source) {
   return flags;
 }
 
-CommandLine depfile_flags(const fs::path& depfile) { return {"-MMD", "-MT", "x", "-MF", depfile}; }
+CommandLine depfile_flags(const fs::path& depfile) { return {"-MD", "-MT", "x", "-MF", depfile}; }
 
-bool wants_debug_information(const ImageJob& job) {
-  CommandLine options = job.settings.compile_options;
-  append(options, job.settings.hip_options);
-  return std::ranges::any_of(options, [](const std::string& option) {
-    return option.starts_with("-g") && option != "-g0";
-  });
+CommandLine search_list_command(CommandLine compiler, const ImageJob& job) {
+  append(compiler, system_options(job.settings));
+  append(compiler, {"-E", "/dev/null", "-o", "/dev/null"});
+  return compiler;
 }
 
 }  // namespace devbin

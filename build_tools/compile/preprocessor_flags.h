@@ -15,10 +15,10 @@ CommandLine preprocessor_flags(ImageBuild& build, uint32_t wave_size);
 /// __FILE__ and debug information.
 CommandLine path_hiding_flags(ImageBuild& build, const fs::path& source);
 
-/// Lists the headers that were read, but for the system's, in `depfile`.
+/// Lists the headers that were read in `depfile`.
 CommandLine depfile_flags(const fs::path& depfile);
 
-/// Whether the user asked for debug information, which must then not be stripped.
-bool wants_debug_information(const ImageJob& job);
+/// For Step::search_list. `compiler` has `-v` and a language, and none of the user's options.
+CommandLine search_list_command(CommandLine compiler, const ImageJob& job);
 
 }  // namespace devbin

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "build_tools/compile/compiler.h"
+#include "build_tools/compile/idle_settings.h"
 
 namespace devbin {
 namespace {
@@ -50,14 +51,29 @@ CommandLine producer_command(const ImageJob& job, const fs::path& output, const 
 class ProducerCompiler final : public Compiler {
  public:
   void settle(const TargetMap& /*map*/, ImageJob& job) const override {
-    const CommandLine& words = job.settings.producer;
+    BuildSettings& settings = job.settings;
+    const CommandLine& words = settings.producer;
+    if (words.empty()) return;
     const auto names_output = [](const std::string& word) {
       return word.find("{output}") != word.npos;
     };
-    if (!words.empty() && std::ranges::none_of(words, names_output)) {
+    if (std::ranges::none_of(words, names_output)) {
       fail(Fault::kUsage, "the producer '", join(words, " "),
            "' is not told where to write the image; put {output} among its arguments");
     }
+    if (!has_name(words, "{definitions}")) {
+      set_aside(job, settings.definitions, "its producer has no {definitions}");
+    }
+    if (!has_name(words, "{options}")) {
+      set_aside(job, settings.compile_options, "its producer has no {options}");
+    }
+    const std::string reason = "a producer gets only compile options, through {options}";
+    for (CommandLine* options : {&settings.cuda_options, &settings.hip_options,
+                                 &settings.ptxas_options, &settings.link_options}) {
+      set_aside(job, *options, reason);
+    }
+    set_aside(job, settings.code_object_version, reason);
+    set_aside(job, settings.wave_size, reason);
   }
 
   std::optional<Obstacle> find_obstacle(Toolchains& /*toolchains*/,

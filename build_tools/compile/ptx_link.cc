@@ -1,10 +1,16 @@
 #include "build_tools/compile/ptx_link.h"
 
+#include <cxxabi.h>
+
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "build_tools/compile/tokens.h"
+#include "build_tools/formats/ptx_tokens.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -29,10 +35,6 @@ bool is_any_of(std::string_view word, std::initializer_list<std::string_view> wo
 
 bool is_ptx_name(std::string_view word) {
   return std::isalpha(static_cast<unsigned char>(word[0])) != 0 || word[0] == '_' || word[0] == '$';
-}
-
-std::vector<Token> ptx_tokens(std::string_view text, size_t limit = SIZE_MAX) {
-  return tokenize(text, "_$%.", limit);
 }
 
 /// Reads the item that starts at `at`, and moves `at` past it.
@@ -66,18 +68,37 @@ PtxItem read_ptx_item(const std::vector<Token>& tokens, size_t& at) {
   return item;
 }
 
-/// The driver supplies these.
+/// The driver supplies these. Those of CUDA's device runtime are named like cudaGraphLaunch.
 bool is_ptx_system_call(const PtxItem& item) {
-  return item.kind == ".shared" || item.name.starts_with("cuda") ||
-         item.name.starts_with("__cuda") ||
+  const bool is_of_runtime =
+      item.name.starts_with("cuda") && std::isupper(static_cast<unsigned char>(item.name[4])) != 0;
+  return item.kind == ".shared" || is_of_runtime || item.name.starts_with("__cuda") ||
          is_any_of(item.name, {"vprintf", "malloc", "free", "__assertfail"});
+}
+
+/// nvcc marks these .weak only in relocatable code. Of C++'s mangled names, only those of a
+/// template's instances hold the return type.
+bool is_template_kernel(const PtxItem& item) {
+  if (item.kind != ".entry" || !item.name.starts_with("_Z")) return false;
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(item.name.c_str(), nullptr, nullptr, nullptr), std::free);
+  // What is too intricate for the demangler is a template too.
+  return !text || std::string_view(text.get()).starts_with("void ");
+}
+
+/// Whether the host might ask for it by name. nvcc's PTX does not show which variables are static.
+bool is_users_variable(const PtxItem& item) {
+  const auto holds = [&](const char* part) { return item.name.find(part) != std::string::npos; };
+  return is_any_of(item.kind, {".global", ".const"}) && !item.name.starts_with("__") &&
+         !is_any_of(item.name.substr(0, 3), {"_ZL", "_ZZ", "_ZT"}) && !holds("$") &&
+         !holds("_INTERNAL_") && !holds("_GLOBAL__N");
 }
 
 class PtxLinker {
  public:
   explicit PtxLinker(std::span<const PtxFile> files) : files_(files), renamed_(files.size()) {
     for (size_t file = 0; file < files.size(); ++file) {
-      const std::vector<Token> tokens = ptx_tokens(files[file].text);
+      const std::vector<Token> tokens = tokenize(files[file].text, "_$%.");
       for (size_t at = 0; at < tokens.size();) {
         items_.push_back(read_ptx_item(tokens, at));
         items_.back().file = file;
@@ -89,6 +110,8 @@ class PtxLinker {
       if (item.kind != ".func" && item.linkage != ".extern") mark_used(item);
     }
   }
+
+  const std::vector<std::string>& notes() const { return notes_; }
 
   std::string write() const {
     std::string text;
@@ -124,6 +147,13 @@ class PtxLinker {
     for (const PtxItem& item : items_) files_by_name[item.name].insert(item.file);
     for (PtxItem& item : items_) {
       if (!item.name.empty() && item.linkage.empty() && files_by_name[item.name].size() > 1) {
+        const std::set<size_t>& owners = files_by_name[item.name];
+        if (item.file == *owners.begin() && is_users_variable(item)) {
+          notes_.push_back(concat("'", item.name, "' is in both ", files_[item.file].name, " and ",
+                                  files_[*owners.rbegin()].name,
+                                  "; each keeps its own, so the host ",
+                                  "cannot look it up; if it needs to, rename one"));
+        }
         item.name = renamed_[item.file][item.name] = concat(item.name, "$file", item.file);
       }
       if (item.kind != ".section" || files_.size() == 1) continue;
@@ -140,7 +170,7 @@ class PtxLinker {
 
   void choose_definitions() {
     const auto yields = [](const PtxItem& item) {
-      return is_any_of(item.linkage, {".weak", ".common"});
+      return is_any_of(item.linkage, {".weak", ".common"}) || is_template_kernel(item);
     };
     for (const PtxItem& item : items_) {
       if (!item.defines()) continue;
@@ -182,10 +212,13 @@ class PtxLinker {
     for (const Token& token : std::span(item.tokens).first(count)) {
       text += token.starts_line ? "\n" : "";
       text += token.space;
-      const bool is_file_number = is_any_of(previous, {".file", ".loc", "inlined_at"});
-      text += is_file_number
-                  ? concat(parse_number(token.text).value_or(0) + item.file * kMostSourceFiles)
-                  : final_name(item, token.text);
+      if (is_any_of(previous, {".file", ".loc", "inlined_at"})) {
+        text += concat(parse_number(token.text).value_or(0) + item.file * kMostSourceFiles);
+      } else if (item.kind == ".file" && token.text.starts_with("\"./")) {
+        text += concat('"', token.text.substr(3));  // clang adds it only to a relative path.
+      } else {
+        text += final_name(item, token.text);
+      }
       previous = token.text;
     }
     return text + "\n";
@@ -196,13 +229,15 @@ class PtxLinker {
   std::vector<std::map<std::string, std::string, std::less<>>> renamed_;
   std::map<std::string, const PtxItem*> definitions_;
   std::set<std::string> used_;
+  std::vector<std::string> notes_;
 };
 
 /// ".version", its number, ".target" and its name, with which all PTX begins.
-std::vector<Token> ptx_head_tokens(const PtxFile& file) {
-  std::vector<Token> tokens = ptx_tokens(file.text, 4);
-  if (tokens.size() < 4 || tokens[0].text != ".version" || !parse_version(tokens[1].text) ||
-      tokens[2].text != ".target" || !parse_nvidia_name(tokens[3].text)) {
+std::array<std::string_view, 4> ptx_head_tokens(const PtxFile& file) {
+  PtxTokens reader(file.text);
+  const std::array tokens = {reader.next(), reader.next(), reader.next(), reader.next()};
+  if (tokens[0] != ".version" || !parse_version(tokens[1]) || tokens[2] != ".target" ||
+      !parse_nvidia_name(tokens[3])) {
     fail(Fault::kBadInput, file.name, " is not PTX: it does not begin with .version and .target");
   }
   return tokens;
@@ -216,22 +251,24 @@ std::string ptx_head_text(const PtxHead& head) {
 }  // namespace
 
 PtxHead read_ptx_head(const PtxFile& file) {
-  const std::vector<Token> tokens = ptx_head_tokens(file);
-  return {*parse_version(tokens[1].text), *parse_nvidia_name(tokens[3].text)};
+  const auto tokens = ptx_head_tokens(file);
+  return {*parse_version(tokens[1]), *parse_nvidia_name(tokens[3])};
 }
 
 std::string with_ptx_head(const PtxFile& file, const PtxHead& head) {
-  const std::vector<Token> tokens = ptx_head_tokens(file);
-  const std::string_view before(file.text.data(), tokens[0].text.data());
-  const std::string_view after(tokens[3].text.end(), file.text.data() + file.text.size());
+  const auto tokens = ptx_head_tokens(file);
+  const std::string_view before(file.text.data(), tokens[0].data());
+  const std::string_view after(tokens[3].end(), file.text.data() + file.text.size());
   return concat(before, ptx_head_text(head), after);
 }
 
-std::string link_ptx(std::span<const PtxFile> files, const PtxHead& head) {
-  const std::string items = PtxLinker(files).write();
+LinkedPtx link_ptx(std::span<const PtxFile> files, const PtxHead& head) {
+  const PtxLinker linker(files);
+  const std::string items = linker.write();
   const bool has_debug = items.find(".debug_info") != std::string::npos;
-  return concat("// Linked by devbin.\n", ptx_head_text(head), has_debug ? ", debug" : "",
-                "\n.address_size 64\n", items);
+  return {concat("// Linked by devbin.\n", ptx_head_text(head), has_debug ? ", debug" : "",
+                 "\n.address_size 64\n", items),
+          linker.notes()};
 }
 
 }  // namespace devbin

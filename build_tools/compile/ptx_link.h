@@ -4,6 +4,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "targets/nvidia.h"
 
@@ -25,8 +26,14 @@ PtxHead read_ptx_head(const PtxFile& file);
 
 std::string with_ptx_head(const PtxFile& file, const PtxHead& head);
 
-/// Resolves .extern and .weak, keeps each file's own names apart, and drops the functions that no
-/// kernel can reach. Throws kFailed for a symbol that is undefined, or defined twice.
-std::string link_ptx(std::span<const PtxFile> files, const PtxHead& head);
+struct LinkedPtx {
+  std::string text;
+  std::vector<std::string> notes;
+};
+
+/// Resolves .extern, .weak and templates, keeps each file's own names apart, and drops the
+/// functions that no kernel can reach. Throws kFailed for a symbol that is undefined, or defined
+/// twice.
+LinkedPtx link_ptx(std::span<const PtxFile> files, const PtxHead& head);
 
 }  // namespace devbin

@@ -46,6 +46,12 @@ std::vector<size_t> sources_of_kind(const ImageJob& job, std::initializer_list<S
   return indices;
 }
 
+bool has_source(const ImageJob& job, std::string_view extension) {
+  return std::ranges::any_of(job.settings.sources, [&](const fs::path& source) {
+    return lower_case(source.extension().native()) == extension;
+  });
+}
+
 void accept_only(const ImageJob& job, std::initializer_list<SourceKind> kinds) {
   for (const fs::path& source : job.settings.sources) {
     const Language& language = language_of(source);

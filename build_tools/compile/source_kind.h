@@ -17,6 +17,9 @@ SourceKind source_kind(const std::filesystem::path& source);
 /// The indices of the job's sources that are of one of these kinds.
 std::vector<size_t> sources_of_kind(const ImageJob& job, std::initializer_list<SourceKind> kinds);
 
+/// Unlike the others, it takes sources of any kind.
+bool has_source(const ImageJob& job, std::string_view extension);
+
 /// Throws kUsage if the job has a source of another kind.
 void accept_only(const ImageJob& job, std::initializer_list<SourceKind> kinds);
 

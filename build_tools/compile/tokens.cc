@@ -16,21 +16,20 @@ size_t end_of_literal(std::string_view text, size_t start) {
 
 }  // namespace
 
-std::vector<Token> tokenize(std::string_view text, std::string_view word_punctuation,
-                            size_t limit) {
+std::vector<Token> tokenize(std::string_view text, std::string_view word_punctuation) {
   const auto is_in_word = [&](size_t at) {
     const auto c = static_cast<unsigned char>(text[at]);
     return std::isalnum(c) != 0 || c > 0x7f || word_punctuation.find(text[at]) != text.npos;
   };
   std::vector<Token> tokens;
   Token next{.starts_line = true};
-  for (size_t at = 0, end = 0; at < text.size() && tokens.size() < limit; at = end) {
+  for (size_t at = 0, end = 0; at < text.size(); at = end) {
     const char c = text[at];
     end = at + 1;
     if (c == '\n' || c == '\r') {
       next = {.starts_line = true};
-    } else if (c == ' ' || c == '\t') {
-      end = std::min(text.find_first_not_of(" \t", at), text.size());
+    } else if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
+      end = std::min(text.find_first_not_of(" \t\f\v", at), text.size());
       next.space = text.substr(at, end - at);
     } else if (c == '/' && text.substr(at, 2) == "//") {
       end = std::min(text.find('\n', at), text.size());

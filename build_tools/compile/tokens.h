@@ -1,7 +1,6 @@
 // Splits text in the manner of C, as both C and PTX are, into words, literals and punctuation.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -15,8 +14,7 @@ struct Token {
 };
 
 /// A word is a run of letters, digits, bytes past ASCII and `word_punctuation`. Any other character
-/// is a token alone. Comments are dropped. Stops after `limit` tokens.
-std::vector<Token> tokenize(std::string_view text, std::string_view word_punctuation,
-                            size_t limit = SIZE_MAX);
+/// is a token alone. Comments are dropped.
+std::vector<Token> tokenize(std::string_view text, std::string_view word_punctuation);
 
 }  // namespace devbin

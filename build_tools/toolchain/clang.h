@@ -5,6 +5,9 @@
 
 namespace devbin {
 
+inline constexpr const char* kAmdgpuTriple = "amdgcn-amd-amdhsa";
+inline constexpr const char* kNvptxTriple = "nvptx64-nvidia-cuda";
+
 struct Clang {
   ToolPlace place;
   std::string version;  ///< "22.1.8"; empty for the clang of an LLVM project that is not built yet.

@@ -21,6 +21,8 @@ struct ToolchainOptions {
   /// Holds what tools answered, devbin's headers, and what tells that an image is up to date.
   /// Any number of builds may share it. Empty: a folder in the user's cache.
   std::string work_folder;
+
+  bool operator==(const ToolchainOptions&) const = default;
 };
 
 }  // namespace devbin

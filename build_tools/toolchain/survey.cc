@@ -1,9 +1,5 @@
 #include "build_tools/toolchain/survey.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <map>
 #include <utility>
 
 #include "build_tools/system/files.h"
@@ -11,14 +7,11 @@
 #include "build_tools/toolchain/host_cc.h"
 #include "build_tools/toolchain/rocm.h"
 #include "targets/amdgpu.h"
-#include "targets/error.h"
 #include "targets/nvidia.h"
+#include "targets/text.h"
 
 namespace devbin {
 namespace {
-
-constexpr const char* kAmdgpuTriple = "amdgcn-amd-amdhsa";
-constexpr const char* kNvptxTriple = "nvptx64-nvidia-cuda";
 
 std::vector<std::string> targets_where(const Vendor& vendor, const auto& holds) {
   std::vector<std::string> names;
@@ -87,75 +80,6 @@ ToolchainReport report_host_cc(Toolchains& toolchains) {
   return {"C compiler", cc->version, cc->command.front(), cc->origin, {"host"}};
 }
 
-/// Learns the row from the e_flags of an empty object, and from what clang refuses.
-std::string amdgpu_row_from(const Clang& clang, const std::string& processor,
-                            const fs::path& folder) {
-  const fs::path object = folder / "empty.o";
-  const auto compile = [&](const CommandLine& flags) {
-    CommandLine command = {clang.place.path,
-                           concat("--target=", kAmdgpuTriple),
-                           "-nogpulib",
-                           "-mcode-object-version=6",
-                           "-x",
-                           "c",
-                           "/dev/null"};
-    append(command, flags);
-    return run_process(command);
-  };
-  std::string row = concat("[amdgpu.", processor, "]\n");
-  constexpr size_t kMachByte = 48;
-  if (compile({"-mcpu=" + processor, "-c", "-o", object}).status == 0) {
-    row +=
-        fmt::format("elf_mach = {:#04x}\n", static_cast<uint8_t>(read_file(object).at(kMachByte)));
-  }
-  std::vector<std::string> features;
-  for (const std::string feature : {"sramecc", "xnack"}) {
-    if (compile({concat("-mcpu=", processor, ':', feature, '+'), "-fsyntax-only"}).status == 0) {
-      features.push_back('"' + feature + '"');
-    }
-  }
-  if (!features.empty()) row += concat("features = [", join(features, ", "), "]\n");
-  if (processor.starts_with("gfx9")) row += "wave_sizes = [64]\n";
-  if (!processor.ends_with("-generic")) row += "# Add its generic, if it has one.\n";
-  return row + "\n";
-}
-
-/// The least ISA version in which ptxas takes a file for this SM.
-std::optional<Version> least_isa_of(const CudaToolkit& toolkit, const std::string& sm,
-                                    const fs::path& folder) {
-  const fs::path file = folder / "empty.ptx";
-  for (uint32_t isa = 60; isa < 150; ++isa) {
-    const Version version{isa / 10, isa % 10};
-    write_file(file, concat(".version ", version.text(), "\n.target ", sm, "\n.address_size 64\n"));
-    if (run_process({toolkit.ptxas, "-arch", sm, file, "-o", folder / "empty.cubin"}).status == 0) {
-      return version;
-    }
-  }
-  return std::nullopt;
-}
-
-std::string nvidia_rows_from(const NvidiaVendor& vendor, const CudaToolkit& toolkit,
-                             const fs::path& folder) {
-  std::map<uint32_t, std::string> fields;
-  for (const std::string& sm : toolkit.sms) {
-    const std::optional<NvidiaName> name = parse_nvidia_name(sm);
-    const NvidiaSm* known = name ? vendor.find(name->number) : nullptr;
-    if (!name || (known != nullptr && known->least_ptx.contains(name->suffix))) continue;
-    const std::optional<Version> isa = least_isa_of(toolkit, sm, folder);
-    if (!isa) continue;
-    fields[name->number] +=
-        concat("ptx", name->suffix.empty() ? "" : "_", name->suffix, " = \"", isa->text(), "\"\n");
-    if (known == nullptr && name->suffix.empty()) {
-      fields[name->number] += concat("first_cuda = \"", parse_version(toolkit.version)->text(),
-                                     "\"  # Or an earlier release.\n");
-    }
-  }
-  std::string rows;
-  for (const auto& [number, text] : fields)
-    rows += concat("[nvidia.sm_", number, "]\n", text, "\n");
-  return rows;
-}
-
 }  // namespace
 
 std::vector<ToolchainReport> survey_toolchains(const TargetMap& map, Toolchains& toolchains) {
@@ -165,32 +89,6 @@ std::vector<ToolchainReport> survey_toolchains(const TargetMap& map, Toolchains&
   reports.push_back(report_cuda(map, toolchains));
   reports.push_back(report_host_cc(toolchains));
   return reports;
-}
-
-MapCheck check_map(const TargetMap& map, Toolchains& toolchains) {
-  toolchains.check_options();
-  MapCheck check;
-  const TemporaryFolder scratch;
-  std::vector<std::string> added;
-  for (const Clang& clang : usable_clangs(toolchains, kAmdgpuTriple)) {
-    check.compared.push_back(clang.description());
-    for (const std::string& processor : clang.processors) {
-      if (!processor.starts_with("gfx") || has_name(added, processor) ||
-          map.vendor<AmdgpuVendor>().find(processor) != nullptr) {
-        continue;
-      }
-      added.push_back(processor);
-      check.missing_rows += amdgpu_row_from(clang, processor, scratch.path());
-    }
-  }
-  if (const std::optional<CudaToolkit> toolkit = find_cuda(toolchains)) {
-    check.compared.push_back("ptxas " + toolkit->version);
-    check.missing_rows += nvidia_rows_from(map.vendor<NvidiaVendor>(), *toolkit, scratch.path());
-  }
-  if (check.compared.empty()) {
-    fail(Fault::kNoToolchain, "there is no compiler to compare the map with; ", kHowToGetClang);
-  }
-  return check;
 }
 
 }  // namespace devbin

@@ -1,4 +1,4 @@
-// What the installed compilers can do, for `devbin doctor` and `devbin targets --check`.
+// What the installed compilers can do, for `devbin doctor`.
 #pragma once
 
 #include <string>
@@ -19,13 +19,5 @@ struct ToolchainReport {
 
 /// One report for each toolchain found, and one for each kind of which none is.
 std::vector<ToolchainReport> survey_toolchains(const TargetMap& map, Toolchains& toolchains);
-
-struct MapCheck {
-  std::vector<std::string> compared;  ///< The tools asked, as "clang 22.1.8". Never empty.
-  std::string missing_rows;           ///< TOML for what they know and the map lacks.
-};
-
-/// Throws kNoToolchain where there is neither clang nor ptxas.
-MapCheck check_map(const TargetMap& map, Toolchains& toolchains);
 
 }  // namespace devbin

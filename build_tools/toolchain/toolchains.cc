@@ -34,6 +34,12 @@ void check_named_folder(std::string_view flag, const std::string& folder) {
 
 Toolchains::Toolchains(const TargetMap& map, ToolchainOptions options)
     : map_(map), options_(std::move(options)) {
+  options_.kind = lower_case(options_.kind);
+  const std::vector<std::string> kinds = {"auto", "rocm", "llvm-tools", "llvm-project"};
+  if (!has_name(kinds, options_.kind)) {
+    fail(Fault::kUsage, "unknown toolchain '", options_.kind,
+         "'; --toolchain or DEVBIN_TOOLCHAIN is one of ", join(kinds, ", "));
+  }
   const std::vector<std::string> known = {
       "clang", "ld.lld", "clang-offload-bundler", "nvcc", "ptxas", "nvlink", "fatbinary", "cc"};
   for (const std::string& setting : options_.tools) {
@@ -87,15 +93,19 @@ bool Toolchains::clang_is_off() const {
   return tools_.contains("clang") && tools_.at("clang") == "none";
 }
 
-std::string Toolchains::ask(const CommandLine& command) {
+std::string Toolchains::ask(const CommandLine& command, const std::string& context) {
   const std::lock_guard lock(mutex_);
-  if (const auto known = answers_.find(command); known != answers_.end()) return known->second;
-  const std::string key = quote_command(command) + file_identity(command.front()).text;
+  const std::pair question(command, context);
+  if (const auto known = answers_.find(question); known != answers_.end()) return known->second;
+  const std::string key = quote_command(command) + file_identity(command.front()).text + context;
   const fs::path file = work_folder() / "answers" / content_hash(key);
-  if (fs::exists(file)) return answers_[command] = read_file(file);
-  const ProcessResult result = run_process(command);
+  if (fs::exists(file)) return answers_[question] = read_file(file);
+  // The answer is kept, so it must not depend on this user's language or search paths.
+  const std::vector<std::string> variables = {"LC_ALL=C",
+                                              "CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH="};
+  const ProcessResult result = run_process(command, variables);
   if (result.status == 0) write_file(file, result.output);
-  return answers_[command] = result.output;
+  return answers_[question] = result.output;
 }
 
 std::vector<fs::path> Toolchains::clangs_in(const fs::path& folder) {

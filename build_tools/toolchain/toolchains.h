@@ -42,8 +42,8 @@ class Toolchains {
   std::optional<std::filesystem::path> named_tool(const std::string& name) const;
   bool clang_is_off() const;
 
-  /// What a tool prints about itself. It is run once, until its file changes.
-  std::string ask(const CommandLine& command);
+  /// What a tool prints about itself. It is run once, until its file or `context` changes.
+  std::string ask(const CommandLine& command, const std::string& context = "");
 
   /// The clang programs in a folder: the plain name, then versioned ones, the newest first.
   std::vector<std::filesystem::path> clangs_in(const std::filesystem::path& folder);
@@ -56,7 +56,7 @@ class Toolchains {
   std::optional<TemporaryFolder> temporary_work_folder_;
   std::map<std::string, std::string> tools_;
   std::mutex mutex_;
-  std::map<CommandLine, std::string> answers_;
+  std::map<std::pair<CommandLine, std::string>, std::string> answers_;
   std::map<std::filesystem::path, std::vector<std::filesystem::path>> clangs_;
 };
 

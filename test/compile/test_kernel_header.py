@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD_DIR, devbin, run
+from harness import BUILD_DIR, SOURCE_DIR, devbin, run
 
 KERNELS = Path(__file__).parent / "kernels"
 SOURCES = sorted(KERNELS.glob("*.c"))
@@ -164,17 +164,45 @@ def test_every_kernel_builds_for_amd_with_no_warning(project, device_libs, llvm)
         assert len(project.kernels(target)) == 8
 
 
-@pytest.mark.parametrize(("target", "lanes"), [("gfx90a", 64), ("gfx1100", 32), ("gfx1100", 64)])
-def test_amd_lane_code_fits_the_wave_size(project, llvm, target, lanes):
+@pytest.mark.parametrize(
+    ("target", "lanes", "reach"),
+    [
+        ("gfx90a", 64, 64),
+        ("gfx10-3-generic", 64, 32),
+        ("gfx11-generic", 32, 32),
+        ("gfx11-generic", 64, 32),
+        ("gfx12-generic", 64, 64),
+    ],
+)
+def test_amd_lane_operations_span_the_wave(project, llvm, target, lanes, reach):
+    """`reach` is that of ds_bpermute, after LLVM's supportsWaveWideBPermute."""
     project.root.mkdir()
-    project.build(
-        KERNELS / "lanes.c", "--wave-size", lanes, "--emit", "isa", targets=f"exact:{target}"
-    )
-    code = project.image(target).read_text().partition("sum_of_first:")[2]
+    project.build(KERNELS / "lanes.c", "--wave-size", lanes, "--emit", "isa", targets=target)
+    code = project.image(target).read_text()
     assert f".wavefront_size: {lanes}" in code
-    assert ("v_mbcnt_hi" in code) == (lanes == 64)
-    halvings = {32: 5, 64: 6}[lanes]
-    assert code.count("ds_bpermute_b32") + code.count("v_readlane_b32") == halvings + 1
+    assert ("v_permlane64" in code) == (target == "gfx11-generic" and lanes == 64)
+
+    amd = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib"]
+    macros = run(llvm / "clang", *amd, "-dM", "-E", "-x", "c", "/dev/null").stdout
+    (family,) = re.findall(r"__GFX\d+__", macros)
+    model = project.root / "model"
+    run(
+        *(llvm / "clang", "-w", "-pthread", "-I", SOURCE_DIR / "runtime/include"),
+        *(f"-D{family}", f"-DLANES={lanes}", f"-DPERMUTE_LANES={reach}"),
+        *(KERNELS.parent / "amd_wave_model.c", "-o", model),
+    )
+    run(model)
+
+
+def test_math_has_the_constants_and_classes_of_the_c_library(project):
+    header = (SOURCE_DIR / "runtime/include/devbin/kernel/math.h").read_text()
+    constants = re.findall(r"#define (M_\w+|FP_\w+) (\d\S*)", header)
+    assert len(constants) == 18
+    checks = [f"{name} == {value}" for name, value in constants]
+    checks += ["fpclassify(1e-40f) == FP_SUBNORMAL", "fpclassify(0.0) == FP_ZERO"]
+    checks += ["isunordered(NAN, 1.0f)", "islessgreater(1.0, 2.0)", "!isgreaterequal(1.0, 2.0)"]
+    project.kernel(body=f"if (!({' && '.join(checks)})) absent();", before="void absent(void);")
+    project.build("k.c", targets="gfx90a compute_80 host")
 
 
 def test_math_libraries_are_needed_only_where_they_are_used(project, tmp_path):

@@ -99,6 +99,107 @@ def test_settings_apply_to_the_targets_within_their_selectors(project, selectors
     assert [target for target, text in commands.items() if "-DSPECIAL" in text] == expected.split()
 
 
+@pytest.mark.parametrize(
+    ("selectors", "covered", "others"),
+    [
+        ("sm_120f", "sm_120f sm_121a compute_120f", "sm_120 sm_100f"),
+        ("sm_100f", "sm_100a sm_103a sm_103f", "sm_103 sm_120a"),
+        ("sm_103f", "sm_103a", "sm_100f sm_100a"),
+        ("sm_90a", "sm_90a compute_90a", "sm_90 compute_90"),
+        ("sm_80", "compute_80", "sm_86"),
+        ("compute_80", "sm_80 sm_86 sm_90a compute_120", "sm_75 compute_75 gfx90a host"),
+        ("Ampere", "sm_80 sm_86", "sm_90"),
+        ("gfx90a:xnack+", "gfx90a:sramecc+:xnack+", "gfx90a gfx90a:xnack- gfx90a:sramecc+"),
+        ("gfx9-4-generic:xnack-", "gfx942:sramecc+:xnack-", "gfx942:xnack+"),
+    ],
+)
+def test_a_section_covers_every_narrower_target(project, selectors, covered, others):
+    targets = " ".join(re.sub("^gfx", "exact:gfx", name) for name in f"{covered} {others}".split())
+    commands = planned(project, "--for", selectors, "-DSPECIAL", targets=targets)
+    special = [target for target, text in commands.items() if "-DSPECIAL" in text]
+    assert special == covered.replace(":", "_").split()
+
+
+def test_an_option_for_one_language_reaches_no_other(project):
+    check = 'static_assert(__cplusplus == {}L, "");'
+    project.write("k.cu", check.format(202002))
+    project.write("k.hip", check.format(201402))
+    result = project.build(
+        *("k.c", "--cuda-option=-std=c++20", "--hip-option=-std=c++14", "--hip-option=-nogpuinc"),
+        *("--for", "sm_90", "--source", "k.cu", "--for", "gfx90a", "--source", "k.hip"),
+        targets="sm_80 sm_90 gfx90a host",
+    )
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("-maxrregcount=32", "-maxrregcount=32"),
+        ("--maxrregcount 32", "-maxrregcount=32"),
+        ("-Xptxas=-v,-O1", "-v -O1"),
+        ("--ptxas-options -O1", "-O1"),
+        ("--fmad=false", "--fmad false"),
+        ("-lineinfo", "--generate-line-info"),
+        ("-G", "-g"),
+    ],
+)
+def test_nvccs_options_for_ptxas_reach_it(project, options, expected):
+    project.write("k.cu", "__global__ void cuda() {}")
+    flags = [f"--cuda-option={word}" for word in options.split()]
+    ran = project.build("k.cu", *flags, "-v", targets="sm_90").stderr
+    assert f"/ptxas -arch sm_90 {expected} " in ran
+
+
+@pytest.mark.parametrize(
+    ("option", "cure"), [("-Xptxas=-v", "--ptxas-option"), ("-Wl,-s", "--link-option")]
+)
+def test_an_option_that_clang_would_ignore_is_refused(project, option, cure):
+    flag = f"--compile-option={option}"
+    assert cure in project.build("k.c", flag, targets="sm_90", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("target", "option", "effect"),
+    [
+        ("gfx942", "-amdgpu-kernarg-preload-count=8", "kernarg_preload_length 2"),
+        ("compute_80", "-nvptx-prec-divf32=0", "div.approx"),
+    ],
+)
+def test_llvms_options_reach_code_generation(project, target, option, effect):
+    project.kernel(body="*y = 3.0f / *y;")
+    flags = ["--compile-option=-mllvm", f"--compile-option={option}", "--emit", "isa"]
+    project.build("k.c", *flags, targets=target.replace("gfx", "exact:gfx"))
+    assert effect in project.image(target).read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "targets", "noted"),
+    [
+        (["--link-option=-s"], "sm_80 sm_90", True),
+        (["--link-option=-s"], "sm_90 gfx90a", False),
+        (["--link-option=-s", "--relocatable"], "sm_90", False),
+        (["--ptxas-option=-v"], "compute_80", True),
+        (["--ptxas-option=-v"], "compute_80 sm_80", False),
+        (["--ptxas-option=-v"], "gfx90a", False),
+        (["--cuda-option=-G"], "sm_90", True),
+        (["--hip-option=-g"], "gfx90a", True),
+        (["-DN=1", "--producer", "true {output}"], "sm_90", True),
+        (["-DN=1", "--producer", "true {output} {definitions}"], "sm_90", False),
+        (["--compile-option=-g", "--producer", "true {output}"], "sm_90", True),
+        (["--link-option=-s", "--producer", "true {output} {options}"], "gfx90a", True),
+    ],
+)
+def test_a_setting_that_reaches_no_step_is_noted(project, flags, targets, noted):
+    notes = project.build("k.c", *flags, "--dry-run", targets=targets).stderr
+    assert notes.count(f"{flags[0]} has no effect on") == noted
+
+
+@pytest.mark.parametrize(("flag", "words"), [("-D1X", "not NAME"), ("--attribute=a:b=c", "no ':'")])
+def test_a_malformed_setting_is_refused_in_any_section(project, flag, words):
+    assert words in project.build("k.c", "--for", "sm_90", flag, targets="host", status=2).stderr
+
+
 def test_each_kind_of_option_reaches_its_tool(project, llvm):
     project.write("tuned.c", '#include "tuned.h"\nDEVBIN_KERNEL void NAME(void) {}')
     project.write("include/tuned.h", "#include <devbin/kernel.h>")
@@ -119,6 +220,8 @@ def test_each_kind_of_option_reaches_its_tool(project, llvm):
     [
         ("sm_90a", "9.0", "sm_90a"),
         ("sm_100f", "10.0 10.3", "sm_100f"),
+        ("sm_120f", "12.1a", "sm_121a"),
+        ("sm_90a", "compute_90a", "compute_90a"),
         ("sm_90a", "compute_90 sm_90", "sm_90a"),
         ("compute_80", "sm_75 sm_86 compute_75 compute_90", "sm_86 compute_90"),
         ("nvidia-all", "gfx90a sm_90a compute_75", "sm_90a compute_75"),

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -57,7 +58,8 @@ def test_containers_are_what_the_vendors_tools_read(project, llvm):
 def test_a_dry_run_prints_what_a_verbose_build_runs_and_writes_nothing(project):
     planned = project.build("k.c", "--dry-run", targets="gfx90a sm_90 host").stdout.splitlines()
     assert not project.out.exists()
-    ran = project.build("k.c", "--verbose", targets="gfx90a sm_90 host").stderr.splitlines()
+    ran = project.build("k.c", "--verbose", targets="gfx90a sm_90 host").stderr
+    ran = re.sub(r"/stubs/\w+\.c", "/stubs/HASH.c", ran).splitlines()
     assert sorted(ran) == sorted(line for line in planned if not line.startswith("#"))
 
 

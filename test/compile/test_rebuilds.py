@@ -41,6 +41,40 @@ def test_a_header_two_includes_deep_rebuilds_only_its_users(project):
     assert rebuilt(project, *flags) == EACH_KIND.split()
 
 
+def test_the_projects_system_folders_are_watched_and_the_compilers_are_not(project):
+    project.kernel(before="#include <own.h>\n#include <string.h>")
+    project.write("sys/own.h", "")
+    project.write("k.cu", "#include <own.h>\n#include <cuda/std/cstdint>\n#include <vector>")
+    flags = ["k.c", "--compile-option=-isystem", "--compile-option=sys"]
+    flags += ["--for", "compute_80", "--source", "k.cu"]
+    rebuilt(project, *flags)
+    for image in project.manifest()["images"]:
+        assert [header["path"] for header in image["headers"]] == ["../sys/own.h"]
+    project.write("sys/own.h", "\n")
+    assert rebuilt(project, *flags) == EACH_KIND.split()
+
+
+@pytest.mark.parametrize(
+    ("option", "target"),
+    [
+        ("--compile-option=@named", "gfx90a"),
+        ("--compile-option=@named", "host"),
+        ("--link-option=named", "gfx90a"),
+        ("--link-option=-l:named", "gfx90a"),
+        ("--link-option=-Wl,@named", "host"),
+    ],
+)
+def test_a_file_that_an_option_names_is_watched(project, option, target):
+    project.kernel()
+    project.write("named", "\n")
+    flags = ["k.c", option, "--link-option=-L."]
+    rebuilt(project, *flags, targets=target)
+    assert rebuilt(project, *flags, targets=target) == []
+    project.write("named", "\n\n")
+    assert "named" in devbin("verify", project.out, status=1).stderr
+    assert rebuilt(project, *flags, targets=target) == [target]
+
+
 def test_changed_flags_a_changed_compiler_and_a_damaged_image_rebuild(project, llvm):
     project.kernel()
     clang = project.write("clang", f"#!/bin/sh\nexec '{llvm}/clang' \"$@\"\n", executable=True)
@@ -140,3 +174,14 @@ def test_output_is_the_same_from_any_folder_at_any_time_with_any_parallelism(new
         )
     assert projects[0].files() == projects[1].files()
     assert not any(tmp_path.name.encode() in content for content in projects[0].files().values())
+
+
+def test_debug_information_is_the_same_from_any_folder(new_project):
+    projects = [new_project("first"), new_project("second place/deeper")]
+    projects[1].work_folder = projects[1].root / "work"
+    for project, spell in zip(projects, [str, projects[1].root.joinpath], strict=True):
+        project.write("h.h", "static DEVBIN_FN int h(int i) { return 3 * i; }")
+        project.kernel("k.c", "*y = h(y[1]);", '#include "h.h"')
+        project.build(spell("k.c"), "--compile-option=-g", targets=EACH_KIND)
+    first, second = (project.files() for project in projects)
+    assert [name for name in first if first[name] != second[name]] == []

@@ -1,6 +1,7 @@
 """The languages that a module may hold, alone and mixed."""
 
 import json
+import struct
 import sys
 
 import pytest
@@ -81,6 +82,41 @@ def test_calls_between_cuda_sources_need_relocatable_code(project):
     assert "relocatable" in failure.stderr
     project.build("a.cu", "b.cu", "--relocatable", targets="sm_90")
     assert project.kernels("sm_90") == ["k"]
+
+
+def test_a_template_kernel_may_be_instantiated_in_two_sources(project):
+    for name in ["a.cu", "b.cu"]:
+        project.write(
+            name,
+            """#include <cub/device/device_for.cuh>
+            template <class T> __global__ void zero(T* y) { *y = 0; }
+            template __global__ void zero(int*);""",
+        )
+    assert project.build("a.cu", "b.cu", targets="sm_90").stderr == ""
+    zero, empty = project.kernels("sm_90")
+    assert zero == "_Z4zeroIiEvPT_" and "EmptyKernel" in empty
+
+    for name in ["a.cu", "b.cu"]:
+        project.write(name, "template <class T> struct Box {}; __global__ void k(Box<int>) {}")
+    assert "defined in both" in project.build("a.cu", "b.cu", targets="sm_90", status=1).stderr
+
+
+def test_a_variable_that_the_host_can_no_longer_name_is_noted(project):
+    for name in ["a", "b"]:
+        project.write(
+            f"{name}.cu",
+            f"""__constant__ int table[2]; namespace {{ __device__ int own; }}
+            __global__ void {name}(int* y) {{ *y = table[own++] + "text"[*y]; }}""",
+        )
+    (note,) = project.build("a.cu", "b.cu", targets="compute_90").stderr.splitlines()
+    assert "'table' is in both 'a.cu' and 'b.cu'" in note
+
+
+def test_a_form_feed_in_ptx_is_white_space(project):
+    project.kernel()
+    project.write("store.ptx", "\f" + STORE_PTX.replace(".visible", "\f.visible"))
+    project.build("k.c", "store.ptx", targets="compute_80")
+    assert project.kernels("compute_80") == ["k", "store"]
 
 
 def test_line_numbers_survive_the_joining_of_ptx(project):
@@ -167,8 +203,8 @@ def test_bitcode_serves_both_vendors(project, llvm):
 
 @pytest.mark.parametrize("target", ["gfx90a", "sm_90", "compute_90", "host"])
 def test_a_function_that_no_source_defines_is_an_error(project, target):
-    project.kernel("k.c", "*y = absent(*y);", "int absent(int);")
-    assert "absent" in project.build("k.c", targets=target, status=1).stderr
+    project.kernel("k.c", "*y = cuda_helper(*y);", "int cuda_helper(int);")
+    assert "cuda_helper" in project.build("k.c", targets=target, status=1).stderr
 
 
 def test_ptx_for_a_later_gpu_is_refused(project):
@@ -236,6 +272,20 @@ def test_a_producers_output_is_checked_against_the_target(project):
 def test_a_vendor_with_no_compiler_asks_for_a_producer(project):
     project.kernel()
     assert "name a producer" in project.build("k.c", targets="Ascend910B1", status=3).stderr
+
+
+def test_an_ascend_image_goes_from_its_producer_to_the_choice(project):
+    path = project.root / "made.o"
+    run("cc", "-c", project.write("add.c", "void add(void) {}"), "-o", path)
+    host_object = path.read_bytes()
+    path.write_bytes(host_object[:16] + struct.pack("<HH", 2, 0x1029) + host_object[20:])
+    flags = ["--producer", "cp made.o {output}", "--attribute", "core=vector"]
+    project.build(*flags, targets="Ascend910B1")
+    pack = project.root / "add.dbpack"
+    devbin("pack", f"add={project.out}", "-o", pack)
+    answer = devbin("select", pack, "--device", "Ascend910B1", "--json").stdout
+    (choice,) = json.loads(answer)["modules"]
+    assert (choice["target"], choice["attributes"]) == ("Ascend910B1", {"core": "vector"})
 
 
 def build_triton_kernel(project, targets):

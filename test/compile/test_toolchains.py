@@ -231,15 +231,25 @@ def test_each_supported_release_builds_every_kernel(project, device_libs, llvm_s
     assert project.targets() == ["compute_75", "gfx11-generic", amd, thor, "sm_90a"]
     assert [len(project.kernels(target)) for target in project.targets()] == [8] * 5
 
-    project.write("cub.cu", "#include <cub/warp/warp_reduce.cuh>\n__global__ void cuda() {}")
+    wide = ["--wave-size", 64, SOURCE_DIR / "test/compile/kernels/lanes.c"]
+    project.build(*wide, *flags, targets="gfx1030 gfx1100")
+
+    project.write("cub.cu", "#include <cub/warp/warp_reduce.cuh>\n__global__ void other() {}")
     project.write("bare.c", "__attribute__((KIND)) void bare(int* y) { *y = 1; }")
     sections = ["--for", "gfx90a", "-DKIND=amdgpu_kernel", "--for", "sm_80", "-DKIND=nvptx_kernel"]
     project.build("bare.c", *flags, *sections, "--source", "cub.cu", targets="gfx90a sm_80")
     assert project.kernels("gfx90a") == ["bare"]
-    assert {"bare", "_Z4cudav"} <= set(project.kernels("sm_80"))
+    assert {"bare", "_Z5otherv"} <= set(project.kernels("sm_80"))
 
 
 def test_a_user_with_no_cache_folder_can_still_build(project):
     env = {"HOME": "/dev/null", "XDG_CACHE_HOME": ""}
     devbin("build", "k.c", "--targets", "host", "-o", "out", cwd=project.root, env=env)
     assert project.kernels("host") == ["k"]
+
+
+def test_selectors_expand_with_no_regard_to_the_toolchain(project):
+    env = {"DEVBIN_TOOLCHAIN": "bogus"}
+    assert devbin("targets", "sm_90", env=env).stdout == "sm_90\n"
+    assert "--check" in devbin("targets", "sm_90", "--cuda-root", "/", status=2).stderr
+    assert "unknown toolchain" in project.build("k.c", targets="host", env=env, status=2).stderr

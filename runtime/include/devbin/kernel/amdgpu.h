@@ -37,8 +37,31 @@ DEVBIN_INLINE_ uint64_t devbin_ballot(bool condition) {
   return __builtin_amdgcn_ballot_w64(condition);
 }
 /* ds_bpermute addresses lanes in bytes. */
-DEVBIN_INLINE_ uint32_t devbin_shuffle_word_(uint32_t word, uint32_t lane) {
+DEVBIN_INLINE_ uint32_t devbin_permute_(uint32_t word, uint32_t lane) {
   return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(lane * 4), (int)word);
+}
+DEVBIN_INLINE_ uint32_t devbin_shuffle_word_(uint32_t word, uint32_t lane) {
+  uint32_t result = devbin_permute_(word, lane);
+#if !defined(__GFX9__) && !defined(__GFX12__)
+  /* On gfx10 and gfx11 it stays within each half of a wave of 64. */
+  if (devbin_lane_count() == 32) return result;
+  bool crosses = (lane ^ devbin_lane_id()) >= 32;
+#ifdef __GFX11__
+  /* This swaps the halves, but a lane that has ended passes nothing on. */
+  if (devbin_ballot(true) == ~(uint64_t)0) {
+    uint32_t other = devbin_permute_(__builtin_amdgcn_permlane64(word), lane);
+    return crosses ? other : result;
+  }
+#endif
+  /* v_readlane reaches any lane, one at a time. */
+  for (uint64_t waiting = devbin_ballot(crosses); waiting != 0;) {
+    uint32_t from = (uint32_t)__builtin_amdgcn_readlane(lane, __builtin_ctzll(waiting));
+    uint32_t value = (uint32_t)__builtin_amdgcn_readlane(word, from);
+    result = lane == from ? value : result;
+    waiting &= ~devbin_ballot(lane == from);
+  }
+#endif
+  return result;
 }
 
 #define DEVBIN_FLOAT_SYMBOL_(name) "__ocml_" #name "_f32"

@@ -7,8 +7,7 @@
  *   devbin_shuffle_xor(v, mask)     the v of lane id ^ mask
  *   devbin_shuffle_up(v, delta)     of lane id - delta; where there is none, this lane's
  *   devbin_shuffle_down(v, delta)   of lane id + delta; likewise
- *   devbin_lane_sum(v)              in each lane, the sum over the wave, whose last lanes may be
- * gone
+ *   devbin_lane_sum(v)              in each lane, the wave's sum; its last lanes may have ended
  *
  * v is any arithmetic type of up to 8 bytes. The v of a lane that has ended is not defined. */
 #ifndef DEVBIN_KERNEL_LANES_H_
