@@ -18,7 +18,7 @@ target_include_directories(devbin_runtime INTERFACE
 target_link_libraries(devbin_runtime PRIVATE ${libraries})
 if(BUILD_SHARED_LIBS)
   set(exports "${devbin_SOURCE_DIR}/build_tools/cmake/package/exports.map")
-  target_compile_definitions(devbin_runtime_objects PRIVATE DEVBIN_BUILDING_SHARED)
+  target_compile_definitions(devbin_runtime_objects PRIVATE DEVBIN_BUILDING_SHARED_)
   foreach(target IN ITEMS devbin_runtime_objects devbin_matching)
     # -O3 doubles the library, whose time goes into drivers and zstd.
     target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections

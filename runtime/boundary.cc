@@ -2,27 +2,38 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 
 namespace devbin {
 namespace {
 
 // Not thread_local: such a string is gone by the time static destructors run, and its destructor
 // would pin our library in memory.
-pthread_key_t last_error_key() {
-  static const pthread_key_t key = [] {
-    pthread_key_t created{};
-    pthread_key_create(&created, std::free);
-    return created;
-  }();
-  return key;
+constinit pthread_key_t last_error_key{};
+constinit std::atomic<bool> has_last_error_key = false;
+
+char* last_error() {
+  return has_last_error_key ? static_cast<char*>(pthread_getspecific(last_error_key)) : nullptr;
 }
 
 void set_last_error(const char* message) {
-  void* previous = pthread_getspecific(last_error_key());
-  pthread_setspecific(last_error_key(), strdup(message));
+  static constinit std::once_flag once;
+  std::call_once(once,
+                 [] { has_last_error_key = pthread_key_create(&last_error_key, std::free) == 0; });
+  if (!has_last_error_key) return;
+  char* previous = last_error();
+  pthread_setspecific(last_error_key, strdup(message));
   std::free(previous);
+}
+
+// A process has 1,024 keys, and may load our library more often. The priority puts this after the
+// library's static destructors.
+[[gnu::destructor(101)]] void delete_last_error_key() {
+  std::free(last_error());
+  if (has_last_error_key.exchange(false)) pthread_key_delete(last_error_key);
 }
 
 devbin_status status_of(Fault fault) {
@@ -67,6 +78,6 @@ devbin_status record_exception() noexcept {
 }  // namespace devbin
 
 const char* devbin_last_error(void) {
-  const void* message = pthread_getspecific(devbin::last_error_key());
-  return message != nullptr ? static_cast<const char*>(message) : "";
+  const char* message = devbin::last_error();
+  return message != nullptr ? message : "";
 }

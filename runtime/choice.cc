@@ -29,6 +29,7 @@ void use_best_image(const OpenPack& pack, const ModuleName& name, const DeviceMo
   candidates.reserve(entries.size());
   for (const TocEntry& entry : entries)
     candidates.push_back({std::string(entry.target), entry.rule});
+  check_device_name(candidates, device);
   const std::string pack_note = pack.note().empty() ? "" : "\n  note: " + pack.note();
 
   Fault outcome = Fault::kNoMatch;

@@ -1,18 +1,15 @@
 #include "runtime/device.h"
 
-#include <atomic>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <vector>
 
 #include "runtime/log.h"
+#include "runtime/process_exit.h"
 #include "targets/error.h"
 
 namespace devbin {
 namespace {
-
-constinit std::atomic<bool> exit_has_begun = false;
 
 // A driver that failed to open is tried again, as the program may load one later.
 class OpenBackend {
@@ -25,8 +22,7 @@ class OpenBackend {
     const std::scoped_lock lock(mutex_);
     if (!backend_) {
       backend_ = about(name(), entry_.open);
-      // After the driver's own handlers, and so run before them.
-      std::atexit([] { exit_has_begun = true; });
+      watch_for_exit();
     }
     return *backend_;
   }
@@ -43,8 +39,12 @@ class OpenBackend {
     device->name = entry_.numbered ? concat(name(), ':', device->description.ordinal) : entry_.name;
     device->model = device->description.model.text();
     device->driver = device->description.model.driver.text();
-    device->info = {device->name.c_str(), device->model.c_str(),
-                    device->description.product.c_str(), device->driver.c_str(), native};
+    device->info = {device->name.c_str(),
+                    device->model.c_str(),
+                    device->description.product.c_str(),
+                    device->driver.c_str(),
+                    native,
+                    device->description.model.loads_generics};
     return *(by_native_[native] = devices_.emplace_back(std::move(device)).get());
   }
 
@@ -129,7 +129,5 @@ Context& live_context(const devbin_device& device) {
   if (!device.context->alive()) fail(Fault::kUsage, device.name, ": ", kContextDestroyed);
   return *device.context;
 }
-
-bool process_is_exiting() { return exit_has_begun; }
 
 }  // namespace devbin

@@ -27,7 +27,4 @@ devbin_device& adopted_device(std::string_view backend, void* native);
 /// Throws where the caller has destroyed the vendor's context.
 Context& live_context(const devbin_device& device);
 
-/// True once exit handlers run. A driver may be gone by then, so what it holds is left to it.
-bool process_is_exiting();
-
 }  // namespace devbin

@@ -1,6 +1,7 @@
 // The C API for devices and their memory.
 #include "runtime/boundary.h"
 #include "runtime/device.h"
+#include "runtime/process_exit.h"
 
 using namespace devbin;
 

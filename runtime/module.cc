@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "runtime/choice.h"
+#include "runtime/process_exit.h"
 
 namespace devbin {
 namespace {

@@ -24,6 +24,19 @@ struct devbin_image {
   std::optional<Payload> payload;
 };
 
+namespace {
+
+devbin_image* select_image(const OpenPack& pack, const char* module, const DeviceModel& device) {
+  std::unique_ptr<devbin_image> best;
+  use_best_image(pack, pack.parse_name(module), device, [&](const TocEntry& entry) {
+    best = std::make_unique<devbin_image>(pack, entry);
+    if (!entry.side_file.empty()) best->data();  // Only reading it shows that it is there.
+  });
+  return best.release();
+}
+
+}  // namespace
+
 devbin_status devbin_pack_open_file(const char* path, devbin_pack** pack) {
   return guarded([&] {
     devbin_pack*& opened = cleared(pack, "pack");
@@ -71,13 +84,17 @@ devbin_status devbin_pack_select(devbin_pack* pack, const char* module, const ch
   return guarded([&] {
     devbin_image*& chosen = cleared(image, "image");
     const OpenPack& open = OpenPack::of(given(pack, "pack"));
-    const DeviceModel device = parse_device_model(&given(model, "model"), driver ? driver : "");
-    std::unique_ptr<devbin_image> best;
-    use_best_image(open, open.parse_name(module), device, [&](const TocEntry& entry) {
-      best = std::make_unique<devbin_image>(open, entry);
-      if (!entry.side_file.empty()) best->data();  // Only reading it shows that it is there.
-    });
-    chosen = best.release();
+    chosen = select_image(open, module,
+                          parse_device_model(&given(model, "model"), driver ? driver : ""));
+  });
+}
+
+devbin_status devbin_device_select(devbin_device* device, devbin_pack* pack, const char* module,
+                                   devbin_image** image) {
+  return guarded([&] {
+    devbin_image*& chosen = cleared(image, "image");
+    chosen = select_image(OpenPack::of(given(pack, "pack")), module,
+                          given(device, "device").description.model);
   });
 }
 

@@ -92,11 +92,15 @@ void MapRow::read(const std::string& key, std::vector<std::string>& value) {
 }
 
 void MapRow::read_groups(const std::string& key, std::vector<std::string>& groups) {
+  const std::vector<std::string> reserved = {"host", "native"};
   std::vector<std::string> added;
   read(key, added);
   for (const std::string& group : added) {
     if (!is_spelled_with(lower_case(group), "+-_")) {
       refuse(key, concat("'", group, "' cannot be a selector; use letters, digits, +, - and _"));
+    }
+    if (has_name(reserved, group)) {
+      refuse(key, concat("'", group, "' is a selector of devbin's own; pick another name"));
     }
     if (!has_name(groups, group)) groups.push_back(group);
   }

@@ -91,7 +91,8 @@ void set_driver(DeviceModel& device, const Driver& driver) {
 
 DeviceModel parse_device_model(std::string_view model, std::string_view driver) {
   const std::vector<std::string_view> parts = split(model, ":");
-  if (parts.empty() || parts.size() != static_cast<size_t>(std::ranges::count(model, ':')) + 1) {
+  if (parts.empty() || parse_number(parts[0].substr(0, 1)) ||
+      parts.size() != static_cast<size_t>(std::ranges::count(model, ':')) + 1) {
     fail(Fault::kUsage, "'", model, "' is not a device; write one like sm_89 or gfx90a:xnack-");
   }
   DeviceModel device{.name = std::string(parts[0])};
@@ -133,6 +134,21 @@ std::string misfit(const Rule& rule, const DeviceModel& device) {
     return concat("this runtime loads no generic code, which needs ", rule.least_driver.text());
   }
   return "";
+}
+
+void check_device_name(std::span<const Candidate> candidates, const DeviceModel& device) {
+  for (const auto& [target, rule] : candidates) {
+    const std::string& family = rule.least_driver.family;
+    if (!serves(rule, device)) {
+      if (lower_case(target) != lower_case(device.name)) continue;
+      fail(Fault::kUsage, "'", device.name, "' is a target, not a device; it serves ",
+           spell_device_list(rule.serves));
+    }
+    if (!family.empty() && !device.driver.family.empty() && family != device.driver.family) {
+      fail(Fault::kUsage, "'", device.driver.text(), "' is not a driver for ", device.name,
+           "; name a ", family, " release");
+    }
+  }
 }
 
 std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,

@@ -61,6 +61,10 @@ struct Candidate {
   Rule rule;
 };
 
+/// For a device that a user has named, where no map can check it. Throws kUsage where the
+/// candidates show that it is a target and no device, or that its driver is another vendor's.
+void check_device_name(std::span<const Candidate> candidates, const DeviceModel& device);
+
 /// The indices of the candidates that fit, best first, whatever their order.
 std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
                                     const DeviceModel& device);

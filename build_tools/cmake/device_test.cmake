@@ -45,6 +45,9 @@ function(devbin_add_device_test)
     string(SUBSTRING "${arg_COMMAND}" ${length} -1 arguments)
     set(arg_COMMAND "$<TARGET_FILE:${program}>${arguments}")
   endif()
+  # A list drops an empty argument, so each becomes an expression that gives one.
+  string(REGEX REPLACE ";(;|$)" ";$<0:>\\1" arg_COMMAND "${arg_COMMAND}")
+  string(REPLACE ";;" ";$<0:>;" arg_COMMAND "${arg_COMMAND}")
   add_test(NAME "${arg_NAME}" COMMAND ${words} ${arg_COMMAND}
            WORKING_DIRECTORY "${arg_WORKING_DIRECTORY}")
   set_tests_properties("${arg_NAME}" PROPERTIES SKIP_RETURN_CODE 77 LABELS "${labels}")

@@ -2,6 +2,7 @@
 // otherwise becomes the test, holding those devices and seeing no others.
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include "build_tools/commands/native_devices.h"
 #include "build_tools/running/devices.h"
 #include "build_tools/system/files.h"
+#include "build_tools/system/process.h"
 #include "targets/error.h"
 #include "targets/selectors.h"
 
@@ -28,19 +30,19 @@ constexpr const char* kOptInVariable = "DEVBIN_OPT_IN_TESTS";
 struct TestVendor {
   const char* name;
   const char* backend;
-  const char* filter;        ///< The variable that lists the devices which its driver shows.
-  const char* upper_filter;  ///< Narrows those again, by index, in a runtime above that driver.
+  const char* filter;  ///< The variable that lists the devices which its driver shows.
+  /// The first of these that is set narrows those again, by index, in a runtime above that driver.
+  std::array<const char*, 2> upper_filters;
 };
 
 /// In order of preference.
 constexpr TestVendor kTestVendors[] = {
-    {"nvidia", "cuda", "CUDA_VISIBLE_DEVICES", nullptr},
-    {"amdgpu", "hsa", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"},
-    {"host", "host", nullptr, nullptr},
+    {"nvidia", "cuda", "CUDA_VISIBLE_DEVICES", {}},
+    {"amdgpu", "hsa", "ROCR_VISIBLE_DEVICES", {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}},
+    {"host", "host", nullptr, {}},
 };
 
 struct TestDevice {
-  std::string name;
   std::string filter_id;  ///< As the vendor's filter names it, whatever filter is in force now.
   DeviceModel model;
 };
@@ -50,52 +52,63 @@ struct TestDevice {
   std::exit(kTestSkipped);
 }
 
-std::vector<std::string_view> filter_in_force(const char* variable) {
+/// Nothing where the variable is unset; an empty one hides every device.
+std::optional<std::vector<std::string_view>> filter_in_force(const char* variable) {
   const char* value = variable ? std::getenv(variable) : nullptr;
-  return split(value ? value : "", ", ");
+  return value ? std::optional(split(value, ", ")) : std::nullopt;
 }
 
-std::vector<TestDevice> test_devices_of(const TestVendor& vendor) {
-  const auto shown = filter_in_force(vendor.filter);
-  const auto allowed = filter_in_force(vendor.upper_filter);
+/// Adds to `seen` a description of each device, and of a driver that fails.
+std::vector<TestDevice> test_devices_of(const TestVendor& vendor, std::vector<std::string>& seen) {
+  const auto shown = filter_in_force(vendor.filter).value_or(std::vector<std::string_view>());
+  auto allowed = filter_in_force(vendor.upper_filters[0]);
+  if (!allowed) allowed = filter_in_force(vendor.upper_filters[1]);
+  const BackendSurvey survey = survey_backend(vendor.backend);
+  if (survey.broken) seen.push_back(concat("a driver that fails (", survey.problem, ")"));
   std::vector<TestDevice> devices;
-  for (const devbin_device* device : survey_backend(vendor.backend).devices) {
+  for (const devbin_device* device : survey.devices) {
     const devbin_device_info& info = *devbin_device_get_info(device);
     const std::string_view number = split(info.name, ":").back();
-    if (!allowed.empty() && std::ranges::count(allowed, number) == 0) continue;
+    if (allowed && std::ranges::count(*allowed, number) == 0) continue;
     const size_t index = parse_number(number).value_or(0);
-    devices.push_back({info.name, std::string(index < shown.size() ? shown[index] : number),
+    devices.push_back({std::string(index < shown.size() ? shown[index] : number),
                        parse_device_model(info.model, info.driver)});
+    devices.back().model.loads_generics = info.loads_generics != 0;
+    seen.push_back(concat(info.name, " (", info.model, *info.driver ? ", " : "", info.driver,
+                          info.loads_generics ? "" : ", no generic code", ")"));
   }
   return devices;
 }
 
 /// One file for each device of the machine, shared by all users and build folders.
-int open_device_lock(const TestVendor& vendor, const TestDevice& device) {
-  std::string name = concat("devbin-device-", vendor.name, "-", device.filter_id, ".lock");
+int open_device_lock(const TestVendor& vendor, const std::string& filter_id) {
+  std::string name = concat("devbin-device-", vendor.name, "-", filter_id, ".lock");
   std::ranges::replace(name, '/', '_');
   const fs::path path = fs::temp_directory_path() / name;
   // In a sticky folder, Linux refuses O_CREAT on another user's file.
   int lock = open(path.c_str(), O_RDONLY | O_NOFOLLOW);
-  if (lock < 0) lock = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_CREAT, 0444);
-  if (lock < 0) fail(Fault::kSystem, "cannot open ", path.string(), ": ", std::strerror(errno));
+  if (lock < 0) {
+    lock = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_CREAT, 0444);
+    if (lock < 0) fail(Fault::kSystem, "cannot open ", path.string(), ": ", std::strerror(errno));
+    fchmod(lock, 0444);  // Whatever the umask.
+  }
   return lock;
 }
 
 /// Takes `count` devices at once or none, so that waiting tests never block each other. The locks
 /// outlive exec, and end with the test however it ends.
 std::vector<std::string> hold_devices(const TestVendor& vendor,
-                                      const std::vector<TestDevice>& devices, size_t count) {
+                                      const std::vector<std::string>& devices, size_t count) {
   std::vector<int> locks;
   locks.reserve(devices.size());
-  for (const TestDevice& device : devices) locks.push_back(open_device_lock(vendor, device));
+  for (const std::string& device : devices) locks.push_back(open_device_lock(vendor, device));
   while (true) {
     std::vector<std::string> held;
     for (size_t i = 0; i < locks.size() && held.size() < count; ++i) {
       if (flock(locks[i], LOCK_EX | LOCK_NB) == 0) {
-        held.push_back(devices[i].filter_id);
+        held.push_back(devices[i]);
       } else if (errno != EWOULDBLOCK) {
-        fail(Fault::kSystem, "cannot lock ", devices[i].name, ": ", std::strerror(errno));
+        fail(Fault::kSystem, "cannot lock device ", devices[i], ": ", std::strerror(errno));
       }
     }
     if (held.size() == count) return held;
@@ -108,11 +121,20 @@ void show_only_devices(const TestVendor& owner, const std::vector<std::string>& 
   for (const TestVendor& vendor : kTestVendors) {
     if (vendor.filter) setenv(vendor.filter, &vendor == &owner ? join(held, ",").c_str() : "", 1);
   }
-  if (!owner.upper_filter) return;
+  if (!owner.upper_filters[0]) return;
   // Unset, it would defer to another vendor's filter, which now hides everything.
   std::vector<std::string> all;
   while (all.size() < held.size()) all.push_back(std::to_string(all.size()));
-  setenv(owner.upper_filter, join(all, ",").c_str(), 1);
+  setenv(owner.upper_filters[0], join(all, ",").c_str(), 1);
+}
+
+[[noreturn]] void become(std::vector<std::string> command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  execvp(words[0], words.data());
+  fail(Fault::kBadInput, "cannot run ", command[0], ": ", std::strerror(errno));
 }
 
 class RunDeviceTestCommand : public Command {
@@ -124,25 +146,27 @@ class RunDeviceTestCommand : public Command {
     flags.option("--targets", targets_, "A device must run one of these", {"LIST"});
     flags.option("--devices", count_, "How many, of one vendor", {"N"});
     flags.flag("--opt-in", opt_in_, concat("Skip unless ", kOptInVariable, "=1"));
+    flags.option("--among", among_, "A device that was found to fit", {"ID"});
     flags.option("command", command_, "The test; with none, only check the options", {});
   }
 
   void run(const TargetMap& map) override {
     // Checking the options must not open a driver, nor fail for lack of one.
     if (command_.empty()) return check_options(map);
-    const char* opted_in = std::getenv(kOptInVariable);
-    if (opt_in_ && !(opted_in && std::string_view(opted_in) == "1")) {
+    if (opt_in_ && environment_variable(kOptInVariable) != "1") {
       skip_test(concat("the test is opt-in; set ", kOptInVariable, "=1 to run it"));
     }
     std::vector<std::string> seen;
     const std::vector<Request> requests = wanted_targets(map);
     for (const TestVendor& vendor : kTestVendors) {
       if (!wants(vendor, requests)) continue;
-      const std::vector<TestDevice> devices = fitting_devices(map, vendor, requests, seen);
+      if (!among_.empty()) run_on(vendor);
+      const std::vector<std::string> devices = fitting_devices(map, vendor, requests, seen);
       if (devices.size() < count_) continue;
-      show_only_devices(vendor, vendor.filter ? hold_devices(vendor, devices, count_)
-                                              : std::vector<std::string>());
-      become_test();
+      if (!vendor.filter && seen.size() > 1) {
+        std::fprintf(stderr, "on the CPU; found %s\n", join(seen, ", ").c_str());
+      }
+      start_anew(vendor, devices);
     }
     skip_test(concat("needs ", count_, vendor_.empty() ? "" : " ", vendor_, " device(s)",
                      targets_.empty() ? "" : " for ", targets_, "; found ",
@@ -173,37 +197,41 @@ class RunDeviceTestCommand : public Command {
                                [&](auto& one) { return one.target.vendor == vendor.name; });
   }
 
-  /// Adds a description of each of the vendor's devices to `seen`.
-  static std::vector<TestDevice> fitting_devices(const TargetMap& map, const TestVendor& vendor,
-                                                 const std::vector<Request>& requests,
-                                                 std::vector<std::string>& seen) {
-    std::vector<TestDevice> devices = test_devices_of(vendor);
-    for (const TestDevice& device : devices) {
-      const std::string driver = device.model.driver.text();
-      seen.push_back(
-          concat(device.name, " (", device.model.text(), driver.empty() ? "" : ", ", driver, ")"));
-    }
-    std::erase_if(devices, [&](const TestDevice& device) {
-      return !requests.empty() && std::ranges::none_of(requests, [&](const Request& request) {
+  static std::vector<std::string> fitting_devices(const TargetMap& map, const TestVendor& vendor,
+                                                  const std::vector<Request>& requests,
+                                                  std::vector<std::string>& seen) {
+    std::vector<std::string> fitting;
+    for (const TestDevice& device : test_devices_of(vendor, seen)) {
+      const auto fits = [&](const Request& request) {
         return misfit(map.rule(request.target), device.model).empty();
-      });
-    });
-    return devices;
+      };
+      if (requests.empty() || std::ranges::any_of(requests, fits))
+        fitting.push_back(device.filter_id);
+    }
+    return fitting;
   }
 
-  [[noreturn]] void become_test() {
-    std::vector<char*> words;
-    words.reserve(command_.size() + 1);
-    for (std::string& word : command_) words.push_back(word.data());
-    words.push_back(nullptr);
-    execvp(words[0], words.data());
-    fail(Fault::kBadInput, "cannot run ", command_[0], ": ", std::strerror(errno));
+  /// Looking at the devices took a context on each, which a test that waits must not hold.
+  [[noreturn]] void start_anew(const TestVendor& vendor,
+                               const std::vector<std::string>& devices) const {
+    std::vector<std::string> words = {"/proc/self/exe", "run-device-test", "--vendor",
+                                      vendor.name,      "--devices",       concat(count_)};
+    for (const std::string& device : devices) words.push_back("--among=" + device);
+    words.emplace_back("--");
+    words.insert(words.end(), command_.begin(), command_.end());
+    become(words);
+  }
+
+  [[noreturn]] void run_on(const TestVendor& vendor) const {
+    show_only_devices(vendor, vendor.filter ? hold_devices(vendor, among_, count_) : among_);
+    become(command_);
   }
 
   std::string vendor_;
   std::string targets_;
   uint32_t count_ = 1;
   bool opt_in_ = false;
+  std::vector<std::string> among_;
   std::vector<std::string> command_;
 };
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "build_tools/commands/build_flags.h"
+#include "build_tools/running/crash_notice.h"
 #include "build_tools/running/devices.h"
 #include "build_tools/toolchain/survey.h"
 #include "targets/error.h"
@@ -111,6 +112,7 @@ class DoctorCommand final : public Command {
       print_doctor_report(report_);
     }
     if (!failed_.empty()) fail(Fault::kFailed, "the self-test failed on ", join(failed_, ", "));
+    if (!broken_.empty()) fail(Fault::kDriver, join(broken_, "\n  "));
   }
 
  private:
@@ -128,6 +130,7 @@ class DoctorCommand final : public Command {
 
   void add_backend(const char* backend) {
     const BackendSurvey survey = survey_backend(backend);
+    if (survey.broken) broken_.push_back(survey.problem);
     report_["drivers"].push_back(
         {{"backend", backend}, {"devices", survey.devices.size()}, {"problem", survey.problem}});
     for (devbin_device* device : survey.devices) {
@@ -137,6 +140,8 @@ class DoctorCommand final : public Command {
                             {"product", info.product},
                             {"driver", info.driver}};
       if (!no_self_test_) {
+        report_crashes_as(concat("the self-test crashed on ", info.name,
+                                 "; --no-self-test gives the rest of the report"));
         entry["self_test"] = self_test(device);
         if (entry["self_test"]["result"] == "failed") failed_.emplace_back(info.name);
       }
@@ -149,6 +154,7 @@ class DoctorCommand final : public Command {
   ToolchainOptions toolchain_options_;
   DoctorReport report_;
   std::vector<std::string> failed_;
+  std::vector<std::string> broken_;
 };
 
 const bool kDoctorRegistered = register_command<DoctorCommand>(

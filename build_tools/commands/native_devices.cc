@@ -12,6 +12,7 @@ std::vector<std::string> native_devices() {
       models.push_back(parse_device_model(devbin_device_get_info(device)->model).name);
     }
   }
+  if (models.empty()) refuse_broken_drivers("name the targets");
   return models;
 }
 

@@ -3,14 +3,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "build_tools/commands/build_flags.h"
 #include "build_tools/commands/native_devices.h"
+#include "build_tools/running/crash_notice.h"
 #include "build_tools/running/devices.h"
 #include "build_tools/running/npy.h"
 #include "build_tools/running/trial_launch.h"
 #include "build_tools/running/trial_pack.h"
+#include "build_tools/system/process.h"
 #include "targets/error.h"
 #include "targets/selectors.h"
 
@@ -78,11 +79,12 @@ class RunCommand final : public Command {
     flags.option("--module", module_, "Where the input has several", {"MODULE[@VARIANT]"});
     flags.option("--device", device_,
                  "cuda:0, hip:0, hsa:0 or host; by default the first that fits", {"D"});
-    flags.option("--target", target_,
-                 "What to build; else DEVBIN_TARGET, TEST_GPU_ARCH, or the device's", {"T"});
+    flags.option("--target,--targets", target_,
+                 "What to build or load; else DEVBIN_TARGET, TEST_GPU_ARCH, or the device's",
+                 {"T"});
     flags.option("--emit", build_.form, "The form to build and load",
                  {.value_name = "FORM", .choices = {"bin", "isa", "fatbin"}});
-    flags.option("--grid", grid_, "Blocks", {"X[,Y[,Z]]", true});
+    flags.option("--grid", grid_, "Blocks in the grid", {"X[,Y[,Z]]", true});
     flags.option("--block", block_, "Threads in a block", {"X[,Y[,Z]]", true});
     flags.option("--shared", config_.shared_bytes, "Dynamic shared memory", {"BYTES"});
     flags.option("--arg", arguments_,
@@ -96,14 +98,16 @@ class RunCommand final : public Command {
     flags.flag("--json", json_, "Print the buffers whole, as JSON");
     declare_module_flags(flags, build_.spec);
     declare_toolchain_flags(flags, build_.toolchain);
-    declare_build_flags(flags, build_.options);
+    flags.option("-j,--jobs", build_.options.parallel, "Run at most this many compilers at a time",
+                 {"N"});
+    flags.flag("-v,--verbose", build_.options.verbose, "Show each compiler's command");
   }
 
   void run(const TargetMap& map) override {
     std::vector<Array> arguments = read_command_line();
     const TrialPack trial = needs_building(inputs_, build_)
                                 ? build_trial_pack(map, inputs_, build_, requested_targets(map))
-                                : gather_trial_pack(map, inputs_, module_);
+                                : gather_trial_pack(map, inputs_, module_, given_targets(map));
     devbin_pack* pack = nullptr;
     check_status(devbin_pack_open_memory(trial.bytes.data(), trial.bytes.size(), nullptr, &pack));
     const std::unique_ptr<devbin_pack, void (*)(devbin_pack*)> closer(pack, devbin_pack_close);
@@ -113,9 +117,13 @@ class RunCommand final : public Command {
     check_status(devbin_module_load(device, pack, module_.c_str(), &module));
     const devbin_image_info& image = *devbin_module_get_info(module);
     devbin_kernel* kernel = nullptr;
-    check_status(devbin_module_kernel(module, kernel_name(trial, image).c_str(), &kernel));
+    const std::string name = kernel_name(trial, image);
+    check_status(devbin_module_kernel(module, name.c_str(), &kernel));
 
     TrialLaunch launch(device, kernel, config_, std::move(arguments));
+    report_crashes_as(concat("kernel '", name, "' crashed on ",
+                             devbin_device_get_info(device)->name,
+                             "; check that its arguments and the grid fit its buffers"));
     launch.run();
     const std::vector<Array> buffers = launch.buffers();
     print_results(devbin_device_get_info(device)->name, image.target, buffers,
@@ -148,11 +156,15 @@ class RunCommand final : public Command {
     return device;
   }
 
+  std::vector<Request> given_targets(const TargetMap& map) const {
+    return expand_selectors(map, target_, native_devices);
+  }
+
   std::vector<Request> requested_targets(const TargetMap& map) const {
-    if (!target_.empty()) return expand_selectors(map, target_, native_devices);
+    if (!target_.empty()) return given_targets(map);
     for (const char* variable : {"DEVBIN_TARGET", "TEST_GPU_ARCH"}) {
-      const char* value = std::getenv(variable);
-      if (value == nullptr || *value == 0) continue;
+      const std::string value = environment_variable(variable);
+      if (value.empty()) continue;
       return about(variable, [&] { return expand_selectors(map, value, native_devices); });
     }
     const DeviceModel model =
@@ -163,11 +175,11 @@ class RunCommand final : public Command {
   devbin_device* choose_device(devbin_pack* pack) const {
     if (!device_.empty()) return given_or_default_device();
     for (const char* backend : kBackends) {
+      if (backend == kBackends.back() && target_.empty())
+        refuse_broken_drivers("pass --device host");
       for (devbin_device* device : survey_backend(backend).devices) {
-        const devbin_device_info& info = *devbin_device_get_info(device);
         devbin_image* image = nullptr;
-        const devbin_status status =
-            devbin_pack_select(pack, module_.c_str(), info.model, info.driver, &image);
+        const devbin_status status = devbin_device_select(device, pack, module_.c_str(), &image);
         devbin_image_release(image);
         if (status != DEVBIN_NO_MATCH) return device;
       }

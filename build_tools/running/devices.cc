@@ -30,6 +30,7 @@ BackendSurvey survey_backend(const char* backend) {
   const auto succeeded = [&](devbin_status status) {
     if (status == DEVBIN_OK) return true;
     survey.problem = devbin_last_error();
+    survey.broken |= status != DEVBIN_NO_DRIVER && status != DEVBIN_NO_DEVICE;
     return false;
   };
   size_t count = 0;
@@ -41,6 +42,13 @@ BackendSurvey survey_backend(const char* backend) {
     }
   }
   return survey;
+}
+
+void refuse_broken_drivers(std::string_view cure) {
+  for (const char* backend : kGpuBackends) {
+    const BackendSurvey survey = survey_backend(backend);
+    if (survey.broken) fail(Fault::kDriver, survey.problem, "; mend the driver, or ", cure);
+  }
 }
 
 }  // namespace devbin

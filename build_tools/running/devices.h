@@ -19,9 +19,13 @@ void check_status(devbin_status status);
 struct BackendSurvey {
   std::vector<devbin_device*> devices;
   std::string problem;  ///< The message of the last call that failed.
+  bool broken = false;  ///< A driver is there and fails, which is not the same as having none.
 };
 
 /// A device that fails to open does not hide the others.
 BackendSurvey survey_backend(const char* backend);
+
+/// Before going on without a GPU: throws where a broken driver may hide one.
+void refuse_broken_drivers(std::string_view cure);
 
 }  // namespace devbin

@@ -35,6 +35,20 @@ std::vector<Request> exact_requests(const std::vector<Request>& requests) {
   return exact;
 }
 
+void keep_requested(std::vector<PackImage>& images, std::vector<Request> requests) {
+  const std::vector<Request> exact = exact_requests(requests);
+  requests.insert(requests.end(), exact.begin(), exact.end());
+  std::vector<std::string> held;
+  std::erase_if(images, [&](const PackImage& image) {
+    if (!has_name(held, image.target.name)) held.push_back(image.target.name);
+    return std::ranges::find(requests, image.target, &Request::target) == requests.end();
+  });
+  if (images.empty()) {
+    fail(Fault::kNoMatch, "--target ", requests[0].selector, ": the input has only ",
+         join(held, ", "));
+  }
+}
+
 // The driver compiles PTX itself. AMD's assembly has to go through the assembler first.
 fs::path build_by_way_of_isa(Toolchains& toolchains, ImageJob job, const fs::path& folder,
                              BuildOptions options) {
@@ -66,18 +80,15 @@ bool needs_building(const std::vector<std::string>& inputs, const TrialBuild& bu
         std::ranges::all_of(inputs, [&](auto& each) { return is_ptx(each) || !is_source(each); })) {
       return false;
     }
-    fail(Fault::kUsage, "'", other,
-         "' is not a source, so it cannot be built; run it alone, with no --emit");
+    fail(
+        Fault::kUsage, "'", other,
+        "' is not a source, so it cannot be built; run it alone, with no --emit or build settings");
   }
   return asked || !std::ranges::all_of(inputs, is_ptx);
 }
 
 TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>& sources,
                            TrialBuild build, const std::vector<Request>& requests) {
-  if (build.options.dry_run || build.options.keep_intermediates) {
-    fail(Fault::kUsage,
-         "'devbin run' keeps no files; use 'devbin build' for --dry-run and --keep-intermediates");
-  }
   const TemporaryFolder folder;
   if (build.toolchain.work_folder.empty()) build.toolchain.work_folder = folder.path() / "work";
   std::vector<fs::path>& all_sources = build.spec.common.sources;
@@ -97,8 +108,12 @@ TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>&
       files.push_back(image.path);
     }
   }
-  if (build.form == "fatbin")
+  if (build.form == "fatbin") {
     files = build_containers(toolchains, plan.jobs, folder.path(), build.options);
+    if (files.empty())
+      fail(Fault::kUsage, "these targets have no container; leave --emit fatbin out");
+  }
+  if (files.empty()) fail(Fault::kNoMatch, "no image was built; pick another --target");
 
   std::vector<std::string> arguments;
   for (const fs::path& file : files) {
@@ -110,7 +125,7 @@ TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>&
 }
 
 TrialPack gather_trial_pack(const TargetMap& map, const std::vector<std::string>& inputs,
-                            const std::string& module) {
+                            const std::string& module, const std::vector<Request>& requests) {
   std::vector<std::string> arguments;
   arguments.reserve(inputs.size());
   for (const std::string& input : inputs)
@@ -120,6 +135,7 @@ TrialPack gather_trial_pack(const TargetMap& map, const std::vector<std::string>
     return image.module != module.substr(0, module.find('@'));
   };
   if (!std::ranges::all_of(images, is_other)) std::erase_if(images, is_other);
+  if (!requests.empty()) keep_requested(images, requests);
   return pack_in_memory(std::move(images));
 }
 

@@ -22,7 +22,8 @@ struct TrialPack {
   std::vector<PackImage> images;  ///< What is in it. Their bytes can no longer be read.
 };
 
-/// PTX is an image too, unless `build` asks for more than loading it.
+/// PTX is an image too, unless `build` asks for more than loading it. Throws where `build`
+/// has settings that images, which are not built, would drop.
 bool needs_building(const std::vector<std::string>& inputs, const TrialBuild& build);
 
 /// Processors are built exactly, as every runtime loads those.
@@ -30,7 +31,8 @@ TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>&
                            TrialBuild build, const std::vector<Request>& requests);
 
 /// Several inputs make one module. `module` narrows down a single input, if it is not empty.
+/// With `requests`, only the images of those targets are kept.
 TrialPack gather_trial_pack(const TargetMap& map, const std::vector<std::string>& inputs,
-                            const std::string& module);
+                            const std::string& module, const std::vector<Request>& requests);
 
 }  // namespace devbin

@@ -29,6 +29,8 @@ class CudaContext final : public Context {
     limits_.dynamic_shared = attribute(kDeviceMaxSharedOptIn);
   }
 
+  size_t ordinal() const { return static_cast<size_t>(device_); }
+
   DeviceDescription describe() override {
     std::array<char, 256> product{};
     api_.check(api_.cuDeviceGetName(product.data(), product.size() - 1, device_),
@@ -36,7 +38,7 @@ class CudaContext final : public Context {
     int version = 0;
     api_.check(api_.cuDriverGetVersion(&version), "cuDriverGetVersion");
     const auto release = static_cast<uint32_t>(version);
-    return {static_cast<size_t>(device_),
+    return {ordinal(),
             product.data(),
             {.name = concat("sm_", attribute(kDeviceMajor) * 10 + attribute(kDeviceMinor)),
              .driver = {"cuda", {release / 1000, release % 1000 / 10}}}};
@@ -113,17 +115,36 @@ class CudaBackend final : public Backend {
   std::optional<void*> current_device() override {
     CUctx_st* handle = nullptr;
     api_.check(api_.cuCtxGetCurrent(&handle), "cuCtxGetCurrent");
-    return handle != nullptr ? std::optional<void*>(handle) : std::nullopt;
+    if (handle == nullptr) return std::nullopt;
+    if (!context_id(api_, nullptr)) revive_primary(handle);
+    return handle;
   }
 
   std::unique_ptr<Context> open(void* native) override {
-    return std::make_unique<CudaContext>(identify_context(api_, static_cast<CUctx_st*>(native)));
+    auto context =
+        std::make_unique<CudaContext>(identify_context(api_, static_cast<CUctx_st*>(native)));
+    const std::scoped_lock lock(mutex_);
+    ordinals_[native] = context->ordinal();
+    return context;
   }
 
  private:
+  // A reset leaves the dead primary context current, and it comes back under the same handle.
+  void revive_primary(void* dead) {
+    std::unique_lock lock(mutex_);
+    const auto known = ordinals_.find(dead);
+    const auto ordinal = known != ordinals_.end() ? std::optional(known->second) : std::nullopt;
+    lock.unlock();
+    if (!ordinal || native_device(*ordinal) != dead) {
+      fail(Fault::kUsage, "cuda: the current context was destroyed or reset; make a live one ",
+           "current, or name a device, like cuda:0");
+    }
+  }
+
   const Api api_ = open_api();
   std::mutex mutex_;
   std::map<size_t, ContextRef> primaries_;
+  std::map<void*, size_t> ordinals_;  ///< Of each context that was opened.
 };
 
 }  // namespace

@@ -7,6 +7,15 @@
 
 namespace devbin::cuda {
 
+/// Of `context`, or with null the thread's current one. Nothing where it was destroyed or reset.
+inline std::optional<unsigned long long> context_id(const Api& api, CUctx_st* context) {
+  unsigned long long id = 0;
+  const int result = api.cuCtxGetId(context, &id);
+  if (result == kErrorInvalidContext || result == kErrorContextDestroyed) return std::nullopt;
+  api.check(result, "cuCtxGetId");
+  return id;
+}
+
 struct ContextRef {
   const Api* api = nullptr;
   CUctx_st* handle = nullptr;
@@ -18,14 +27,7 @@ struct ContextRef {
     return api->cuCtxGetId(context, &found) == kSuccess && found == id;
   }
 
-  bool alive() const {
-    if (handle == nullptr) return false;
-    unsigned long long found = 0;
-    const int result = api->cuCtxGetId(handle, &found);
-    if (result == kErrorInvalidContext || result == kErrorContextDestroyed) return false;
-    api->check(result, "cuCtxGetId");
-    return found == id;
-  }
+  bool alive() const { return handle != nullptr && context_id(*api, handle) == id; }
 };
 
 /// Costs one driver call where the context is current already.

@@ -1,7 +1,7 @@
 #include "runtime/hip/hip_api.h"
 
 #include "runtime/driver_library.h"
-#include "runtime/hsa/rocr_process.h"
+#include "runtime/rocr_process.h"
 #include "targets/error.h"
 
 namespace devbin {

@@ -1,7 +1,7 @@
 #include "runtime/hip/hip_backend.h"
 
 #include "runtime/hip/hip_module.h"
-#include "runtime/hsa/rocr_process.h"
+#include "runtime/rocr_process.h"
 #include "targets/error.h"
 
 namespace devbin {

@@ -69,14 +69,6 @@ bool asks_for_every_service(const KernelInfo& kernel) {
 }  // namespace
 
 ArgumentBlock::ArgumentBlock(const KernelInfo& kernel) : kernel_(kernel) {
-  for (const auto* params : {&kernel.params, &kernel.hidden}) {
-    for (const Param& param : *params) {
-      if (uint64_t{param.offset} + param.size > size()) {
-        fail(Fault::kBadInput, "kernel '", kernel.name,
-             "' has an argument outside its argument block; build the image again");
-      }
-    }
-  }
   for (const Param& param : kernel.hidden) {
     const auto* kind = std::ranges::find(kHiddenKinds, param.kind, &HiddenKind::name);
     if (kind == std::end(kHiddenKinds)) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <new>
 
-#include "runtime/hsa/rocr_process.h"
+#include "runtime/rocr_process.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -60,26 +60,36 @@ LaunchLimits read_agent_limits(const HsaApi& hsa, HsaHandle agent) {
   return limits;
 }
 
-/// ROCr lists an agent's own regions before the system's, so the first of each kind is the nearest.
-void find_agent_regions(const HsaApi& hsa, HsaAgent& agent) {
+HsaHandle find_kernarg_region(const HsaApi& hsa, HsaHandle agent) {
   std::vector<HsaHandle> regions;
-  DEVBIN_HSA_CALL(hsa, hsa_agent_iterate_regions, agent.handle, append_hsa_handle, &regions);
+  DEVBIN_HSA_CALL(hsa, hsa_agent_iterate_regions, agent, append_hsa_handle, &regions);
   for (const HsaHandle region : regions) {
-    const auto segment =
-        DEVBIN_HSA_INFO(uint32_t, hsa, hsa_region_get_info, region, kHsaRegionSegment);
-    if (segment == kHsaSegmentGroup) {
-      agent.limits.dynamic_shared = static_cast<uint32_t>(
-          DEVBIN_HSA_INFO(size_t, hsa, hsa_region_get_info, region, kHsaRegionSize));
-    }
-    if (segment != kHsaSegmentGlobal) continue;
-    const auto flags = DEVBIN_HSA_INFO(uint32_t, hsa, hsa_region_get_info, region, kHsaRegionFlags);
-    if (agent.device_region == 0 && (flags & kHsaFlagCoarseGrained) != 0) {
-      agent.device_region = region;
-    }
-    if (agent.kernarg_region == 0 && (flags & kHsaFlagKernarg) != 0) agent.kernarg_region = region;
+    const auto info = [&](uint32_t attribute) {
+      return DEVBIN_HSA_INFO(uint32_t, hsa, hsa_region_get_info, region, attribute);
+    };
+    if (info(kHsaRegionSegment) != kHsaRegionGlobal) continue;
+    if ((info(kHsaRegionFlags) & kHsaRegionKernarg) != 0) return region;
   }
-  // An APU may have no memory of its own.
-  if (agent.device_region == 0) agent.device_region = agent.kernarg_region;
+  fail(Fault::kDriver, "ROCr lists no memory for kernel arguments; update ROCm");
+}
+
+/// Pools, since ROCr 6.3 lists a GPU's own memory among the regions of the first GPU alone.
+void find_agent_pools(const HsaApi& hsa, HsaAgent& agent) {
+  std::vector<HsaHandle> pools;
+  DEVBIN_HSA_CALL(hsa, hsa_amd_agent_iterate_memory_pools, agent.handle, append_hsa_handle, &pools);
+  for (const HsaHandle pool : pools) {
+    const auto info = [&](uint32_t attribute) {
+      return DEVBIN_HSA_INFO(uint32_t, hsa, hsa_amd_memory_pool_get_info, pool, attribute);
+    };
+    const uint32_t segment = info(kHsaPoolSegment);
+    if (segment == kHsaPoolGroup) {
+      agent.limits.dynamic_shared = static_cast<uint32_t>(
+          DEVBIN_HSA_INFO(size_t, hsa, hsa_amd_memory_pool_get_info, pool, kHsaPoolSize));
+    } else if (segment == kHsaPoolGlobal && agent.device_pool == 0 &&
+               (info(kHsaPoolFlags) & kHsaPoolCoarseGrained) != 0) {
+      agent.device_pool = pool;
+    }
+  }
 }
 
 }  // namespace
@@ -101,8 +111,9 @@ HsaAgent query_hsa_agent(const HsaApi& hsa, HsaHandle handle) {
       .model = read_agent_model(hsa, handle),
       .profile = agent_info<uint32_t>(hsa, handle, kHsaAgentProfile),
       .limits = read_agent_limits(hsa, handle),
+      .kernarg_region = find_kernarg_region(hsa, handle),
   };
-  find_agent_regions(hsa, agent);
+  find_agent_pools(hsa, agent);
   return agent;
 }
 

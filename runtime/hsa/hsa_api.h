@@ -11,7 +11,8 @@
 namespace devbin {
 
 using HsaStatus = uint32_t;
-/// An agent, ISA, region, signal, reader, executable or symbol: in C, a struct of one uint64_t.
+/// An agent, ISA, region, pool, signal, reader, executable or symbol: in C, a struct of one
+/// uint64_t.
 using HsaHandle = uint64_t;
 using HsaVisitor = HsaStatus (*)(HsaHandle, void*);
 
@@ -31,11 +32,14 @@ using HsaVisitor = HsaStatus (*)(HsaHandle, void*);
   X(kHsaIsaName, 1, HSA_ISA_INFO_NAME)                                                 \
   X(kHsaRegionSegment, 0, HSA_REGION_INFO_SEGMENT)                                     \
   X(kHsaRegionFlags, 1, HSA_REGION_INFO_GLOBAL_FLAGS)                                  \
-  X(kHsaRegionSize, 2, HSA_REGION_INFO_SIZE)                                           \
-  X(kHsaSegmentGlobal, 0, HSA_REGION_SEGMENT_GLOBAL)                                   \
-  X(kHsaSegmentGroup, 3, HSA_REGION_SEGMENT_GROUP)                                     \
-  X(kHsaFlagKernarg, 1, HSA_REGION_GLOBAL_FLAG_KERNARG)                                \
-  X(kHsaFlagCoarseGrained, 4, HSA_REGION_GLOBAL_FLAG_COARSE_GRAINED)                   \
+  X(kHsaRegionGlobal, 0, HSA_REGION_SEGMENT_GLOBAL)                                    \
+  X(kHsaRegionKernarg, 1, HSA_REGION_GLOBAL_FLAG_KERNARG)                              \
+  X(kHsaPoolSegment, 0, HSA_AMD_MEMORY_POOL_INFO_SEGMENT)                              \
+  X(kHsaPoolFlags, 1, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS)                           \
+  X(kHsaPoolSize, 2, HSA_AMD_MEMORY_POOL_INFO_SIZE)                                    \
+  X(kHsaPoolGlobal, 0, HSA_AMD_SEGMENT_GLOBAL)                                         \
+  X(kHsaPoolGroup, 3, HSA_AMD_SEGMENT_GROUP)                                           \
+  X(kHsaPoolCoarseGrained, 4, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED)          \
   X(kHsaDefaultRounding, 0, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT)                   \
   X(kHsaSymbolKind, 0, HSA_EXECUTABLE_SYMBOL_INFO_TYPE)                                \
   X(kHsaVariableSize, 9, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)                     \
@@ -101,6 +105,10 @@ using HsaQueueErrorHandler = void (*)(HsaStatus, HsaQueue*, void*);
   X(hsa_region_get_info, required, HsaStatus(HsaHandle, uint32_t, void*))                        \
   X(hsa_memory_allocate, required, HsaStatus(HsaHandle, size_t, void**))                         \
   X(hsa_memory_free, required, HsaStatus(void*))                                                 \
+  X(hsa_amd_agent_iterate_memory_pools, required, HsaStatus(HsaHandle, HsaVisitor, void*))       \
+  X(hsa_amd_memory_pool_get_info, required, HsaStatus(HsaHandle, uint32_t, void*))               \
+  X(hsa_amd_memory_pool_allocate, required, HsaStatus(HsaHandle, size_t, uint32_t, void**))      \
+  X(hsa_amd_memory_pool_free, required, HsaStatus(void*))                                        \
   X(hsa_memory_copy, required, HsaStatus(void*, const void*, size_t))                            \
   X(hsa_code_object_reader_create_from_memory, required,                                         \
     HsaStatus(const void*, size_t, HsaHandle*))                                                  \

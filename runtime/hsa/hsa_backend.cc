@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/hsa/hsa_executable.h"
-#include "runtime/hsa/rocr_process.h"
+#include "runtime/rocr_process.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -23,14 +23,22 @@ class HsaContext final : public Context {
   void* allocate(size_t size) override {
     refuse_forked_child();
     void* pointer = nullptr;
-    DEVBIN_HSA_CALL(hsa_, hsa_memory_allocate, agent_.device_region, size, &pointer);
+    if (agent_.device_pool != 0) {
+      DEVBIN_HSA_CALL(hsa_, hsa_amd_memory_pool_allocate, agent_.device_pool, size, 0, &pointer);
+    } else {
+      DEVBIN_HSA_CALL(hsa_, hsa_memory_allocate, agent_.kernarg_region, size, &pointer);
+    }
     return pointer;
   }
 
   void free(void* pointer) override {
     refuse_forked_child();
     streams_.drain_default();
-    DEVBIN_HSA_CALL(hsa_, hsa_memory_free, pointer);
+    if (agent_.device_pool != 0) {
+      DEVBIN_HSA_CALL(hsa_, hsa_amd_memory_pool_free, pointer);
+    } else {
+      DEVBIN_HSA_CALL(hsa_, hsa_memory_free, pointer);
+    }
   }
 
   void upload(void* to, const void* from, size_t size) override { copy(to, from, size); }

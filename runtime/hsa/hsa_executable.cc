@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/hsa/rocr_process.h"
+#include "runtime/rocr_process.h"
 #include "targets/error.h"
 
 namespace devbin {

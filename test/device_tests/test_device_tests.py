@@ -6,7 +6,7 @@ import pytest
 
 from adoption.consumers import NO_GPU
 from ctest_results import ctest, verdicts
-from harness import DEVBIN, devbin, run
+from harness import BUILD_DIR, DEVBIN, devbin, run
 from simulated_amd import simulator
 
 GPUS = ["gfx90a", "gfx1100", "gfx90a"]
@@ -16,13 +16,14 @@ devbin_add_device_test(NAME nvidia COMMAND true VENDOR nvidia)
 devbin_add_device_test(NAME pair COMMAND true TARGETS gfx90a DEVICES 2)
 devbin_add_device_test(NAME trio COMMAND true TARGETS gfx90a DEVICES 3)
 devbin_add_device_test(NAME other_model COMMAND true TARGETS exact:gfx942 sm_90)
-devbin_add_device_test(NAME family COMMAND true TARGETS gfx110X-all)
+devbin_add_device_test(NAME family COMMAND true TARGETS exact:gfx110X-all)
+devbin_add_device_test(NAME generic COMMAND true TARGETS gfx1100)
 devbin_add_device_test(NAME gpu_or_cpu COMMAND true TARGETS sm_90 host)
 devbin_add_device_test(NAME slow COMMAND true VENDOR host OPT_IN)
 add_executable(echo IMPORTED)
 set_target_properties(echo PROPERTIES IMPORTED_LOCATION /usr/bin/printf)
 devbin_add_device_test(NAME words VENDOR host
-                       COMMAND echo "<%s>" "a b" "c;d" "[e,f]" @g --help $<BOOL:1>)
+                       COMMAND echo "<%s>" "a b" "" "c;d" "[e,f]" @g --help $<BOOL:1>)
 """
 
 
@@ -41,7 +42,8 @@ def project(tmp_path_factory, prefix):
 
 @pytest.fixture
 def gpus(tmp_path):
-    return simulator.environment(tmp_path, GPUS) | {"TMPDIR": tmp_path, "CUDA_VISIBLE_DEVICES": ""}
+    no_nvidia = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "0,1,2"}
+    return simulator.environment(tmp_path, GPUS) | {"TMPDIR": tmp_path} | no_nvidia
 
 
 def passed(outcomes):
@@ -59,6 +61,20 @@ def test_vendor_model_and_count_decide(project, gpus):
     outcomes = ctest(project, env=gpus)
     assert passed(outcomes) == {"any_gpu", "pair", "family", "gpu_or_cpu", "words"}
     assert "needs 3 device(s) for gfx90a; found hsa:0 (gfx90a" in outcomes["trio"].output
+    assert "hsa:1 (gfx1100, no generic code)" in outcomes["generic"].output
+
+
+def test_a_driver_that_fails_is_named_in_the_skip():
+    env = {"LD_LIBRARY_PATH": BUILD_DIR / "test/runtime/fake_cuda", "FAKE_CUDA_INIT": 803}
+    result = devbin("run-device-test", "--vendor", "nvidia", "--", "true", env=env, status=77)
+    assert "found a driver that fails (cuda: cuInit" in result.stderr
+
+
+def test_a_variable_that_hides_every_device_is_obeyed(gpus):
+    launcher = ["run-device-test", "--vendor", "amdgpu", "--", "true"]
+    devbin(*launcher, env=gpus | {"HIP_VISIBLE_DEVICES": ""}, status=77)
+    del gpus["HIP_VISIBLE_DEVICES"]  # HIP then goes by CUDA's.
+    devbin(*launcher, env=gpus, status=77)
 
 
 def test_an_opt_in_test_waits_to_be_asked(project):
@@ -67,7 +83,7 @@ def test_an_opt_in_test_waits_to_be_asked(project):
 
 
 def test_arguments_reach_the_program_unchanged(project):
-    assert ctest(project, "-R", "words")["words"].output == "<a b><c;d><[e,f]><@g><--help><1>\n"
+    assert ctest(project, "-R", "words")["words"].output == "<a b><><c;d><[e,f]><@g><--help><1>\n"
 
 
 def test_a_failing_or_missing_program_fails(tmp_path, prefix):

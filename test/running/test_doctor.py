@@ -37,6 +37,13 @@ def test_simulated_amd_devices_pass_or_are_told_what_they_lack(tmp_path):
     assert devbin("targets", "native", env=env).stdout.split()[-2:] == ["gfx90a", "gfx1100"]
 
 
+def test_a_driver_that_fails_does_not_pass_for_none():
+    broken = {**FAKE_CUDA, "FAKE_CUDA_INIT": 803, "ROCR_VISIBLE_DEVICES": ""}
+    result = devbin("doctor", env=broken, status=3)
+    assert "self-test passed: host" in result.stdout and "cuInit" in result.stderr
+    assert "cuInit" in devbin("targets", "native", env=broken, status=3).stderr
+
+
 def test_native_is_each_gpu_once_and_an_error_with_none():
     assert devbin("targets", "native", env=FAKE_CUDA).stdout.split()[:2] == ["sm_90", "sm_86"]
     hidden = {**FAKE_CUDA, "FAKE_CUDA_INIT": 100, "ROCR_VISIBLE_DEVICES": ""}

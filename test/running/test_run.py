@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 
-from harness import devbin
+from harness import BUILD_DIR, devbin
 from simulated_amd import simulator
 
 SAXPY = """
@@ -150,6 +150,9 @@ def test_expect_holds_within_the_tolerance_and_names_the_first_difference(run_ke
         ("saxpy --arg f64[4000000000]", 2, "16 GiB at most"),
         ("saxpy --arg f32[2] --save 1=x.npy", 2, "names no buffer"),
         ("saxpy --emit isa", 2, "is not a source"),
+        ("saxpy -DN=1", 2, "is not a source"),
+        ("saxpy --target sm_90", 1, "the input has only host"),
+        ("saxpy.c --device host --emit fatbin", 2, "no container"),
         ("saxpy --device gpu", 2, "the backends are cuda, hip, hsa, host"),
         ("saxpy --device cuda:99", 3, "cuda"),
         ("missing.c --device host", 4, "missing.c"),
@@ -177,4 +180,24 @@ def test_npy_files_that_could_be_misread_are_refused(run_kernel, tmp_path):
 
 def test_a_kernel_that_crashes_leaves_no_file(run_kernel):
     launch = "others.c -e crash --device host --grid 1 --block 1 --arg u64=0"
-    run_kernel(*launch.split(), status=None)
+    assert "kernel 'crash' crashed on host" in run_kernel(*launch.split(), status=1).stderr
+
+
+def test_a_driver_that_fails_does_not_send_the_kernel_to_the_cpu(run_kernel):
+    broken = {"LD_LIBRARY_PATH": BUILD_DIR / "test/runtime/fake_cuda", "FAKE_CUDA_INIT": 803}
+    assert "pass --device host" in run_kernel("saxpy", *LAUNCH, env=broken, status=3).stderr
+    assert results(run_kernel, "saxpy", "--device", "host", *LAUNCH, env=broken)["device"] == "host"
+
+
+def test_ready_images_go_to_a_device_that_loads_them_or_that_the_target_names(
+    run_kernel, folder, tmp_path
+):
+    env = simulator.environment(tmp_path, devices=["gfx1100", "gfx90a"], kernels=[folder / "saxpy"])
+
+    def target(built, *flags):
+        devbin("build", folder / "saxpy.c", "--targets", built, "-o", tmp_path / "images")
+        return results(run_kernel, tmp_path / "images", *flags, *LAUNCH, env=env)["target"]
+
+    assert target("gfx11-generic host") == "host"
+    assert target("exact:gfx1100 gfx90a") == "gfx1100"
+    assert target("exact:gfx1100 gfx90a", "--target", "gfx90a") == "gfx90a"

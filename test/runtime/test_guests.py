@@ -30,6 +30,20 @@ def test_two_libraries_with_one_module_name_each_get_their_own(built):
     assert "times2_pack" not in exported
 
 
+def test_each_copy_of_devbin_closes_its_own_packs(built):
+    plugins = [built / f"libplugin{factor}.so" for factor in (2, 3)]
+    packs = [next(built.rglob(f"times{factor}.dbpack")) for factor in (2, 3)]
+    assert run(built / "plugin_host", "both", *plugins, *packs).stdout == "2 3\n2 3\n"
+
+
+def test_a_library_that_is_unloaded_frees_what_it_holds(built):
+    fake = {"LD_LIBRARY_PATH": FAKES / "fake_cuda", "FAKE_CUDA_TRACE": 1}
+    pack = next(built.rglob("times2.dbpack"))
+    calls = run(built / "plugin_host", "reload", built / "libplugin2.so", pack, env=fake).stdout
+    for call in ("cuModuleLoadDataEx", "cuModuleUnload", "cuMemAlloc", "cuMemFree"):
+        assert calls.count(call) == 1100, call
+
+
 def test_an_override_replaces_one_pack_and_the_log_says_so(built, tmp_path):
     devbin("build", PROJECT / "scale.c", "--targets", "host", "-o", tmp_path / "images")
     devbin("pack", f"gemm={tmp_path / 'images'}", "-o", tmp_path / "seven.dbpack")

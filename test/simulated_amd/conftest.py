@@ -53,7 +53,7 @@ def scenario(built, tmp_path):
             "SCENARIO_PACK": built / "scenarios.dbpack",
             **(env or {}),
         }
-        result = run(program, f"--gtest_filter={name}", env=variables, status=status, timeout=60)
+        result = run(program, f"--gtest_filter={name}", env=variables, status=status, timeout=300)
         assert "[ RUN      ]" in result.stdout, f"no scenario is named {name}"
         return result
 

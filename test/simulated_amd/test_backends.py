@@ -24,6 +24,7 @@ def test_results_are_wrong_without_the_hidden_arguments(scenario):
     "name",
     [
         "TakesTheCallersAgentsAndOutlivesTheirShutDown",
+        "AllocatesInEachGpusOwnMemory",
         "GivesOutRocrsOwnHandles",
         "KeepsTheArgumentsOfLaunchesThatHaveNotRun",
         "WaitsForRoomInAFullQueue",

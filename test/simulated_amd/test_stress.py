@@ -31,10 +31,13 @@ def sanitized(request, tmp_path_factory):
     ]
     (folder / "unit.cc").write_text("".join(f'#include "{source}"\n' for source in sources))
     (folder / "hsa").symlink_to(package("rocm") / "include" / "hsa")
+    # Or AMD's libraries would bind to our instrumented copies of the standard library's templates.
+    (folder / "exports").write_text("{ local: *; };")
     run(
         *["g++", "-std=c++20", "-g1", f"-fsanitize={request.param}"],
         *[f"-I{path}" for path in (SOURCE_DIR, SOURCE_DIR / "runtime" / "include", folder)],
         *[folder / "unit.cc", "-o", folder / "stress", "-Wl,--wrap=dlsym"],
+        f"-Wl,--version-script={folder / 'exports'}",
         *["-lgmock_main", "-lgmock", "-lgtest", "-lzstd", "-lxxhash"],
     )
     (folder / "races").write_text("".join(f"called_from_lib:{name}\n" for name in UNSEEN))

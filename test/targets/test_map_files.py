@@ -63,6 +63,7 @@ def test_rows_add_targets_and_selectors(tmp_path, save):
         ('[amdgpu.gfx1199]\ngeneric = "gfx99-generic"', 2, "no generic 'gfx99-generic'"),
         ('[amdgpu.gfx1199]\nfamilies = "gfx119X-all"', 2, "must be a list"),
         ('[amdgpu.gfx1199]\nfamilies = ["my gpus"]', 2, "cannot be a selector"),
+        ('[amdgpu.gfx1199]\nfamilies = ["Host"]', 2, "a selector of devbin's own"),
         ("[amdgpu.gfx1199]\nelf_mach = 0x41", 2, "gfx1100's already"),
         ("[amdgpu.gfx1199]\nwave_sizes = [16]", 2, "32 or 64"),
         ("\n[amd.gfx1199]", 2, "unknown vendor 'amd'"),

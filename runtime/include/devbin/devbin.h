@@ -15,7 +15,7 @@
  *
  * Every function is safe from any thread, and leaves the caller's current device and context as it
  * found them. No driver is opened before a devbin_device_* call. Structs that the library returns
- * may gain fields at their end. */
+ * may gain fields at their end, and devbin_status may gain values. */
 #ifndef DEVBIN_DEVBIN_H_
 #define DEVBIN_DEVBIN_H_
 
@@ -23,7 +23,7 @@
 #include <stdint.h>
 
 /* The static library exports nothing, so that each shared library keeps its own copy. */
-#ifdef DEVBIN_BUILDING_SHARED
+#ifdef DEVBIN_BUILDING_SHARED_
 #define DEVBIN_API __attribute__((visibility("default")))
 #else
 #define DEVBIN_API
@@ -115,9 +115,14 @@ typedef struct devbin_device_info {
   const char* product; /* "NVIDIA H100 80GB HBM3" */
   const char* driver;  /* "cuda-13.0", "rocm-6.3"; "" where the driver does not say. */
   void* native;        /* As devbin_device_from_native takes it. */
+  int loads_generics;  /* 0 where the driver refuses generic code, such as gfx11-generic. */
 } devbin_device_info;
 
 DEVBIN_API const devbin_device_info* devbin_device_get_info(const devbin_device* device);
+
+/* As devbin_pack_select, by all that the driver says of this device. It loads nothing. */
+DEVBIN_API devbin_status devbin_device_select(devbin_device* device, devbin_pack* pack,
+                                              const char* module, devbin_image** image);
 
 /* Any device pointer of the caller's works as well as these. The copies follow the work on the
  * default stream, and return when they are done. */
@@ -173,5 +178,7 @@ DEVBIN_API devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launc
 #ifdef __cplusplus
 }
 #endif
+
+#undef DEVBIN_API
 
 #endif /* DEVBIN_DEVBIN_H_ */

@@ -19,6 +19,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -91,30 +92,33 @@ DEVBIN_LOCAL Result<Wrapper> make(Function function, Arguments... arguments) {
   return result(status, Wrapper(handle));
 }
 
+/// Keeps the function that ends the handle. A destructor that named it could be inlined into
+/// std::optional's, which is exported, and so be run on another copy's handle.
+template <typename Handle>
+using Owner = std::unique_ptr<Handle, void (*)(Handle*)>;
+
 }  // namespace detail
 
 class Image {
  public:
-  explicit Image(devbin_image* handle = nullptr) : handle_(handle) {}
-  Image(Image&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
-  Image& operator=(Image other) noexcept { return std::swap(handle_, other.handle_), *this; }
-  DEVBIN_LOCAL ~Image() { devbin_image_release(handle_); }
+  DEVBIN_LOCAL explicit Image(devbin_image* handle = nullptr)
+      : handle_(handle, devbin_image_release) {}
 
-  devbin_image* handle() const { return handle_; }
-  DEVBIN_LOCAL const devbin_image_info& info() const { return *devbin_image_get_info(handle_); }
+  devbin_image* handle() const { return handle_.get(); }
+  DEVBIN_LOCAL const devbin_image_info& info() const { return *devbin_image_get_info(handle()); }
   DEVBIN_LOCAL const char* attribute(const char* key) const {
-    return devbin_image_attribute(handle_, key);
+    return devbin_image_attribute(handle(), key);
   }
 
   DEVBIN_LOCAL Result<std::span<const std::byte>> bytes() const {
     const void* data = nullptr;
-    const devbin_status status = devbin_image_data(handle_, &data);
+    const devbin_status status = devbin_image_data(handle(), &data);
     return detail::result(status,
                           std::span(static_cast<const std::byte*>(data), data ? info().size : 0));
   }
 
  private:
-  devbin_image* handle_;
+  detail::Owner<devbin_image> handle_;
 };
 
 DEVBIN_LOCAL inline Result<Image> select(devbin_pack* pack, const char* module, const char* model,
@@ -125,10 +129,7 @@ DEVBIN_LOCAL inline Result<Image> select(devbin_pack* pack, const char* module, 
 /// A pack from a file or from memory. Its handle() goes wherever an embedded pack does.
 class Pack {
  public:
-  explicit Pack(devbin_pack* handle = nullptr) : handle_(handle) {}
-  Pack(Pack&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
-  Pack& operator=(Pack other) noexcept { return std::swap(handle_, other.handle_), *this; }
-  DEVBIN_LOCAL ~Pack() { devbin_pack_close(handle_); }
+  DEVBIN_LOCAL explicit Pack(devbin_pack* handle = nullptr) : handle_(handle, devbin_pack_close) {}
 
   DEVBIN_LOCAL static Result<Pack> open_file(const char* path) {
     return detail::make<Pack>(devbin_pack_open_file, path);
@@ -138,10 +139,10 @@ class Pack {
     return detail::make<Pack>(devbin_pack_open_memory, bytes, size, side_folder);
   }
 
-  devbin_pack* handle() const { return handle_; }
+  devbin_pack* handle() const { return handle_.get(); }
 
  private:
-  devbin_pack* handle_;
+  detail::Owner<devbin_pack> handle_;
 };
 
 struct Dim3 {
@@ -194,6 +195,12 @@ class Kernel<void(Params...)> {
   devbin_kernel* handle_ = nullptr;
 };
 
+/// A variable in device memory.
+struct Global {
+  void* address = nullptr;
+  size_t size = 0;
+};
+
 class Module {
  public:
   explicit Module(devbin_module* handle = nullptr) : handle_(handle) {}
@@ -207,12 +214,10 @@ class Module {
     return Kernel<Signature>::find(handle_, name);
   }
 
-  /// The variable's bytes, in device memory.
-  DEVBIN_LOCAL Result<std::span<std::byte>> global(const char* name) const {
-    void* address = nullptr;
-    size_t size = 0;
-    const devbin_status status = devbin_module_global(handle_, name, &address, &size);
-    return detail::result(status, std::span(static_cast<std::byte*>(address), size));
+  DEVBIN_LOCAL Result<Global> global(const char* name) const {
+    Global found;
+    const devbin_status status = devbin_module_global(handle_, name, &found.address, &found.size);
+    return detail::result(status, found);
   }
 
   DEVBIN_LOCAL void unload() { devbin_module_unload(std::exchange(handle_, nullptr)); }
@@ -230,15 +235,19 @@ class Buffer {
   Buffer() = default;
   Buffer(Buffer&& other) noexcept
       : device_(other.device_),
+        free_(other.free_),
         data_(std::exchange(other.data_, nullptr)),
         size_(std::exchange(other.size_, 0)) {}
   Buffer& operator=(Buffer other) noexcept {
     std::swap(device_, other.device_);
+    std::swap(free_, other.free_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     return *this;
   }
-  DEVBIN_LOCAL ~Buffer() { devbin_free(device_, data_); }
+  ~Buffer() {
+    if (data_ != nullptr) free_(device_, data_);
+  }
 
   T* data() const { return static_cast<T*>(data_); }
   size_t size() const { return size_; }
@@ -253,6 +262,7 @@ class Buffer {
   friend class Device;
 
   devbin_device* device_ = nullptr;
+  decltype(&devbin_free) free_ = nullptr;  // Kept for the reason that detail::Owner gives.
   void* data_ = nullptr;
   size_t size_ = 0;
 };
@@ -276,6 +286,9 @@ class Device {
   devbin_device* handle() const { return handle_; }
   DEVBIN_LOCAL const devbin_device_info& info() const { return *devbin_device_get_info(handle_); }
 
+  DEVBIN_LOCAL Result<Image> select(devbin_pack* pack, const char* module = nullptr) const {
+    return detail::make<Image>(devbin_device_select, handle_, pack, module);
+  }
   DEVBIN_LOCAL Result<Module> load(devbin_pack* pack, const char* module = nullptr) const {
     return detail::make<Module>(devbin_module_load, handle_, pack, module);
   }
@@ -290,6 +303,7 @@ class Device {
   DEVBIN_LOCAL Result<Buffer<T>> alloc(size_t size) const {
     Buffer<T> buffer;
     buffer.device_ = handle_;
+    buffer.free_ = devbin_free;
     buffer.size_ = size;
     const size_t bytes = size > SIZE_MAX / sizeof(T) ? SIZE_MAX : size * sizeof(T);
     const devbin_status status = devbin_alloc(handle_, bytes, &buffer.data_);

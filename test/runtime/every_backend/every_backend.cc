@@ -93,10 +93,10 @@ TEST_F(EveryBackend, StructsPassByValue) {
 
 TEST_F(EveryBackend, GlobalsKeepTheirValueUntilUnloaded) {
   const auto launches = [&] {
-    const std::span<std::byte> variable = module.global("launches").value();
+    const devbin::Global variable = module.global("launches").value();
     uint32_t value = 0;
-    EXPECT_EQ(variable.size(), sizeof value);
-    EXPECT_EQ(devbin_download(device.handle(), &value, variable.data(), sizeof value), DEVBIN_OK);
+    EXPECT_EQ(variable.size, sizeof value);
+    EXPECT_EQ(devbin_download(device.handle(), &value, variable.address, sizeof value), DEVBIN_OK);
     return value;
   };
   for (int i = 0; i < 2; ++i) module.kernel<void()>("count_launch").value()({}).value();
@@ -108,6 +108,7 @@ TEST_F(EveryBackend, GlobalsKeepTheirValueUntilUnloaded) {
 }
 
 TEST_F(EveryBackend, MistakesAreCaughtBeforeTheLaunch) {
+  EXPECT_EQ(devbin_fill8(device.handle(), nullptr, 8, 0, nullptr), DEVBIN_INVALID_ARGUMENT);
   EXPECT_THAT(module.kernel<Saxpy>("saxyp").message(), HasSubstr("closest is 'saxpy'"));
   EXPECT_THAT(module.kernel<void(float)>("saxpy").message(), HasSubstr("takes 4 arguments"));
   EXPECT_THAT(module.kernel<void(double, const float*, float*, uint32_t)>("saxpy").message(),

@@ -103,6 +103,35 @@ TEST_F(Loading, ADestroyedContextIsNeverServedFromTheCache) {
   EXPECT_THAT(driver.loaded, ElementsAre("hopper", "hopper"));
 }
 
+TEST_F(Loading, ThePrimaryContextComesBackAfterAResetThatLeftItCurrent) {
+  const Device old = Device::get("cuda:1").value();
+  context_stack() = {&context_of(old)};
+  fake_cuda::destroy(context_of(old));
+  const Device anew = Device::get("cuda").value();
+  EXPECT_STREQ(anew.info().name, "cuda:1");
+  EXPECT_TRUE(anew.alloc<int>(1));
+
+  context_stack() = {&context_of(new_context(0))};
+  fake_cuda::destroy(*context_stack().back());
+  EXPECT_THAT(Device::get("cuda").message(), HasSubstr("the current context was destroyed"));
+}
+
+TEST_F(Loading, AChoiceForADeviceLoadsNothingAndAWrongNameIsNotANoMatch) {
+  const Pack pack = pack_of({image("m", "sm_90a", "hopper", "cuda-12.0")});
+  EXPECT_STREQ(new_context(0).select(pack.handle()).value().info().target, "sm_90a");
+  EXPECT_EQ(new_context(1).select(pack.handle()).status(), DEVBIN_NO_MATCH);
+  EXPECT_THAT(driver.loaded, ElementsAre());
+
+  const auto refusal = [&](const char* model, const char* release = nullptr) {
+    const auto result = select(pack.handle(), "m", model, release);
+    EXPECT_EQ(result.status(), DEVBIN_INVALID_ARGUMENT);
+    return std::string(result.message());
+  };
+  EXPECT_THAT(refusal("sm_90a"), HasSubstr("is a target, not a device; it serves sm_90"));
+  EXPECT_THAT(refusal("9.0"), HasSubstr("write one like sm_89"));
+  EXPECT_THAT(refusal("sm_90", "rocm-6.3"), HasSubstr("name a cuda release"));
+}
+
 TEST_F(Loading, TheCallersContextIsUsedAndLeftAsFound) {
   const Pack pack = pack_of({image("m", "sm_90", "hopper")});
   const Device ours = new_context(0);

@@ -11,7 +11,12 @@ foreach(factor IN ITEMS 2 3)
   add_library(guest${factor} SHARED guest.cc)
   target_compile_definitions(guest${factor} PRIVATE PACK=times${factor}_pack SCALE=scale${factor})
   target_link_libraries(guest${factor} PRIVATE times${factor})
+  add_library(plugin${factor} MODULE plugin.cc)
+  target_compile_definitions(plugin${factor} PRIVATE RUN_PACK=run${factor})
+  target_link_libraries(plugin${factor} PRIVATE devbin::runtime)
 endforeach()
+
+add_executable(plugin_host plugin_host.c)
 
 add_executable(side_by_side side_by_side.c)
 target_link_libraries(side_by_side PRIVATE guest2 guest3)

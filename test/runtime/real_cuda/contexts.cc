@@ -76,6 +76,16 @@ TEST_F(RealCuda, AResetPrimaryContextGetsAFreshLoad) {
   }
 }
 
+TEST_F(RealCuda, TheCurrentDeviceComesBackAfterAReset) {
+  cuCtxSetCurrent(static_cast<CUcontext>(devbin::Device::get("cuda:0").value().info().native));
+  for (int round = 0; round < 3; ++round) {
+    const auto device = devbin::Device::get("cuda").value();
+    check_scale(device, load(device));
+    ASSERT_EQ(cuDevicePrimaryCtxReset(0), CUDA_SUCCESS);
+  }
+  cuCtxSetCurrent(nullptr);
+}
+
 TEST_F(RealCuda, TheDriverNeedsNoImageBytesAfterTheLoad) {
   std::ifstream file(std::getenv("TEST_PACK"), std::ios::binary);
   const std::string saved(std::istreambuf_iterator<char>(file), {});

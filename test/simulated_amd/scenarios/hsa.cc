@@ -1,4 +1,5 @@
 #include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
 
 #include <chrono>
 #include <future>
@@ -52,6 +53,15 @@ TEST(Hsa, TakesTheCallersAgentsAndOutlivesTheirShutDown) {
   ROCR(hsa_shut_down)();
   expect_chain_works(on);
   EXPECT_THAT(error_of(devbin_device_from_native("hsa", &on, &on)), HasSubstr("GPU agent"));
+}
+
+TEST(Hsa, AllocatesInEachGpusOwnMemory) {
+  for (const int ordinal : {0, 1}) {
+    const Words words(device(ordinal));
+    hsa_amd_pointer_info_t info{.size = sizeof info};
+    ROCR(hsa_amd_pointer_info)(words.address(), &info, nullptr, nullptr, nullptr);
+    EXPECT_EQ(info.agentOwner.handle, callers_gpus()[ordinal].handle);
+  }
 }
 
 TEST(Hsa, GivesOutRocrsOwnHandles) {

@@ -1,4 +1,4 @@
-// What the scenarios share. Each runs in a process of its own, which test_scenarios.py starts on a
+// What the scenarios share. Each runs in a process of its own, which conftest.py starts on a
 // simulated machine with two GPUs.
 #pragma once
 

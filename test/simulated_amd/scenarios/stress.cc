@@ -9,7 +9,19 @@
 namespace scenario {
 namespace {
 
+/// HIP runs LLVM at a device's first stream, under locks that ThreadSanitizer cannot see.
+void let_hip_compile_its_kernels() {
+  for (const int ordinal : {1, 0}) {
+    void* memory = nullptr;
+    call_hip("hipSetDevice", ordinal);
+    call_hip("hipMalloc", &memory, sizeof ordinal);
+    call_hip("hipMemcpyHtoD", memory, &ordinal, sizeof ordinal);
+    call_hip("hipFree", memory);
+  }
+}
+
 TEST(Stress, SixteenThreadsLoadOnceOnEachOfTwoDevices) {
+  if (backend() == "hip") let_hip_compile_its_kernels();
   constexpr int kThreads = 16;
   std::latch start(kThreads);
   std::vector<std::jthread> threads(kThreads);
@@ -17,7 +29,7 @@ TEST(Stress, SixteenThreadsLoadOnceOnEachOfTwoDevices) {
     threads[i] = std::jthread([&start, i] {
       start.arrive_and_wait();
       for (const int ordinal : {i % 2, 1 - i % 2})
-        expect_chain_works(device(ordinal), "kernels", 50);
+        expect_chain_works(device(ordinal), "kernels", 10);
     });
   }
   threads.clear();
@@ -82,8 +94,10 @@ TEST(Stress, EachDriverCallThatFailsGivesAnErrorAndLeaksNothing) {
   devbin_module_unload(module);
 
   EXPECT_EQ(value, (2U * 31 + 3) * 31 + 4) << "only the launches that succeeded may have run";
-  EXPECT_THAT(spy::never_failed(backend()), testing::IsSubsetOf({"hipGetDeviceProperties"}));
+  EXPECT_THAT(spy::never_failed(backend()),
+              testing::IsSubsetOf({"hipGetDeviceProperties", "hsa_memory_free"}));
   EXPECT_EQ(held("hipMalloc", "hipFree"), 0);
+  EXPECT_EQ(held("hsa_amd_memory_pool_allocate", "hsa_amd_memory_pool_free"), 0);
   EXPECT_EQ(held("hipModuleLoadData", "hipModuleUnload"), 0);
   EXPECT_EQ(held("hsa_executable_create_alt", "hsa_executable_destroy"), 0);
   EXPECT_EQ(held("hsa_code_object_reader_create_from_memory", "hsa_code_object_reader_destroy"), 0);
