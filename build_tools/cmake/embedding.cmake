@@ -30,6 +30,7 @@ endfunction()
 
 function(devbin_embed_files library)
   cmake_parse_arguments(PARSE_ARGV 1 arg "FLATTEN" "STRIP_PREFIX;EMBED_METHOD" "FILES")
+  string(TOLOWER "${arg_EMBED_METHOD}" method)
   set(subject "devbin_embed_files(${library})")
   set(keywords "the keywords are FILES, FLATTEN, STRIP_PREFIX and EMBED_METHOD")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
@@ -38,7 +39,7 @@ function(devbin_embed_files library)
     message(FATAL_ERROR "${subject}: ${arg_KEYWORDS_MISSING_VALUES} has no value")
   elseif(NOT DEFINED arg_FILES)
     message(FATAL_ERROR "${subject}: give FILES")
-  elseif(DEFINED arg_EMBED_METHOD AND NOT arg_EMBED_METHOD MATCHES "^(assembly|array)$")
+  elseif(DEFINED arg_EMBED_METHOD AND NOT method MATCHES "^(assembly|array)$")
     message(FATAL_ERROR "${subject}: EMBED_METHOD '${arg_EMBED_METHOD}' is not assembly or array")
   endif()
 
@@ -52,7 +53,7 @@ function(devbin_embed_files library)
     list(APPEND flags "--strip-prefix=${arg_STRIP_PREFIX}")
   endif()
   if(DEFINED arg_EMBED_METHOD)
-    list(APPEND flags --method=${arg_EMBED_METHOD})
+    list(APPEND flags --method=${method})
   endif()
 
   set(arguments "--\n")
@@ -66,8 +67,8 @@ function(devbin_embed_files library)
       endif()
       set(file "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
     endif()
-    if(EXISTS "${file}" AND file MATCHES "[]\t\n\"#$%()*:;=?[\\|]")
-      # Make or Ninja cannot spell this name, and both follow links.
+    if(EXISTS "${file}" AND file MATCHES "[]\t\n\r\"#$%&'()*:;<=>?[\\^`|]")
+      # Make or Ninja cannot spell this name, and both follow links. calls/depfile.cc has the list too.
       string(MD5 link "${file}")
       file(MAKE_DIRECTORY "${folder}/links")
       file(CREATE_LINK "${file}" "${folder}/links/${link}" SYMBOLIC)
@@ -77,7 +78,7 @@ function(devbin_embed_files library)
   endforeach()
   file(GENERATE OUTPUT "${folder}/arguments" CONTENT "${arguments}")
 
-  _devbin_add_embedding_library(${library} "${folder}" "${arg_EMBED_METHOD}" outputs header)
+  _devbin_add_embedding_library(${library} "${folder}" "${method}" outputs header)
   add_custom_command(
     OUTPUT ${outputs}
     BYPRODUCTS "${header}"

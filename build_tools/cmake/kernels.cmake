@@ -53,7 +53,7 @@ macro(_devbin_configure_call first extra_flag)
     math(EXPR index "${index} + 1")
   endwhile()
 
-  string(MD5 module_id "${module}")  # A module's name may be too long or odd for a path.
+  string(MD5 module_id "${module}")  # A module's name may be too long for a path.
   string(SUBSTRING "${module_id}" 0 12 module_id)
   set(module_folder "${library_folder}/${module_id}")
   file(WRITE "${module_folder}/call" "${call}")
@@ -75,6 +75,9 @@ macro(_devbin_configure_call first extra_flag)
   _devbin_ask_tool("${subject}" cmake-configure ${step_flags})
   file(READ "${module_folder}/answer.cmake" answer)  # include() would make it an input of the build.
   cmake_language(EVAL CODE "${answer}")
+  if(DEFINED answer_warnings)
+    message(WARNING "${subject}: ${answer_warnings}")
+  endif()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${answer_configure_depends}
                                                                  ${map_files})
   set(step_depends devbin::tool "${module_folder}/evaluated_call" "${module_folder}/linked_includes"

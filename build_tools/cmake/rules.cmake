@@ -33,6 +33,42 @@ function(_devbin_add_pack_library)
     WORKING_DIRECTORY "${library_folder}"
     COMMENT "Packing and embedding ${library}"
     COMMAND_EXPAND_LISTS VERBATIM)
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _devbin_wait_for_generated_sources ${library})")
+endfunction()
+
+# Headers that the project generates and lists among the library's sources must precede its images.
+function(_devbin_wait_for_generated_sources library)
+  set(library_folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
+  get_target_property(sources ${library} SOURCES)
+  get_property(header_sets TARGET ${library} PROPERTY HEADER_SETS)
+  foreach(name IN LISTS header_sets)
+    get_property(headers TARGET ${library} PROPERTY HEADER_SET_${name})
+    list(APPEND sources ${headers})
+  endforeach()
+  list(FILTER sources EXCLUDE REGEX "[$]<")
+  set(generated "")
+  foreach(source IN LISTS sources)
+    get_source_file_property(is_generated "${source}" GENERATED)
+    cmake_path(IS_PREFIX library_folder "${source}" is_ours)
+    if(is_generated AND NOT is_ours)
+      get_source_file_property(path "${source}" LOCATION)
+      list(APPEND generated "${path}")
+    endif()
+  endforeach()
+  if(generated)
+    add_custom_target(${library}-generated-sources DEPENDS ${generated})
+    add_dependencies(${library} ${library}-generated-sources)
+  endif()
+endfunction()
+
+# With Make, CMake adds each new depfile to the old ones, so that a deleted input would rebuild for
+# ever. Sets `result` to a command that prevents it, for a rule of `target`.
+function(_devbin_forget_dependencies target result)
+  set(${result} "" PARENT_SCOPE)
+  if(CMAKE_GENERATOR MATCHES "Makefiles")
+    set(${result} COMMAND "${CMAKE_COMMAND}" -E rm -f
+        "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/compiler_depend.internal" PARENT_SCOPE)
+  endif()
 endfunction()
 
 function(_devbin_add_module_rules)
@@ -51,12 +87,7 @@ function(_devbin_add_module_rules)
   if(NOT library_directory STREQUAL CMAKE_CURRENT_BINARY_DIR)
     set(carrier ${library}-images-${module_id})  # Only a target of this directory can run its rules.
   endif()
-  set(forget_dependencies "")
-  if(CMAKE_GENERATOR MATCHES "Makefiles")
-    # CMake adds each new depfile to the old ones, so that a deleted header would rebuild for ever.
-    set(forget_dependencies COMMAND "${CMAKE_COMMAND}" -E rm -f
-        "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${carrier}.dir/compiler_depend.internal")
-  endif()
+  _devbin_forget_dependencies(${carrier} forget_dependencies)
 
   set(outputs "")
   set(pack_arguments "")
@@ -101,7 +132,7 @@ function(_devbin_add_module_rules)
     _devbin_add_module_target(${carrier} DEPENDS ${outputs} ${stamp})
     add_dependencies(${library} ${carrier})
   endif()
-  if(answer_can_update)
+  if(DEFINED answer_updated_folder)
     _devbin_add_update_target()
   endif()
   _devbin_add_side_files()
@@ -131,6 +162,14 @@ function(_devbin_copy_dependencies name library)
 endfunction()
 
 function(_devbin_add_update_target)
+  set(property "_DEVBIN_OWNER_OF_${answer_updated_folder}")
+  get_property(owner GLOBAL PROPERTY "${property}")
+  if(owner)
+    message(FATAL_ERROR "${subject}: PREBUILT_DIR '${answer_updated_folder}' is also that of "
+                        "${owner}, and each would replace the other's images; give each module a "
+                        "folder of its own")
+  endif()
+  set_property(GLOBAL PROPERTY "${property}" "${subject}")
   _devbin_add_module_target(${library}-update-prebuilt-${module_id}
     COMMAND devbin::tool cmake-update ${step_flags}
     DEPENDS ${step_depends} ${compiler_targets}

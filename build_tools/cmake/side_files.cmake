@@ -1,20 +1,20 @@
 # SIDE_FILES. The runtime looks for them from the folder of the binary that holds the pack, so they
 # are copied there in the build tree, and by default installed there.
 
-# Sets `result` to the commands that copy them.
+# Sets `result` to the part of the pack's rule that copies them.
 function(_devbin_set_up_side_files result)
-  set(commands "")
-  foreach(host IN LISTS answer_side_file_hosts)
-    set(folder "$<TARGET_FILE_DIR:${host}>/${answer_side_file_dir}")
-    set(files "$<TARGET_PROPERTY:${library},_DEVBIN_SIDE_FILES>")
-    list(APPEND commands COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-         COMMAND "${CMAKE_COMMAND}" -E "$<IF:$<BOOL:${files}>,copy_if_different,true>" "${files}"
-                 "${folder}")
-  endforeach()
-  set(${result} "${commands}" PARENT_SCOPE)
+  set(${result} "" PARENT_SCOPE)
   if(NOT DEFINED answer_side_file_hosts)
     return()
   endif()
+  list(GET outputs 0 output)
+  set(copy COMMAND devbin::tool cmake-side-files "--rule-output=${output}")
+  foreach(host IN LISTS answer_side_file_hosts)
+    list(APPEND copy "--to=$<TARGET_FILE_DIR:${host}>/${answer_side_file_dir}")
+  endforeach()
+  _devbin_forget_dependencies(${library} forget_dependencies)
+  set(${result} ${copy} "$<TARGET_PROPERTY:${library},_DEVBIN_SIDE_FILES>" ${forget_dependencies}
+                DEPFILE "${library_folder}/depfile" PARENT_SCOPE)
 
   set(destination "${answer_side_file_destination}")
   if(destination STREQUAL "")

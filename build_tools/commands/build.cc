@@ -16,7 +16,7 @@ class BuildCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.option("sources", sources_, "C, CUDA, HIP, LLVM IR, PTX or AMD assembly", {"SOURCE"});
-    flags.option("--targets", selectors_, "What to build for; by default, all common GPUs",
+    flags.option("--targets,--target", selectors_, "What to build for; by default, all common GPUs",
                  {"LIST"});
     flags.option("-o,--output", folder_, "The folder for the images and manifest.json",
                  {.value_name = "DIR", .required = true});

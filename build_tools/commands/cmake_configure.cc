@@ -4,7 +4,9 @@
 
 #include "build_tools/cmake/calls/depfile.h"
 #include "build_tools/commands/cmake_step.h"
+#include "build_tools/formats/names.h"
 #include "build_tools/packing/pack_writer.h"
+#include "build_tools/prebuilt/freshness.h"
 #include "targets/error.h"
 #include "targets/selectors.h"
 
@@ -17,13 +19,15 @@ class CmakeConfigureCommand final : public CmakeStep {
 
  private:
   void run_step(const TargetMap& map, Toolchains& toolchains) override {
+    answer("warnings", {join(call_.warnings, "\n")});
     answer_for_library(map);
     if (call_.has_module || !stage_.is_library) {
-      check_module();
+      check_call();
       const ImageChooser chooser(map, call_, stage_, library_);
       const ImageChoice choice = chooser.choose_all(requests(map), toolchains);
       log_choice(choice);
       if (choice.images.empty()) write_manifest(folder_ / "none", {});
+      for (const ChosenImage& image : choice.images) discard_if_outdated(image);
       answer_for_images(choice.images);
       answer_for_inputs(chooser.supply(), choice.images);
     }
@@ -58,10 +62,9 @@ class CmakeConfigureCommand final : public CmakeStep {
     answer("side_file_destination", {library.side_file_destination});
   }
 
-  void check_module() const {
-    if (module_.find_first_of("@=") != std::string::npos) {
-      fail(Fault::kUsage, "a module's name cannot hold '@' or '='; rename '", module_, "'");
-    }
+  void check_call() const {
+    check_module(call_.spec);
+    check_module_name(module_);
     if (!call_.has_sources() && call_.named_images.empty() && call_.prebuilt_folder.empty()) {
       fail(Fault::kUsage, "the module is empty; give SOURCES, SOURCE_LIST, PRODUCER, PREBUILT_DIR ",
            "or IMAGES");
@@ -93,6 +96,18 @@ class CmakeConfigureCommand final : public CmakeStep {
     for (const std::string& line : group_by_verdict(images)) say(line);
   }
 
+  /// A new header that hides another changes no file that the image's rule depends on.
+  void discard_if_outdated(const ChosenImage& image) const {
+    const fs::path folder = folder_ / image_folder_name(image.job);
+    const std::optional<Manifest> last = image.is_compiled() ? read_manifest(folder) : std::nullopt;
+    if (last && std::ranges::any_of(last->images, [](const ImageRecord& record) {
+          const bool was_taken = record.file.starts_with(kTakenFolder);
+          return was_taken || !new_namesakes(record).empty();
+        })) {
+      fs::remove(folder / kManifestName);
+    }
+  }
+
   void answer_for_images(const std::vector<ChosenImage>& images) {
     std::vector<std::string> labels, folders, is_compiled, side_files, families;
     for (const ChosenImage& image : images) {
@@ -107,7 +122,9 @@ class CmakeConfigureCommand final : public CmakeStep {
     answer("image_is_compiled", is_compiled);
     answer("side_files", side_files);
     answer("families", families);
-    answer("can_update", {call_.has_sources() && !call_.prebuilt_folder.empty() ? "ON" : "OFF"});
+    const bool can_update = call_.has_sources() && !call_.prebuilt_folder.empty();
+    const fs::path manifest = settled_path(call_.prebuilt_folder / kManifestName);
+    answer("updated_folder", {can_update ? manifest.parent_path().string() : ""});
   }
 
   void answer_for_inputs(const Supply& supply, const std::vector<ChosenImage>& images) {
@@ -124,10 +141,10 @@ class CmakeConfigureCommand final : public CmakeStep {
     // build that fails, so that the project stays configured and can update the folder.
     for (const ChosenImage& image : images) {
       if (call_.mode != "auto" || image.is_compiled()) continue;
-      std::ranges::copy_if(image.offer.inputs, std::back_inserter(inputs), is_plain_path);
+      std::ranges::copy(image.offer.inputs, std::back_inserter(inputs));
     }
     std::set<std::string> settled;
-    for (const fs::path& input : inputs) settled.insert(settled_path(input));
+    for (const fs::path& input : inputs) settled.insert(spellable_path(input, folder_));
     answer("configure_depends", {settled.begin(), settled.end()});
   }
 

@@ -39,7 +39,7 @@ class CmakeImageCommand final : public CmakeStep {
       compile(toolchains, image.job);
     }
     for (const SuppliedImage& supplied : image.offer.images) take(image.job, supplied);
-    write_step_depfile(output_ / kManifestName, inputs_);
+    write_step_depfile(output_, output_ / kManifestName, inputs_);
     // Always written, since the build system reads its time.
     write_file(output_ / kManifestName, format_manifest(manifest_, output_));
   }
@@ -56,7 +56,7 @@ class CmakeImageCommand final : public CmakeStep {
   void take(const ImageJob& job, const SuppliedImage& supplied) {
     const SharedBytes bytes = supplied.found->read_bytes();
     ImageRecord record{
-        .file = concat(".taken/", manifest_.images.size(), '/', image_file_name(job.target)),
+        .file = concat(kTakenFolder, manifest_.images.size(), '/', image_file_name(job.target)),
         .target = job.target.name,
         .variant = job.variant,
         .hash = content_hash(bytes.view),

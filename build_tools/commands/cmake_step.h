@@ -21,6 +21,8 @@ class CmakeStep : public Command {
   std::vector<Request> requests(const TargetMap& map) const;
   /// The folder that holds one image and its manifest, below `folder_`.
   static std::string image_folder_name(const ImageJob& job);
+  /// Where ready images lie in that folder.
+  static constexpr std::string_view kTakenFolder = ".taken/";
   fs::path variables_file() const;
   /// Writes a line of the log.
   void say(std::string_view line) const;

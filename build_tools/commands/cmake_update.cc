@@ -23,10 +23,8 @@ class CmakeUpdateCommand final : public CmakeStep {
     for (const std::string& note : plan.notes) say(note);
 
     const fs::path& folder = call_.prebuilt_folder;
-    build_folder(toolchains, plan, folder, {});
-    Manifest manifest = read_manifest(folder).value();
-    for (ImageRecord& record : manifest.images) trees_.make_portable(record);
-    write_manifest(folder, manifest);
+    build_folder(toolchains, plan, folder, {},
+                 [&](ImageRecord& record) { trees_.make_portable(record); });
     say(concat("'", folder.string(), "' is up to date"));
   }
 };

@@ -1,6 +1,7 @@
 // devbin verify: whether the images of a folder are whole and match their sources.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "build_tools/commands/command.h"
@@ -37,7 +38,8 @@ class VerifyCommand final : public Command {
       report_freshness(image, name);
     }
     if (unknown_ > 0) {
-      report_note(concat("no manifest lists ", unknown_, " of the files: freshness is unknown"));
+      report_note(concat("no manifest names the sources of ", unknown_,
+                         " of the files: freshness is unknown"));
     }
     for (const std::string& name : unchecked_) {
       report_note(concat(name, " lies outside the project's sources; only its build can check it"));
@@ -51,14 +53,15 @@ class VerifyCommand final : public Command {
 
  private:
   void report_freshness(const FolderImage& image, const std::string& name) {
-    if (!image.record) {
+    if (!image.record || image.record->sources.empty()) {
       ++unknown_;
       fmt::print("unknown  {}\n", name);
       return;
     }
     ImageRecord record = *image.record;
     for (const std::string& input : drop_named_inputs(record)) unchecked_.insert(input);
-    const std::vector<std::string> changes = changed_files(locate_inputs(record));
+    std::vector<std::string> changes = changed_files(locate_inputs(record));
+    std::ranges::move(new_namesakes(record), std::back_inserter(changes));
     if (!changes.empty()) stale_.push_back(concat(name, ": ", join(changes, ", ")));
     fmt::print("{:9}{}\n", changes.empty() ? "fresh" : "stale", name);
   }

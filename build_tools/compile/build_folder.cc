@@ -5,6 +5,7 @@
 #include "build_tools/prebuilt/job_record.h"
 #include "build_tools/system/folder_lock.h"
 #include "build_tools/system/report.h"
+#include "targets/error.h"
 
 namespace devbin {
 namespace {
@@ -24,15 +25,24 @@ void remove_images_no_longer_built(const fs::path& folder, const Manifest& befor
 }  // namespace
 
 std::vector<BuiltImage> build_folder(Toolchains& toolchains, const Plan& plan,
-                                     const fs::path& folder, const BuildOptions& options) {
+                                     const fs::path& folder, const BuildOptions& options,
+                                     const std::function<void(ImageRecord&)>& amend) {
+  if (options.emit != "bin" && fs::exists(folder / kManifestName)) {
+    fail(Fault::kUsage, "'", folder.string(), "' holds images and their manifest, which --emit ",
+         options.emit, " would spoil; name another folder");
+  }
   if (options.dry_run || options.emit != "bin") {
     return build_images(toolchains, plan.jobs, folder, options);
   }
   const FolderLock lock(folder);
   const Manifest before = read_manifest(folder).value_or(Manifest{});
-  std::vector<BuiltImage> built = build_images(toolchains, plan.jobs, folder, options);
-  const Manifest now = manifest_of(plan, built);
-  write_manifest(folder, now);
+  Manifest now;
+  const auto describe = [&](std::span<const BuiltImage> images) {
+    now = manifest_of(plan, images);
+    if (amend) std::ranges::for_each(now.images, amend);
+    return format_manifest(now, folder);
+  };
+  std::vector<BuiltImage> built = build_images(toolchains, plan.jobs, folder, options, describe);
   remove_images_no_longer_built(folder, before, now);
   return built;
 }

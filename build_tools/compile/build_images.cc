@@ -8,12 +8,41 @@
 #include "build_tools/compile/compiler.h"
 #include "build_tools/compile/stamp.h"
 #include "build_tools/compile/step_runner.h"
+#include "build_tools/prebuilt/namesakes.h"
 #include "build_tools/system/file_identity.h"
 #include "build_tools/system/folder_lock.h"
 #include "build_tools/system/report.h"
 
 namespace devbin {
 namespace {
+
+/// Files that are all written before any takes its place, so that a full disk changes none. They
+/// wait in a hidden folder, since there may be more of them than a process can keep open.
+class StagedFiles {
+ public:
+  explicit StagedFiles(fs::path folder) : folder_(std::move(folder)) {}
+
+  void add(const fs::path& file, std::string_view bytes) {
+    if (fs::is_directory(file)) fail(Fault::kUsage, "'", file.string(), "' is a folder; move it");
+    if (!staging_) staging_.emplace(folder_);
+    files_.push_back(file);
+    write_file(staged(file), bytes);
+  }
+
+  void commit() const {
+    for (const fs::path& file : files_) fs::create_directories(file.parent_path());
+    for (const fs::path& file : files_) fs::rename(staged(file), file);
+  }
+
+ private:
+  fs::path staged(const fs::path& file) const {
+    return staging_->path() / file.lexically_relative(folder_);
+  }
+
+  fs::path folder_;
+  std::optional<TemporaryFolder> staging_;
+  std::vector<fs::path> files_;
+};
 
 /// One image on its way into the output folder.
 ///
@@ -54,8 +83,11 @@ class PendingImage {
   void bring_up_to_date(StepRunner& runner) {
     const std::string key = key_of(rehearse());
     const FolderLock lock(state_);
-    if (const std::optional<Stamp> stamp = read_current_stamp(state_ / "stamp", key)) {
+    const std::optional<Stamp> stamp = read_current_stamp(state_ / "stamp", key);
+    if (stamp && fs::exists(state_ / "namesakes") &&
+        read_file(state_ / "namesakes") == list_namesakes(stamp->image)) {
       result_ = stamp->image;
+      result_.hash = stamp->image_hash;
       if (fs::exists(output_) && file_hash(output_) == stamp->image_hash) return;
       if (fs::exists(state_ / "finished")) {
         bytes_ = read_file(state_ / "finished");
@@ -65,12 +97,19 @@ class PendingImage {
     build(runner, key);
   }
 
-  BuiltImage publish() {
-    result_.path = output_;
-    result_.rebuilt = bytes_.has_value();
-    if (bytes_) write_file(output_, *bytes_);
+  BuiltImage result() const {
+    BuiltImage result = result_;
+    result.path = output_;
+    result.rebuilt = bytes_.has_value();
+    return result;
+  }
+
+  void stage(StagedFiles& files) const {
+    if (bytes_) files.add(output_, *bytes_);
+  }
+
+  void drop_finished_copy() const {
     if (bytes_) fs::remove(state_ / "finished");
-    return result_;
   }
 
   const fs::path& output() const { return output_; }
@@ -90,6 +129,14 @@ class PendingImage {
     return content_hash(key);
   }
 
+  std::string list_namesakes(const BuiltImage& image) const {
+    std::string list;
+    for (const fs::path& file : find_namesakes(image.dependencies, job_.settings.include_folders)) {
+      list += file.native() + '\n';
+    }
+    return list;
+  }
+
   /// After a failure the intermediate files stay, so that the command can be run again by hand.
   void build(StepRunner& runner, const std::string& key) {
     const std::chrono::nanoseconds start = std::chrono::system_clock::now().time_since_epoch();
@@ -100,11 +147,13 @@ class PendingImage {
     bytes_ = compiler_for(job_).build(build);
     if (options_.emit == "bin") check_image();
     const BuildTrace& trace = build.trace();
-    result_ = {.dependencies = {trace.project_files.begin(), trace.project_files.end()},
+    result_ = {.hash = content_hash(*bytes_),
+               .dependencies = {trace.project_files.begin(), trace.project_files.end()},
                .toolchain_files = {trace.toolchain_files.begin(), trace.toolchain_files.end()},
                .toolchain = join(trace.tools, ", ")};
     write_file(state_ / "finished", *bytes_);
-    write_stamp(state_ / "stamp", {key, content_hash(*bytes_), result_}, start.count());
+    write_file(state_ / "namesakes", list_namesakes(result_));
+    write_stamp(state_ / "stamp", {key, result_.hash, result_}, start.count());
     if (!options_.keep_intermediates) fs::remove_all(steps_);
   }
 
@@ -144,7 +193,8 @@ void check_buildable(Toolchains& toolchains, const ImageJob& job) {
 }  // namespace
 
 std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const ImageJob> jobs,
-                                     const fs::path& folder, const BuildOptions& options) {
+                                     const fs::path& folder, const BuildOptions& options,
+                                     const DescribeImages& describe) {
   std::vector<PendingImage> images;
   for (const ImageJob& job : jobs) {
     check_buildable(toolchains, job);
@@ -170,7 +220,18 @@ std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const Ima
     images[index].bring_up_to_date(runner);
     runner.show_progress(++done, jobs.size(), job_title(jobs[index]));
   });
-  for (PendingImage& image : images) results.push_back(image.publish());
+  StagedFiles files(folder);
+  for (const PendingImage& image : images) {
+    results.push_back(image.result());
+    image.stage(files);
+  }
+  if (describe) {
+    const fs::path manifest = folder / kManifestName;
+    const std::string text = describe(results);
+    if (!fs::exists(manifest) || read_file(manifest) != text) files.add(manifest, text);
+  }
+  files.commit();
+  for (const PendingImage& image : images) image.drop_finished_copy();
   return results;
 }
 

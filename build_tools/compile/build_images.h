@@ -1,8 +1,9 @@
-// Builds images: in parallel, only those that are out of date, each whole or not at all.
+// Builds images: in parallel, only those that are out of date, and all of them or none.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct BuildOptions {
 
 struct BuiltImage {
   std::filesystem::path path;
+  std::string hash;  ///< Its content_hash().
   /// Its sources and the project's headers; not devbin's or the system's. Absolute and sorted.
   std::vector<std::filesystem::path> dependencies;
   /// Every other file that went into it, the compilers among them: for a build system's DEPFILE.
@@ -31,11 +33,15 @@ struct BuiltImage {
   bool rebuilt = false;   ///< False where it was up to date, and so left untouched.
 };
 
+/// Gives the text of the folder's manifest, before any of the images is in its place.
+using DescribeImages = std::function<std::string(std::span<const BuiltImage>)>;
+
 /// Writes each job's image at `folder / job.file()`, after reading it back against its target.
 /// The results are in the order of the jobs. Processes may build side by side into one folder.
 std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const ImageJob> jobs,
                                      const std::filesystem::path& folder,
-                                     const BuildOptions& options);
+                                     const BuildOptions& options,
+                                     const DescribeImages& describe = {});
 
 /// Puts built images into their vendors' own containers, one for each vendor and variant: a fatbin,
 /// or an offload bundle. Returns the files, which lie beside the images.

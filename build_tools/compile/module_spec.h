@@ -27,17 +27,23 @@ struct BuildSettings {
   /// Where set, this command writes the image, and `sources` are only what it reads.
   CommandLine producer;
   Attributes attributes;  ///< For the image's entry in a pack. They do not change its bytes.
+
+  bool operator==(const BuildSettings&) const = default;
 };
 
 /// Settings for some targets only, which add to the common ones.
 struct TargetSettings {
   std::string selectors;
   BuildSettings settings;
+
+  bool operator==(const TargetSettings&) const = default;
 };
 
 struct VariantSettings {
   std::string name;
   BuildSettings settings;
+
+  bool operator==(const VariantSettings&) const = default;
 };
 
 struct ModuleSpec {
@@ -49,6 +55,8 @@ struct ModuleSpec {
   std::vector<std::string> excludes;  ///< Lists of devices.
   bool relocatable = false;           ///< CUDA and HIP sources may call each other's functions.
   bool strict = false;                ///< A requested target that ends with no image is an error.
+
+  bool operator==(const ModuleSpec&) const = default;
 };
 
 /// Throws kUsage unless it can be a folder's name, on any file system.

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "build_tools/compile/tokens.h"
+#include "build_tools/formats/ptx.h"
 #include "build_tools/formats/ptx_tokens.h"
 #include "targets/error.h"
 
@@ -68,12 +69,8 @@ PtxItem read_ptx_item(const std::vector<Token>& tokens, size_t& at) {
   return item;
 }
 
-/// The driver supplies these. Those of CUDA's device runtime are named like cudaGraphLaunch.
 bool is_ptx_system_call(const PtxItem& item) {
-  const bool is_of_runtime =
-      item.name.starts_with("cuda") && std::isupper(static_cast<unsigned char>(item.name[4])) != 0;
-  return item.kind == ".shared" || is_of_runtime || item.name.starts_with("__cuda") ||
-         is_any_of(item.name, {"vprintf", "malloc", "free", "__assertfail"});
+  return item.kind == ".shared" || driver_supplies_function(item.name);
 }
 
 /// nvcc marks these .weak only in relocatable code. Of C++'s mangled names, only those of a

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "runtime/pack/layout.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -41,10 +42,6 @@ Value load_at(std::string_view bytes, uint64_t offset, std::string_view what) {
 template <typename... Parts>
 [[noreturn]] void fail_damaged(const Parts&... parts) {
   fail(Fault::kBadInput, "it is damaged: ", parts..., "; fetch or build it again");
-}
-
-constexpr uint64_t padded_to(uint64_t size, uint64_t alignment) {
-  return (size + alignment - 1) / alignment * alignment;
 }
 
 }  // namespace devbin

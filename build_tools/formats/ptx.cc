@@ -221,12 +221,15 @@ bool is_same_ptx(std::string_view first, std::string_view second) {
 }
 
 bool driver_supplies_function(std::string_view name) {
-  // What ptxas leaves to the driver. The prefixes are the device runtime's, which each release adds
-  // to.
+  // What ptxas leaves to the driver. Each release adds to the device runtime, as cudaGraphLaunch.
   constexpr std::string_view kNames[] = {"vprintf", "vfprintf",     "malloc",
                                          "free",    "__assertfail", "__profile"};
-  return std::ranges::count(kNames, name) != 0 || name.starts_with("cuda") ||
-         name.starts_with("__cuda") || name.starts_with("cnp");
+  const auto is_named_after = [&](std::string_view prefix) {
+    return name.starts_with(prefix) &&
+           name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == prefix.size();
+  };
+  return std::ranges::count(kNames, name) != 0 || name.starts_with("__cuda") ||
+         is_named_after("cuda") || is_named_after("cnp");
 }
 
 const ImageFormat kPtxFormat = {is_ptx, read_ptx};

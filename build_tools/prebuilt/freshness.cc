@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "build_tools/prebuilt/namesakes.h"
 #include "targets/text.h"
 
 namespace devbin {
@@ -43,11 +44,12 @@ fs::path included_now(const fs::path& header, const ImageRecord& record, const R
   return header;
 }
 
-}  // namespace
-
+/// The path as people know it: relative, where it lies below the working folder.
 std::string shown_path(const fs::path& path) {
   return path_below(fs::current_path(), path).value_or(path);
 }
+
+}  // namespace
 
 Phrases changed_settings(const ImageRecord& record, const Recipe& recipe) {
   Phrases recorded;
@@ -93,6 +95,15 @@ Phrases changed_files(const std::vector<RecordedFile>& inputs) {
     } else if (file_hash(path) != hash) {
       changes.push_back(shown_path(path) + " changed");
     }
+  }
+  return changes;
+}
+
+Phrases new_namesakes(const ImageRecord& record) {
+  Phrases changes;
+  for (const fs::path& path : find_namesakes(record)) {
+    if (std::ranges::count(record.namesakes, path) > 0) continue;
+    changes.push_back(shown_path(path) + " is new and may hide a header of that name");
   }
   return changes;
 }

@@ -19,10 +19,10 @@ std::vector<RecordedFile> locate_inputs(const ImageRecord& record, const Recipe&
 /// The located inputs that were edited or removed.
 std::vector<std::string> changed_files(const std::vector<RecordedFile>& inputs);
 
+/// The files that have come to lie where they may hide a recorded header.
+std::vector<std::string> new_namesakes(const ImageRecord& record);
+
 /// Takes out the files that are recorded by name, which only a build can check. Returns the names.
 std::vector<std::string> drop_named_inputs(ImageRecord& record);
-
-/// The path as people know it: relative, where it lies below the working folder.
-std::string shown_path(const fs::path& path);
 
 }  // namespace devbin

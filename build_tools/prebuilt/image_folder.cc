@@ -4,26 +4,59 @@
 #include <array>
 #include <map>
 
+#include "build_tools/compile/module_spec.h"
+#include "build_tools/formats/container.h"
+#include "build_tools/formats/image_format.h"
+#include "build_tools/system/report.h"
+#include "runtime/pack/mapped_file.h"
+#include "runtime/pack/toc.h"
 #include "targets/error.h"
+#include "targets/selectors.h"
 
 namespace devbin {
 namespace {
 
 /// A file with such a name must be an image, so that a damaged one is an error and not passed over.
 bool is_named_as_image(const fs::path& file) {
-  static constexpr std::array<std::string_view, 8> kExtensions = {
-      ".so", ".cubin", ".ptx", ".o", ".hsaco", ".co", ".fatbin", ".hipfb"};
+  static constexpr std::array<std::string_view, 9> kExtensions = {
+      ".so", ".cubin", ".ptx", ".o", ".hsaco", ".co", ".fatbin", ".hipfb", ".dbpack"};
   return std::ranges::count(kExtensions, lower_case(file.extension().string())) > 0;
 }
 
+/// Also where it is damaged, or only stands for such a file: reading it then tells the cause.
 bool holds_images(const TargetMap& map, const fs::path& file) {
+  if (fs::is_other(file)) return false;
+  const MappedFile mapped(file);
+  const std::string_view bytes = mapped.bytes();
+  if (starts_with_pack(bytes) || find_container_format(bytes) || find_device_format(bytes) ||
+      bytes.starts_with("version https://git-lfs")) {
+    return true;
+  }
+  if (!bytes.starts_with("\177ELF") && !bytes.starts_with(kArchiveFormat.magic)) return false;
   bool found = false;
   try {
     scan_file(map, file, [&](const FoundImage&) { found = true; });
   } catch (const Failure&) {
-    return found;  // A licence or a README.
+    return true;
   }
   return found;
+}
+
+/// A manifest may have been edited, and a folder may have any name. Spells out the exclusions.
+void check_names(const TargetMap& map, FolderImage& image) {
+  try {
+    if (!image.variant.empty()) check_variant_name(image.variant);
+    if (!image.record || image.record->excludes.empty()) return;
+    std::vector<std::string> excludes;
+    about("excludes", [&] {
+      for (const DeviceModel& device : expand_devices(map, image.record->excludes)) {
+        excludes.push_back(device.text());
+      }
+    });
+    image.record->excludes = join(excludes, " ");
+  } catch (const Failure& failure) {
+    fail(Fault::kBadInput, image.path.string(), ": ", failure.what());
+  }
 }
 
 std::vector<fs::path> visible_entries(const fs::path& folder) {
@@ -52,15 +85,23 @@ ImageFolder list_image_folder(const TargetMap& map, const fs::path& folder) {
     }
     std::ranges::copy(manifest.substitutions, std::back_inserter(listing.substitutions));
     for (const fs::path& path : visible_entries(level)) {
-      if (images.contains(path) || fs::is_directory(path)) continue;
-      if (is_named_as_image(path) || holds_images(map, path)) images[path] = {path, variant};
+      if (images.contains(path)) continue;
+      if (!fs::is_directory(path)) {
+        if (is_named_as_image(path) || holds_images(map, path)) images[path] = {path, variant};
+      } else if (!variant.empty()) {
+        report_note(concat("passed over the folder '", path.string(), "', which lies too deep; ",
+                           "images belong in '", folder.string(), "' or in a variant's subfolder"));
+      }
     }
   };
   add_level(folder, "");
   for (const fs::path& path : visible_entries(folder)) {
     if (fs::is_directory(path)) add_level(path, path.filename());
   }
-  for (auto& [path, image] : images) listing.images.push_back(std::move(image));
+  for (auto& [path, image] : images) {
+    check_names(map, image);
+    listing.images.push_back(std::move(image));
+  }
   return listing;
 }
 

@@ -32,6 +32,8 @@ Recipe recipe_of(const ImageJob& job) {
     if (number != 0) recipe.flags.push_back(concat(flag, '=', number));
   };
   add_words("--compile-option", settings.compile_options);
+  add_words("--cuda-option", settings.cuda_options);
+  add_words("--hip-option", settings.hip_options);
   add_words("--ptxas-option", settings.ptxas_options);
   add_words("--link-option", settings.link_options);
   add_words("--producer", settings.producer);
@@ -42,10 +44,11 @@ Recipe recipe_of(const ImageJob& job) {
 }
 
 ImageRecord record_job(const ImageJob& job, const BuiltImage& built) {
-  ImageRecord record = record_image(built.path, recipe_of(job), built.dependencies);
+  ImageRecord record = record_inputs(recipe_of(job), built.dependencies);
   record.file = job.file().replace_filename(built.path.filename());
   record.target = job.target.name;
   record.variant = job.variant;
+  record.hash = built.hash;
   record.toolchain = built.toolchain;
   record.excludes = job.excludes;
   record.attributes = job.settings.attributes;

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "build_tools/prebuilt/namesakes.h"
 #include "runtime/pack/mapped_file.h"
 #include "targets/error.h"
 
@@ -22,7 +23,7 @@ std::string content_hash(std::string_view bytes) {
   if (bytes.find('\0') != std::string_view::npos) {
     return hash_text(XXH3_128bits(bytes.data(), bytes.size()));
   }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  bytes = without_byte_order_mark(bytes);
   std::string text;
   for (size_t end = 0; (end = bytes.find("\r\n")) != std::string_view::npos;) {
     text += bytes.substr(0, end);
@@ -46,9 +47,8 @@ std::optional<fs::path> path_below(const fs::path& folder, const fs::path& path)
   return below;
 }
 
-ImageRecord record_image(const fs::path& image, const Recipe& recipe,
-                         const std::vector<fs::path>& headers) {
-  ImageRecord record{.hash = file_hash(image), .flags = recipe.flags};
+ImageRecord record_inputs(const Recipe& recipe, const std::vector<fs::path>& headers) {
+  ImageRecord record{.flags = recipe.flags};
   for (const fs::path& folder : recipe.include_folders) {
     record.include_folders.push_back(settled_path(folder));
   }
@@ -60,6 +60,7 @@ ImageRecord record_image(const fs::path& image, const Recipe& recipe,
     const auto [path, is_new] = seen.insert(settled_path(header));
     if (is_new) record.headers.push_back({*path, file_hash(header)});
   }
+  record.namesakes = find_namesakes(record);
   return record;
 }
 

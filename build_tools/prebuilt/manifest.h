@@ -41,6 +41,7 @@ struct ImageRecord {
   std::vector<fs::path> include_folders;
   std::vector<RecordedFile> sources;
   std::vector<RecordedFile> headers;
+  std::vector<fs::path> namesakes;  ///< Those that there were when it was built.
 };
 
 /// A target that the toolchain could not build.
@@ -64,11 +65,9 @@ fs::path settled_path(const fs::path& path);
 /// `path` relative to `folder`, if it lies there. Both are settled.
 std::optional<fs::path> path_below(const fs::path& folder, const fs::path& path);
 
-/// Hashes a finished image and its inputs; the caller fills in the fields from `file` to
-/// `attributes`, less `hash`. `headers` are the project's own that the compiler read, in any order;
-/// repeats and sources among them are dropped.
-ImageRecord record_image(const fs::path& image, const Recipe& recipe,
-                         const std::vector<fs::path>& headers);
+/// Hashes an image's inputs; the caller fills in the fields from `file` to `attributes`. `headers`
+/// are the project's own that the compiler read, in any order; repeats and sources are dropped.
+ImageRecord record_inputs(const Recipe& recipe, const std::vector<fs::path>& headers);
 
 /// Nothing where the folder has none. Throws kBadInput for a faulty one, or a later format.
 std::optional<Manifest> read_manifest(const fs::path& folder);

@@ -17,6 +17,11 @@ constexpr int kManifestVersion = 1;
 constexpr std::string_view kManifestCure =
     "; restore it from version control, or delete it and build the images again";
 
+std::string_view cause_of(const ManifestJson::exception& error) {
+  const std::string_view text = error.what();  // "[json.exception.kind.101] cause"
+  return text.substr(text.find(' ') + 1);
+}
+
 // A file that is found by name is written as in an #include: "<config.h>".
 std::string path_to_manifest(const fs::path& path, const fs::path& folder) {
   return path.is_absolute() ? path.lexically_relative(folder).string()
@@ -36,12 +41,47 @@ ManifestJson files_to_manifest(const std::vector<RecordedFile>& files, const fs:
   return list;
 }
 
-std::vector<RecordedFile> files_from_manifest(const ManifestJson& list, const fs::path& folder) {
+Words paths_to_manifest(const std::vector<fs::path>& paths, const fs::path& folder) {
+  Words words;
+  for (const fs::path& path : paths) words.push_back(path_to_manifest(path, folder));
+  return words;
+}
+
+/// `Value{}` where the object lacks the field.
+template <typename Value>
+Value optional_field(const ManifestJson& object, const std::string& key) {
+  try {
+    return object.value(key, Value{});
+  } catch (const ManifestJson::exception& error) {
+    fail(Fault::kBadInput, "the field '", key, "': ", cause_of(error));
+  }
+}
+
+template <typename Value = std::string>
+Value required_field(const ManifestJson& object, const std::string& key) {
+  if (!object.contains(key)) fail(Fault::kBadInput, "the field '", key, "' is missing");
+  return optional_field<Value>(object, key);
+}
+
+std::vector<RecordedFile> files_from_manifest(const ManifestJson& entry, const std::string& key,
+                                              const fs::path& folder) {
   std::vector<RecordedFile> files;
-  for (const ManifestJson& file : list) {
-    files.push_back({path_from_manifest(file.at("path"), folder), file.at("hash")});
+  for (const ManifestJson& file : optional_field<ManifestJson::array_t>(entry, key)) {
+    about(key, [&] {
+      files.push_back(
+          {path_from_manifest(required_field(file, "path"), folder), required_field(file, "hash")});
+    });
   }
   return files;
+}
+
+std::vector<fs::path> paths_from_manifest(const ManifestJson& entry, const std::string& key,
+                                          const fs::path& folder) {
+  std::vector<fs::path> paths;
+  for (const std::string& path : optional_field<Words>(entry, key)) {
+    paths.push_back(path_from_manifest(path, folder));
+  }
+  return paths;
 }
 
 ManifestJson without_empty_fields(const ManifestJson& object) {
@@ -56,83 +96,97 @@ ManifestJson without_empty_fields(const ManifestJson& object) {
 ManifestJson record_to_manifest(ImageRecord& record, const fs::path& folder) {
   std::ranges::sort(record.headers, {},
                     [&](const RecordedFile& file) { return path_to_manifest(file.path, folder); });
-  Words include_folders;
-  for (const fs::path& path : record.include_folders) {
-    include_folders.push_back(path_to_manifest(path, folder));
-  }
   ManifestJson attributes = ManifestJson::object();
   for (const auto& [key, value] : record.attributes) attributes[key] = value;
-  return without_empty_fields({{"file", record.file},
-                               {"target", record.target},
-                               {"variant", record.variant},
-                               {"hash", record.hash},
-                               {"toolchain", record.toolchain},
-                               {"excludes", record.excludes},
-                               {"attributes", attributes},
-                               {"flags", record.flags},
-                               {"include_folders", include_folders},
-                               {"sources", files_to_manifest(record.sources, folder)},
-                               {"headers", files_to_manifest(record.headers, folder)}});
+  return without_empty_fields(
+      {{"file", record.file},
+       {"target", record.target},
+       {"variant", record.variant},
+       {"hash", record.hash},
+       {"toolchain", record.toolchain},
+       {"excludes", record.excludes},
+       {"attributes", attributes},
+       {"flags", record.flags},
+       {"include_folders", paths_to_manifest(record.include_folders, folder)},
+       {"sources", files_to_manifest(record.sources, folder)},
+       {"headers", files_to_manifest(record.headers, folder)},
+       {"namesakes", paths_to_manifest(record.namesakes, folder)}});
 }
 
 ImageRecord record_from_manifest(const ManifestJson& entry, const fs::path& folder) {
-  ImageRecord record{
-      .file = entry.at("file"),
-      .target = entry.at("target"),
-      .variant = entry.value("variant", ""),
-      .hash = entry.at("hash"),
-      .toolchain = entry.value("toolchain", ""),
-      .excludes = entry.value("excludes", ""),
-      .flags = entry.value("flags", Words{}),
-      .sources = files_from_manifest(entry.value("sources", ManifestJson::array()), folder),
-      .headers = files_from_manifest(entry.value("headers", ManifestJson::array()), folder)};
-  const ManifestJson attributes = entry.value("attributes", ManifestJson::object());
-  for (const auto& [key, value] : attributes.items()) record.attributes.emplace_back(key, value);
-  for (const std::string& path : entry.value("include_folders", Words{})) {
-    record.include_folders.push_back(path_from_manifest(path, folder));
-  }
-  // An update deletes the files that the old manifest lists.
-  const fs::path file = record.file;
-  if (!file.has_filename() || file.is_absolute() || std::count(file.begin(), file.end(), "..")) {
-    fail(Fault::kBadInput, "the image '", record.file, "' is not in its folder", kManifestCure);
-  }
+  ImageRecord record;
+  record.file = required_field(entry, "file");
+  about(concat("the image '", record.file, "'"), [&] {
+    record.target = required_field(entry, "target");
+    record.variant = optional_field<std::string>(entry, "variant");
+    record.hash = required_field(entry, "hash");
+    record.toolchain = optional_field<std::string>(entry, "toolchain");
+    record.excludes = optional_field<std::string>(entry, "excludes");
+    record.flags = optional_field<Words>(entry, "flags");
+    record.include_folders = paths_from_manifest(entry, "include_folders", folder);
+    record.sources = files_from_manifest(entry, "sources", folder);
+    record.headers = files_from_manifest(entry, "headers", folder);
+    record.namesakes = paths_from_manifest(entry, "namesakes", folder);
+    const ManifestJson attributes = entry.value("attributes", ManifestJson::object());
+    if (!attributes.is_object()) fail(Fault::kBadInput, "the field 'attributes' is no object");
+    for (const auto& [key, value] : attributes.items()) {
+      if (key.empty()) fail(Fault::kBadInput, "an attribute has no name");
+      record.attributes.emplace_back(key, required_field(attributes, key));
+    }
+    // An update deletes the files that the old manifest lists.
+    const fs::path file = record.file;
+    if (!file.has_filename() || file.is_absolute() || std::count(file.begin(), file.end(), "..")) {
+      fail(Fault::kBadInput, "it is not in its folder");
+    }
+  });
   return record;
 }
 
 Manifest manifest_from_json(const ManifestJson& root, const fs::path& folder) {
-  if (const auto version = root.at("version").get<int64_t>(); version != kManifestVersion) {
-    fail(Fault::kBadInput, "it has format version ", version, ", and this devbin reads version ",
-         kManifestVersion, "; upgrade devbin");
-  }
   Manifest manifest;
   std::set<std::string> files;
-  for (const ManifestJson& entry : root.at("images")) {
+  for (const ManifestJson& entry : required_field<ManifestJson::array_t>(root, "images")) {
     const ImageRecord& record = manifest.images.emplace_back(record_from_manifest(entry, folder));
     if (!files.insert(record.file).second) {
-      fail(Fault::kBadInput, "it lists '", record.file, "' twice", kManifestCure);
+      fail(Fault::kBadInput, "it lists '", record.file, "' twice");
     }
   }
-  for (const ManifestJson& entry : root.value("substitutions", ManifestJson::array())) {
-    manifest.substitutions.push_back(
-        {entry.at("target"), entry.value("replaced_by", Words{}), entry.value("reason", "")});
+  for (const ManifestJson& entry : optional_field<ManifestJson::array_t>(root, "substitutions")) {
+    Substitution& substitution = manifest.substitutions.emplace_back();
+    about("substitutions", [&] {
+      substitution.target = required_field(entry, "target");
+      substitution.replaced_by = optional_field<Words>(entry, "replaced_by");
+      substitution.reason = optional_field<std::string>(entry, "reason");
+    });
   }
   return manifest;
+}
+
+bool check_while_parsing(int depth, ManifestJson::parse_event_t, ManifestJson& value) {
+  // Copying a value recurses, so that deep nesting would overflow the stack.
+  if (depth > 16) fail(Fault::kBadInput, "it is nested too deep");
+  // It would cut short a path, or a string in a pack.
+  if (value.is_string() && value.get_ref<const std::string&>().find('\0') != std::string::npos) {
+    fail(Fault::kBadInput, "the text ", value.dump(), " holds a NUL");
+  }
+  return true;
 }
 
 }  // namespace
 
 Manifest parse_manifest(std::string_view json, const fs::path& folder) {
-  // Copying a value recurses, so that deep nesting would overflow the stack.
-  const auto limit_depth = [](int depth, ManifestJson::parse_event_t, ManifestJson&) {
-    if (depth > 16) fail(Fault::kBadInput, "not a manifest: it is nested too deep", kManifestCure);
-    return true;
-  };
+  int64_t version = 0;
   try {
-    return manifest_from_json(ManifestJson::parse(json, limit_depth), settled_path(folder));
+    const ManifestJson root = ManifestJson::parse(json, check_while_parsing);
+    version = required_field<int64_t>(root, "version");
+    if (version == kManifestVersion) return manifest_from_json(root, settled_path(folder));
   } catch (const ManifestJson::exception& error) {
-    const std::string_view cause = error.what();  // "[json.exception.kind.101] cause"
-    fail(Fault::kBadInput, "not a manifest: ", cause.substr(cause.find(' ') + 1), kManifestCure);
+    fail(Fault::kBadInput, "not a manifest: ", cause_of(error), kManifestCure);
+  } catch (const Failure& failure) {
+    fail(Fault::kBadInput, failure.what(), kManifestCure);
   }
+  fail(Fault::kBadInput, "it has format version ", version, ", and this devbin reads version ",
+       kManifestVersion, "; upgrade devbin");
 }
 
 std::string format_manifest(Manifest manifest, const fs::path& folder) {

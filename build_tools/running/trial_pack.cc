@@ -73,7 +73,7 @@ bool needs_building(const std::vector<std::string>& inputs, const TrialBuild& bu
   const auto is_ptx = [](const std::string& input) {
     return kind_if_source(input) == SourceKind::kPtx;
   };
-  const bool asked = !build.form.empty() || !build.spec.common.producer.empty();
+  const bool asked = !build.form.empty() || build.spec != ModuleSpec{};
   if (build.spec.common.producer.empty() && !std::ranges::all_of(inputs, is_source)) {
     const std::string& other = *std::ranges::find_if_not(inputs, is_source);
     if (!asked &&

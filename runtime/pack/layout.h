@@ -27,9 +27,11 @@ inline constexpr uint32_t kMaxChainLength = 3;
 inline constexpr std::string_view kPackSection = ".devbin_pack";
 inline constexpr std::string_view kLargeSectionPrefix = ".lrodata";
 
-constexpr uint64_t pack_aligned(uint64_t offset) {
-  return (offset + kPackAlignment - 1) / kPackAlignment * kPackAlignment;
+constexpr uint64_t padded_to(uint64_t size, uint64_t alignment) {
+  return (size + alignment - 1) / alignment * alignment;
 }
+
+constexpr uint64_t pack_aligned(uint64_t offset) { return padded_to(offset, kPackAlignment); }
 
 struct PackHeader {
   std::array<char, 8> magic = kPackMagic;

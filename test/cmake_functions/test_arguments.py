@@ -1,5 +1,7 @@
 """A faulty call stops the configure step, and says what to do."""
 
+import re
+
 import pytest
 
 from cmake_functions.project import NO_GPU_COMPILER, Project
@@ -18,6 +20,14 @@ FAULTS = [
     (f"set(DEVBIN_MODE fast)\n{HOST})", "unknown mode 'fast'; DEVBIN_MODE is"),
     (f"{HOST} COMPRESS most)", "COMPRESS: 'most' is none of none, fast, best"),
     (f"{HOST} WAVE_SIZE wide)", "WAVE_SIZE: 'wide' is not a whole number"),
+    (f"{HOST} CODE_OBJECT_VERSION 9)", "no code object version 9"),
+    (f"{HOST} DEFINITIONS $<$<COMPILE_LANGUAGE:CUDA>:A>)", "use CUDA_OPTIONS, HIP_OPTIONS"),
+    (f"{HOST} LINK_OPTIONS $<$<COMPILE_LANG_AND_ID:HIP,Clang>:-s>)", "use CUDA_OPTIONS"),
+    (
+        f"{HOST} PREBUILT_DIR p)\ndevbin_add_module(kernels m SOURCES k.c TARGETS host "
+        "PREBUILT_DIR ./p/)",
+        "is also that of devbin_add_kernels(kernels)",
+    ),
     (f"{HOST} ATTRIBUTES cube)", "'cube' is not KEY=VALUE"),
     (f"{HOST} REQUIRE banana)", "REQUIRE: "),
     (f"{HOST} SIDE_FILE_DIR x)", "need SIDE_FILES"),
@@ -37,7 +47,7 @@ FAULTS = [
     (f"{K})", "the library 'kernels' has no module"),
     ("devbin_add_module(kernels m SOURCES k.c)", "call devbin_add_kernels(kernels) first"),
     (f"{HOST})\ndevbin_add_module(kernels kernels SOURCES k.c)", "already has a module"),
-    (f"{HOST})\ndevbin_add_module(kernels a@b SOURCES k.c)", "cannot hold '@'"),
+    (f"{HOST})\ndevbin_add_module(kernels a@b SOURCES k.c)", "'a@b' cannot name a module"),
     (f"{HOST})\ndevbin_add_module(kernels m COMPRESS best)", "move it to devbin_add_kernels"),
     ("devbin_embed_files(f FILE k.c)", "unknown keyword 'FILE"),
     ("devbin_embed_files(f FILES k.c FLAT)", "'FLAT' is neither a file nor a keyword"),
@@ -59,6 +69,14 @@ def configured(tmp_path_factory, prefix):
 def test_a_faulty_call_stops_the_configure_step(configured, call, message):
     configured.define(call)
     assert message in " ".join(configured.configure(status=1).split())
+
+
+def test_a_macro_that_looks_like_a_keyword_gets_a_warning(configured):
+    macros = "VARIANT_NAME big EXCLUDE_DEVICES NDEBUG FOO USE_FP16 TILE_SIZE=1 -DSTRICT_FP"
+    configured.define(f"{HOST} DEFINITIONS {macros})")
+    log = " ".join(configured.configure().split())
+    assert "CMake Warning" in log
+    assert re.findall(r"'(\w+)' is taken for a macro", log) == ["VARIANT_NAME", "EXCLUDE_DEVICES"]
 
 
 def test_an_explicit_toolchain_that_is_wrong_is_no_reason_to_fall_back(project):

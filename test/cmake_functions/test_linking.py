@@ -2,8 +2,9 @@
 
 import pytest
 
-from cmake_functions.project import APP, GENERATORS, HERE, SELECT, did_nothing
-from harness import DEVBIN, SOURCE_DIR, run
+from cmake_functions.project import APP, GENERATORS, GFX90A, HERE, SELECT, did_nothing, kernel
+from harness import DEVBIN, SOURCE_DIR, devbin, run
+from specified_pack import read_pack
 
 
 def test_a_global_constructor_finds_the_pack_despite_section_collection(project):
@@ -50,10 +51,10 @@ def test_long_module_names_and_target_ids_make_no_long_or_odd_paths(project, gen
     project.make(
         f"""devbin_add_kernels(kernels)
         devbin_add_module(kernels {name} SOURCES k.c TARGETS gfx90a:xnack+ host)
-        devbin_add_module(kernels "größe/$x 'y'" SOURCES k.c TARGETS host)\n{APP}{SELECT}""",
+        devbin_add_module(kernels c++.v-2 SOURCES k.c TARGETS host)\n{APP}{SELECT}""",
         f"-G{generator}",
     )
-    assert project.answers(name, "größe/$x 'y'") == [42, 42]
+    assert project.answers(name, "c++.v-2") == [42, 42]
     assert project.select(name, "gfx90a:xnack+") == "gfx90a:xnack+"
     paths = [str(path.relative_to(project.binary)) for path in project.binary.rglob("*")]
     assert max(map(len, paths)) < 160
@@ -75,6 +76,7 @@ LIST = "add_executable(list list.c)\ntarget_link_libraries(list PRIVATE files)"
 def test_files_of_any_name_are_embedded_and_tracked(project, generator):
     names = ["a/x.bin", "b/x.bin", "sp ace", "-dash", "@at", "größe", "it's", 'q"uote', "$cash"]
     names += ["co:lon", "ha#sh", "per%cent", "(paren)", "e=q", "semi;colon", "st*r", "back\\slash"]
+    names += [f"a{mark}b" for mark in "&<>?^`|\t"]
     for number, name in enumerate(names):
         project.write(name, str(number))
     project.write("list.c", LIST_FILES)
@@ -83,17 +85,33 @@ def test_files_of_any_name_are_embedded_and_tracked(project, generator):
     expected = [f"{name}={number}" for number, name in enumerate(names)]
     assert run(project.binary / "list").stdout.splitlines() == expected
     assert did_nothing(project.build())
-    for name in ("b/x.bin", "co:lon", "ha#sh", "$cash"):
+    for name in ("b/x.bin", "co:lon", "ha#sh", "$cash", "a^b"):
         project.write(name, "new")
         project.build()
         assert f"{name}=new" in run(project.binary / "list").stdout
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_ready_images_of_any_name_are_tracked(project, generator):
+    images = []
+    for value in (1, 2):
+        project.write("k.c", kernel(value))
+        devbin("build", "k.c", "--targets", "gfx90a", "-o", "made", cwd=project.source)
+        images.append((project.source / "made" / GFX90A).read_bytes())
+    name = "vendor/a;b[c${d}$(e)$<f>\"#%&'*:=?\\^`|.hsaco"
+    project.write(name, images[0])
+    project.make("devbin_add_kernels(kernels PREBUILT_DIR vendor)", f"-G{generator}")
+    assert did_nothing(project.build())
+    project.write(name, images[1])
+    assert "Configuring done" in project.build()
+    assert read_pack(project.pack)[0].image == images[1]
 
 
 @pytest.mark.parametrize(("keyword", "name"), [("FLATTEN", "x"), ("STRIP_PREFIX a/", "b/x")])
 def test_embedded_names_can_be_shortened(project, keyword, name):
     project.write("a/b/x", "text")
     project.write("list.c", LIST_FILES)
-    project.make(f"devbin_embed_files(files FILES a/b/x {keyword} EMBED_METHOD array)\n{LIST}")
+    project.make(f"devbin_embed_files(files FILES a/b/x {keyword} EMBED_METHOD ARRAY)\n{LIST}")
     assert run(project.binary / "list").stdout == f"{name}=text\n"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import struct
 
 import pytest
 
@@ -18,6 +19,7 @@ from cmake_functions.project import (
     kernel,
 )
 from harness import SOURCE_DIR, devbin, package, run
+from specified_pack import ENTRY, Pack, xxh3
 
 CALL = """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a gfx1100 host PREBUILT_DIR prebuilt
   INCLUDE_DIRECTORIES include DEFINITIONS A=1 FOR gfx90a SOURCES extra.c)
@@ -100,6 +102,19 @@ def test_the_configure_step_names_what_changed(clone):
     ]:
         clone.define(CALL.replace(old, new))
         assert message in clone.configure("-DDEVBIN_MODE=prebuilt", status=1)
+
+
+@pytest.mark.parametrize("mode", ["auto", "source"])
+def test_configuring_again_notices_a_header_that_hides_another(clone, mode):
+    clone.configure(f"-DDEVBIN_MODE={mode}")
+    clone.build()
+    clone.write("b.h", "#define B 2\n")
+    clone.configure()
+    assert len(compiled(clone.build())) == 3
+    assert clone.answers("kernels") == [3]
+    clone.configure()
+    assert did_nothing(clone.build())
+    assert "b.h is new and may hide" in clone.configure("-DDEVBIN_MODE=prebuilt", status=1)
 
 
 def test_a_flag_behind_a_generator_expression_is_checked_by_the_build(clone):
@@ -245,3 +260,30 @@ def test_images_from_elsewhere_are_taken_by_content(project, tmp_path):
     log = project.build(status=None)
     assert "k.sm_75.cubin" in log
     assert "git lfs pull" in log
+
+
+def replace_text(path, old, new):
+    """Changes a string of the pack's first entry, and mends the entry's checksum."""
+    pack = Pack(path)
+    assert len(old) == len(new)
+    pack.data = pack.data.replace(old.encode() + b"\0", new.encode() + b"\0", 1)
+    fields = ENTRY.unpack_from(pack.data, pack.entries)
+    checksum = xxh3(pack.data[pack.entries : pack.entries + 100])
+    for string in [*map(pack.string, fields[:11]), pack.attribute_list(fields[11])]:
+        checksum = xxh3(string, checksum)
+    data = bytearray(pack.data)
+    struct.pack_into("<I", data, pack.entries + 100, checksum & 0xFFFFFFFF)
+    path.write_bytes(data)
+
+
+def test_names_inside_a_pack_never_reach_the_build_rules(clone):
+    clone.define("devbin_add_kernels(kernels IMAGES v.dbpack)")
+    variants = ["x/../../../../web", "$(HOME)", "$<UPPER_CASE:x>", "a;b", "a[b"]
+    cases = [("v" * len(name), name, "cannot name a variant") for name in variants]
+    for old, new, message in [*cases, ("gfx90a", "../;$(", "the unknown target")]:
+        variant = "v" * len(new)
+        devbin("pack", f"m@{variant}=prebuilt/{GFX90A}", "-o", "v.dbpack", cwd=clone.source)
+        replace_text(clone.source / "v.dbpack", old, new)
+        log = clone.configure(status=1)
+        assert f"'{new}'" in log
+        assert message in log

@@ -29,7 +29,7 @@ def test_sections_and_variants_take_their_own_settings(project):
               FOR host DEFINITIONS EXTRA=1 ATTRIBUTES unit=cpu
               FOR amdgpu-all COMPILE_OPTIONS -DEXTRA=2 CODE_OBJECT_VERSION 4 ATTRIBUTES unit=gpu
               VARIANT small DEFINITIONS TILE=10
-              VARIANT large DEFINITIONS TILE=20
+              VARIANT large DEFINITIONS -DTILE=20
               MODE source INCLUDE_DIRECTORIES include)
             {APP}{SELECT}""",
         "-DDEVBIN_TARGETS=host;gfx90a",
@@ -109,6 +109,48 @@ def test_modules_come_from_other_directories_and_from_generated_files(project, g
     )
     assert project.answers("kernels", "made") == [42, 7]
     assert did_nothing(project.build())
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+@pytest.mark.parametrize(
+    "attachment",
+    [
+        "target_sources(kernels PRIVATE made.h)",
+        "target_sources(kernels PUBLIC FILE_SET HEADERS BASE_DIRS ${out} FILES ${out}/made.h)",
+        "add_custom_target(header DEPENDS made.h)\nadd_dependencies(kernels header)",
+    ],
+    ids=["source", "file-set", "dependency"],
+)
+def test_images_wait_for_the_librarys_generated_headers(project, attachment, generator):
+    project.write("k.c", kernel("MADE", "made.h"))
+    project.write("more/CMakeLists.txt", "devbin_add_module(kernels more SOURCES ../k.c)")
+    project.define(
+        f"""set(out ${{PROJECT_BINARY_DIR}})
+        add_custom_command(OUTPUT made.h DEPENDS made.h.in VERBATIM
+          COMMAND sleep 0.3 COMMAND cp ${{PROJECT_SOURCE_DIR}}/made.h.in made.h)
+        devbin_add_kernels(kernels SOURCES k.c)
+        target_include_directories(kernels PRIVATE ${{out}})
+        add_subdirectory(more)\n{attachment}\n{APP}"""
+    )
+    project.write("made.h.in", "")
+    project.configure(f"-G{generator}", "-DDEVBIN_TARGETS=host")
+    for value in (7, 8):
+        project.write("made.h.in", f"#define MADE {value}\n")
+        project.build(env={"CMAKE_BUILD_PARALLEL_LEVEL": 4})
+        assert project.answers("kernels", "more") == [value, value]
+    assert did_nothing(project.build())
+
+
+def test_options_for_one_language_are_recorded_for_its_vendor(project):
+    project.define(
+        """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a compute_80 PREBUILT_DIR prebuilt
+          CUDA_OPTIONS --use_fast_math HIP_OPTIONS -ffast-math)"""
+    )
+    project.configure(f"-DDEVBIN_CUDA_ROOT={package('cuda')}")
+    project.build("kernels-update-prebuilt")
+    images = json.loads((project.source / "prebuilt/manifest.json").read_text())["images"]
+    flags = [image["flags"] for image in images]
+    assert flags == [["--hip-option=-ffast-math"], ["--cuda-option=--use_fast_math"]]
 
 
 def test_editing_a_source_list_reconfigures(project):
@@ -192,6 +234,20 @@ def test_side_files_lie_beside_the_program_and_install_one_by_one(project, tmp_p
     assert (
         "kernels.gfx11.dbside" in run(tmp_path / "bin/select", "more", "gfx1100", status=1).stderr
     )
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_deleted_side_files_come_back(project, generator):
+    project.make(
+        f"devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a SIDE_FILES select)\n{SELECT}",
+        f"-G{generator}",
+    )
+    for pattern in ("*.dbside", "**/*.dbside"):
+        for file in list(project.binary.glob(pattern)):
+            file.unlink()
+        project.build()
+        assert project.select("kernels", "gfx90a") == "gfx90a"
+        assert did_nothing(project.build())
 
 
 @pytest.mark.parametrize("generator", GENERATORS)

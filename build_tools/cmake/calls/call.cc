@@ -33,9 +33,14 @@ const Keyword* find_keyword(std::string_view word) {
   return found == call_keywords().end() ? nullptr : &*found;
 }
 
-[[noreturn]] void fail_as_unknown_keyword(const std::string& word) {
+std::vector<std::string> keyword_names() {
   std::vector<std::string> names;
   for (const Keyword& keyword : call_keywords()) names.emplace_back(keyword.name);
+  return names;
+}
+
+[[noreturn]] void fail_as_unknown_keyword(const std::string& word) {
+  const std::vector<std::string> names = keyword_names();
   fail(Fault::kUsage, "unknown keyword '", word, "'", suggest_closest(word, names),
        "; the keywords are ", join(names, ", "));
 }
@@ -112,16 +117,32 @@ class CallParser {
           defer(keyword, value);
           if (keyword.values != Keyword::kCommand) continue;
         }
+        if (keyword.name == "DEFINITIONS") warn_if_like_a_keyword(value);
         if (!value.empty()) values.push_back(value);
       }
     }
     return values;
   }
 
+  /// Any name may be a macro's, so this cannot be an error.
+  void warn_if_like_a_keyword(const std::string& definition) {
+    constexpr size_t kShortestTypo = 5;  // Shorter names are too often near FOR or MODE.
+    if (definition.size() < kShortestTypo || !is_spelled_with(lower_case(definition), "_")) return;
+    const std::string closest = suggest_closest(definition, keyword_names());
+    if (closest.empty()) return;
+    call_.warnings.push_back(concat("'", definition, "' is taken for a macro, as it is no keyword",
+                                    closest, ". If it is a macro, write -D", definition));
+  }
+
   void defer(const Keyword& keyword, const std::string& expression) {
     if (keyword.values != Keyword::kSettings && keyword.values != Keyword::kCommand) {
       fail(Fault::kUsage, keyword.name, " is needed while the project is configured, so it cannot ",
            "take the generator expression '", expression, "'; use a variable");
+    }
+    if (expression.find("$<COMPILE_LANG") != std::string::npos) {
+      fail(Fault::kUsage, keyword.name, " cannot take '", expression,
+           "', since to CMake no device ",
+           "source has a language; use CUDA_OPTIONS, HIP_OPTIONS or a FOR section");
     }
     call_.is_partial |= keyword.name != "INCLUDE_DIRECTORIES" && keyword.name != "ATTRIBUTES";
     if (keyword.name == "SOURCES" ||

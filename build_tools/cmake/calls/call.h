@@ -34,6 +34,7 @@ struct Call {
   /// Set while the project is configured, if generator expressions hide sources or flags.
   bool is_partial = false;
   std::vector<std::string> unevaluated_dependencies;
+  std::vector<std::string> warnings;
 
   bool has_sources() const;
   std::vector<fs::path> sources() const;  ///< Of all sections.

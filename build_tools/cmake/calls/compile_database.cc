@@ -1,17 +1,14 @@
 #include "build_tools/cmake/calls/compile_database.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <nlohmann/json.hpp>
 
+#include "build_tools/system/folder_lock.h"
 #include "targets/error.h"
 
 namespace devbin {
 
 void add_compile_commands(const fs::path& database, std::string_view entries_json) {
-  // The folder is locked, because the file is replaced. The lock ends with the process.
-  flock(open(database.parent_path().c_str(), O_RDONLY | O_CLOEXEC), LOCK_EX);
+  const FolderLock lock(database.parent_path());  // Not the file, which is replaced.
   auto entries = nlohmann::ordered_json::parse(read_file(database), nullptr, false);
   if (!entries.is_array()) {
     fail(Fault::kBadInput, database.string(), ": not a list of commands; configure again");

@@ -19,27 +19,27 @@ std::string escape_for_depfile(const fs::path& path) {
 
 }  // namespace
 
-bool is_plain_path(const fs::path& path) {
-  return path.native().find_first_of("\t\n\r\"#$%&'()*:;<=>?[\\]^`|") == std::string::npos;
+fs::path spellable_path(const fs::path& path, const fs::path& folder) {
+  // devbin_embed_files() has the same list, since it asks the tool nothing.
+  constexpr std::string_view kUnspellable = "\t\n\r\"#$%&'()*:;<=>?[\\]^`|";
+  fs::path settled = settled_path(path);
+  if (settled.native().find_first_of(kUnspellable) == std::string::npos) return settled;
+  fs::path link = folder / ".inputs" / content_hash(settled.native());
+  fs::create_directories(link.parent_path());
+  if (!fs::is_symlink(link)) fs::create_symlink(settled, link);
+  return link;
 }
 
-void write_step_depfile(const fs::path& output, const std::vector<fs::path>& inputs) {
+void write_step_depfile(const fs::path& folder, const fs::path& output,
+                        const std::vector<fs::path>& inputs) {
   std::set<fs::path> named;
   for (const fs::path& input : inputs) {
     // One that is missing would make every build run the step again.
-    if (!fs::is_regular_file(input)) continue;
-    fs::path path = settled_path(input);
-    if (!is_plain_path(path)) {
-      const fs::path link = output.parent_path() / ".inputs" / content_hash(path.native());
-      fs::create_directories(link.parent_path());
-      if (!fs::is_symlink(link)) fs::create_symlink(path, link);
-      path = link;
-    }
-    named.insert(path);
+    if (fs::is_regular_file(input)) named.insert(spellable_path(input, folder));
   }
   std::string rule = escape_for_depfile(output) + ':';
   for (const fs::path& path : named) rule += " \\\n  " + escape_for_depfile(path);
-  write_file(output.parent_path() / "depfile", rule + '\n');
+  write_file(folder / "depfile", rule + '\n');
 }
 
 }  // namespace devbin

@@ -7,10 +7,11 @@
 
 namespace devbin {
 
-/// Whether CMake, Make and Ninja can all spell the path.
-bool is_plain_path(const fs::path& path);
+/// The settled path, or where CMake, Make or Ninja cannot spell it, a link to it below `folder`.
+fs::path spellable_path(const fs::path& path, const fs::path& folder);
 
-/// Writes `depfile` beside `output`. An input whose path is not plain is named through a link.
-void write_step_depfile(const fs::path& output, const std::vector<fs::path>& inputs);
+/// Writes the file `depfile` in `folder`.
+void write_step_depfile(const fs::path& folder, const fs::path& output,
+                        const std::vector<fs::path>& inputs);
 
 }  // namespace devbin

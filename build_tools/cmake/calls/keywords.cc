@@ -30,6 +30,14 @@ std::string one_of(Use use, const std::vector<std::string>& choices) {
   return lower_case(use.values[0]);
 }
 
+// As target_compile_definitions() does, it takes off a leading -D.
+void add_definitions(Use use) {
+  for (const std::string& value : use.values) {
+    if (value == "-D") continue;
+    use.settings.definitions.push_back(value.substr(value.starts_with("-D") ? 2 : 0));
+  }
+}
+
 void add_attributes(Use use) {
   for (const std::string& value : use.values) {
     const size_t equals = value.find('=');
@@ -119,10 +127,13 @@ constexpr Keyword kCallKeywords[] = {
     {"IMAGES", Keyword::kSection, Keyword::kNames, add_named_images},
     {"INCLUDE_DIRECTORIES", Keyword::kSection, Keyword::kSettings,
      append_setting<&BuildSettings::include_folders>},
-    {"DEFINITIONS", Keyword::kSection, Keyword::kSettings,
-     append_setting<&BuildSettings::definitions>},
+    {"DEFINITIONS", Keyword::kSection, Keyword::kSettings, add_definitions},
     {"COMPILE_OPTIONS", Keyword::kSection, Keyword::kSettings,
      append_setting<&BuildSettings::compile_options>},
+    {"CUDA_OPTIONS", Keyword::kSection, Keyword::kSettings,
+     append_setting<&BuildSettings::cuda_options>},
+    {"HIP_OPTIONS", Keyword::kSection, Keyword::kSettings,
+     append_setting<&BuildSettings::hip_options>},
     {"PTXAS_OPTIONS", Keyword::kSection, Keyword::kSettings,
      append_setting<&BuildSettings::ptxas_options>},
     {"LINK_OPTIONS", Keyword::kSection, Keyword::kSettings,

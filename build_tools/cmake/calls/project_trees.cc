@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "build_tools/prebuilt/namesakes.h"
+
 namespace devbin {
 namespace {
 
@@ -42,6 +44,7 @@ void ProjectTrees::make_portable(ImageRecord& record) const {
     if (root != roots.end()) header.path = *path_below(*root, header.path);
   }
   std::erase_if(record.include_folders, is_foreign);
+  record.namesakes = find_namesakes(record);
 }
 
 }  // namespace devbin

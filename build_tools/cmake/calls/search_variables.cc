@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "build_tools/system/process.h"
 #include "targets/text.h"
 
 namespace devbin {
@@ -37,11 +38,10 @@ void remember_search_variables(const fs::path& file) {
 }
 
 void restore_search_variables(const fs::path& file) {
-  const char* path = std::getenv("PATH");
-  const std::string later = path == nullptr ? "" : concat(':', path);
+  const std::string own = environment_variable("PATH");
   set_remembered_variables(file, true);
   // A producer or a launcher may run what only the build's own PATH holds.
-  if (const char* restored = std::getenv("PATH")) setenv("PATH", (restored + later).c_str(), true);
+  if (!own.empty()) setenv("PATH", concat(environment_variable("PATH"), ':', own).c_str(), true);
 }
 
 }  // namespace devbin

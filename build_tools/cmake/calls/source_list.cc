@@ -134,7 +134,6 @@ std::vector<std::string> read_literal_list(std::span<const StarlarkToken> tokens
 }  // namespace
 
 std::vector<std::string> parse_source_list(std::string_view text, std::string_view name) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   const std::vector<StarlarkStatement> statements = split_statements(text);
   // By name, the statements that set or change a variable which may be a list.
   std::map<std::string, std::vector<std::span<const StarlarkToken>>> variables;

@@ -14,7 +14,7 @@ using testing::ThrowsMessage;
 TEST(SourceList, ReadsAListAsPeopleSaveIt) {
   for (const char* text : {
            R"(S = ["a.c", "sub/ü b.c"])",
-           "\xEF\xBB\xBF# X = [\"no.c\"]\r\nS = [\r\n  'a.c',  # ],\r\n  \"sub/ü b.c\",\r\n]\r\n",
+           "# X = [\"no.c\"]\r\nS = [\r\n  'a.c',  # ],\r\n  \"sub/ü b.c\",\r\n]\r\n",
            "\"\"\"Doc.\n\nX = [\"no.c\"]\n\"\"\"\nload(\":x.bzl\", y = \"z\")\nVERSION = \"1\"\n"
            "S = \\\n  [\"a.c\", \"sub/ü b.c\"]\ndef f():\n    X = [\"no.c\"]\n    return X\n",
        }) {

@@ -7,6 +7,15 @@
 #include "targets/error.h"
 
 namespace devbin {
+namespace {
+
+Target known_target(const TargetMap& map, const std::string& name) {
+  if (const std::optional<Target> target = map.find_target(name)) return *target;
+  fail(Fault::kBadInput, "it is for the unknown target '", name,
+       "'; name the map that has it in DEVBIN_TARGET_MAP");
+}
+
+}  // namespace
 
 bool is_always_compiled(const Target& target) { return target.format == "host"; }
 
@@ -26,11 +35,9 @@ void Supply::add_folder() {
     }
     if (!file.record) {
       add_file(file, false);
-    } else if (const std::optional<Target> target = map_.find_target(file.record->target)) {
-      images_.push_back({file, *target, file.variant});
     } else {
-      fail(Fault::kBadInput, file.path.string(), ": its manifest gives the unknown target '",
-           file.record->target, "'; name the map that has it in DEVBIN_TARGET_MAP");
+      const auto find = [&] { return known_target(map_, file.record->target); };
+      images_.push_back({file, about(file.path.string(), find), file.variant});
     }
   }
   std::erase_if(images_, [](const SuppliedImage& image) {
@@ -41,6 +48,11 @@ void Supply::add_folder() {
 void Supply::add_file(const FolderImage& file, bool is_named) {
   listing_inputs_.push_back(file.path);
   for (const FoundImage& found : read_folder_image(map_, file)) {
+    // These names become folders and build rules, and a pack may hold any text as either.
+    about(file.path.string(), [&] {
+      if (!found.variant.empty() && file.variant.empty()) check_variant_name(found.variant);
+      known_target(map_, found.target.name);
+    });
     images_.push_back(
         {file, found.target, file.variant.empty() ? found.variant : file.variant, is_named, found});
   }
@@ -123,6 +135,7 @@ std::string Supply::check_sources(ImageRecord record, const ImageJob& job, Offer
   const std::vector<RecordedFile> inputs = locate_inputs(record, recipe);
   for (const RecordedFile& input : inputs) offer.inputs.push_back(input.path);
   std::ranges::move(changed_files(inputs), std::back_inserter(changes));
+  std::ranges::move(new_namesakes(record), std::back_inserter(changes));
   if (!changes.empty()) {
     fail(Fault::kFailed, "the prebuilt image is stale: ", join(changes, ", "));
   }
