@@ -181,7 +181,7 @@ Rule AmdgpuVendor::rule(const Target& target) const {
   for (const auto* member : members_of(target.processor)) members.push_back(member->name);
   if (!members.empty()) rule.serves = join(members, " ");
   rule.generic = target.processor;
-  rule.least_driver = {"rocm", kFirstRocmWithGenerics};
+  rule.least_driver = first_driver_with_generics();
   rule.driver_reason = "generic code object v6; ROCm before 6.2 stops at v5";
   rule.rank = kGenericRank + mode_count;
   return rule;

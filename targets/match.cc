@@ -85,8 +85,9 @@ std::string DeviceModel::text() const {
 
 void set_driver(DeviceModel& device, const Driver& driver) {
   device.driver = driver;
-  device.loads_generics = driver.family != "rocm" || driver.version == Version{} ||
-                          driver.version >= kFirstRocmWithGenerics;
+  const Driver first = first_driver_with_generics();
+  device.loads_generics = driver.family != first.family || driver.version == Version{} ||
+                          driver.version >= first.version;
 }
 
 DeviceModel parse_device_model(std::string_view model, std::string_view driver) {

@@ -13,7 +13,7 @@
 namespace devbin {
 
 /// ROCr and HIP 6.3 parse generic code objects, and then refuse them.
-inline constexpr Version kFirstRocmWithGenerics{6, 4};
+inline Driver first_driver_with_generics() { return {"rocm", {6, 4}}; }
 
 /// One real GPU model, with what its driver can load.
 struct DeviceModel {

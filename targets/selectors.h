@@ -29,4 +29,7 @@ std::vector<Request> expand_selectors(const TargetMap& map, std::string_view sel
 /// ("gfx110X-all", "Hopper"), which stand for their members.
 std::vector<DeviceModel> expand_devices(const TargetMap& map, std::string_view list);
 
+/// Whether excluding `device` from an image of this rule could make a difference.
+bool may_serve(const TargetMap& map, const Rule& rule, const DeviceModel& device);
+
 }  // namespace devbin

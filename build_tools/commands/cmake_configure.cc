@@ -7,6 +7,7 @@
 #include "build_tools/formats/names.h"
 #include "build_tools/packing/pack_writer.h"
 #include "build_tools/prebuilt/freshness.h"
+#include "build_tools/system/paths.h"
 #include "targets/error.h"
 #include "targets/selectors.h"
 

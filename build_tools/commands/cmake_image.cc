@@ -4,7 +4,8 @@
 #include "build_tools/cmake/calls/depfile.h"
 #include "build_tools/commands/cmake_step.h"
 #include "build_tools/compile/build_images.h"
-#include "build_tools/prebuilt/job_record.h"
+#include "build_tools/compile/job_record.h"
+#include "build_tools/system/content_hash.h"
 #include "targets/error.h"
 
 namespace devbin {

@@ -1,5 +1,5 @@
 // devbin coverage: GPUs against modules, and a gate for releases.
-#include "build_tools/formats/coverage.h"
+#include "build_tools/reports/coverage.h"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <map>
 
 #include "build_tools/commands/scanned_file.h"
-#include "build_tools/formats/json_output.h"
 #include "build_tools/formats/printable.h"
-#include "build_tools/formats/text_table.h"
+#include "build_tools/reports/json_output.h"
+#include "build_tools/reports/text_table.h"
 #include "build_tools/system/report.h"
 #include "targets/selectors.h"
 

@@ -8,6 +8,7 @@
 #include "build_tools/commands/scanned_file.h"
 #include "build_tools/formats/names.h"
 #include "build_tools/prebuilt/manifest.h"
+#include "build_tools/system/content_hash.h"
 #include "build_tools/system/files.h"
 #include "build_tools/system/report.h"
 

@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "build_tools/commands/scanned_file.h"
-#include "build_tools/formats/json_output.h"
 #include "build_tools/formats/printable.h"
-#include "build_tools/formats/text_table.h"
+#include "build_tools/reports/json_output.h"
+#include "build_tools/reports/text_table.h"
 
 namespace devbin {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "build_tools/commands/scanned_file.h"
-#include "build_tools/formats/json_output.h"
 #include "build_tools/formats/printable.h"
+#include "build_tools/reports/json_output.h"
 
 namespace devbin {
 namespace {

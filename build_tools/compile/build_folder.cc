@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "build_tools/prebuilt/job_record.h"
+#include "build_tools/compile/job_record.h"
+#include "build_tools/system/content_hash.h"
 #include "build_tools/system/folder_lock.h"
 #include "build_tools/system/report.h"
 #include "targets/error.h"

@@ -9,8 +9,10 @@
 #include "build_tools/compile/stamp.h"
 #include "build_tools/compile/step_runner.h"
 #include "build_tools/prebuilt/namesakes.h"
+#include "build_tools/system/content_hash.h"
 #include "build_tools/system/file_identity.h"
 #include "build_tools/system/folder_lock.h"
+#include "build_tools/system/paths.h"
 #include "build_tools/system/report.h"
 
 namespace devbin {

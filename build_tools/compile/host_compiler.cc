@@ -6,6 +6,7 @@
 #include "build_tools/compile/preprocessor_flags.h"
 #include "build_tools/compile/source_kind.h"
 #include "build_tools/compile/user_options.h"
+#include "build_tools/system/content_hash.h"
 #include "build_tools/toolchain/host_cc.h"
 #include "devbin/kernel/host_abi.h"
 

@@ -5,6 +5,7 @@
 #include "build_tools/compile/step_runner.h"
 #include "build_tools/compile/user_options.h"
 #include "build_tools/system/argument_file.h"
+#include "build_tools/system/paths.h"
 #include "targets/text.h"
 
 namespace devbin {

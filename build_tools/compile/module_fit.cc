@@ -3,6 +3,7 @@
 
 #include "build_tools/compile/compiler.h"
 #include "build_tools/compile/plan.h"
+#include "build_tools/system/paths.h"
 #include "build_tools/toolchain/selector_scope.h"
 
 namespace devbin {
@@ -173,10 +174,7 @@ std::vector<ImageJob> jobs_for_target(const TargetMap& map, const ModuleSpec& sp
   const Rule rule = map.rule(target);
   std::vector<std::string> excludes;
   for (const DeviceModel& device : excluded_devices(map, spec)) {
-    // A GPU that the map lacks may turn out to report this generic.
-    const bool may_join = !rule.generic.empty() &&
-                          std::ranges::count(map.devices(), device.name, &KnownDevice::name) == 0;
-    if (list_has_device(rule.serves, device.name) || may_join) excludes.push_back(device.text());
+    if (may_serve(map, rule, device)) excludes.push_back(device.text());
   }
   const ImageJob plain{target, "", settings_for(map, spec, target), spec.relocatable,
                        join(excludes, " ")};

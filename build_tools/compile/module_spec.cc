@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "build_tools/prebuilt/manifest.h"
+#include "build_tools/formats/names.h"
 #include "targets/error.h"
 #include "targets/text.h"
 
@@ -32,16 +32,6 @@ void check_settings(const BuildSettings& settings) {
 }
 
 }  // namespace
-
-void check_variant_name(std::string_view name) {
-  constexpr size_t kLongest = 200;
-  const std::string lower = lower_case(name);
-  if (!is_spelled_with(lower, "_-.+") || lower.front() == '.' || lower == kManifestName ||
-      lower.size() > kLongest) {
-    fail(Fault::kUsage, "'", name, "' cannot name a variant; use up to ", kLongest,
-         " letters, digits and _-.+, with no dot at the start");
-  }
-}
 
 void check_module(const ModuleSpec& spec) {
   check_settings(spec.common);

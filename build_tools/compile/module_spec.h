@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "build_tools/formats/image.h"
@@ -58,9 +57,6 @@ struct ModuleSpec {
 
   bool operator==(const ModuleSpec&) const = default;
 };
-
-/// Throws kUsage unless it can be a folder's name, on any file system.
-void check_variant_name(std::string_view name);
 
 /// Throws kUsage for a setting or a variant that no target could take.
 void check_module(const ModuleSpec& spec);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/compile/user_options.h"
+#include "build_tools/system/content_hash.h"
 #include "targets/text.h"
 
 namespace devbin {

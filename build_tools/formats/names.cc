@@ -28,4 +28,10 @@ void check_module_name(std::string_view name) {
        " letters, digits and ", kNamePunctuation, ", with no dot or hyphen at the start");
 }
 
+void check_variant_name(std::string_view name) {
+  if (harmless_file_name(name) == name && lower_case(name) != kManifestName) return;
+  fail(Fault::kUsage, "'", printable(name), "' cannot name a variant; use up to ", kLongestName,
+       " letters, digits and ", kNamePunctuation, ", with no dot at the start");
+}
+
 }  // namespace devbin

@@ -1,10 +1,14 @@
-// The rule for a module's name: it is also the name of its folder, and a word of a command line.
+// The rules for names of modules and variants: each also names a folder, and is a word of a
+// command.
 #pragma once
 
 #include <string>
 #include <string_view>
 
 namespace devbin {
+
+/// It lies beside the folders of a module's variants.
+inline constexpr std::string_view kManifestName = "manifest.json";
 
 /// One short, visible path component, which no shell takes for more than a name. A valid name of a
 /// module or a variant comes back unchanged.
@@ -13,7 +17,8 @@ std::string harmless_file_name(std::string_view text);
 /// The nearest valid name, for a module that is named after a file or a folder.
 std::string harmless_module_name(std::string_view text);
 
-/// Throws kUsage, with the rule.
+/// These throw kUsage, with the rule.
 void check_module_name(std::string_view name);
+void check_variant_name(std::string_view name);
 
 }  // namespace devbin

@@ -5,7 +5,6 @@
 #include <map>
 #include <tuple>
 
-#include "build_tools/compile/module_spec.h"
 #include "build_tools/formats/names.h"
 #include "build_tools/system/report.h"
 #include "runtime/pack/layout.h"

@@ -220,14 +220,8 @@ void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<
     fail(Fault::kUsage, "--excludes names no GPU; list some, like 'sm_103 gfx1103'");
   }
   for (const DeviceModel& device : devices) {
-    // A GPU that the map lacks may turn out to report any generic.
-    const bool known = std::ranges::count(map.devices(), device.name, &KnownDevice::name) != 0;
     for (PackImage* image : chosen) {
-      const Rule& rule = image->rule;
-      const bool may_join = !rule.generic.empty() && (!known || rule.generic == device.generic);
-      if (may_join || list_has_device(rule.serves, device.name)) {
-        add_excluded_device(*image, device.text());
-      }
+      if (may_serve(map, image->rule, device)) add_excluded_device(*image, device.text());
     }
   }
 }

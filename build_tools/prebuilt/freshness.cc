@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "build_tools/prebuilt/namesakes.h"
+#include "build_tools/system/content_hash.h"
+#include "build_tools/system/paths.h"
 #include "targets/text.h"
 
 namespace devbin {

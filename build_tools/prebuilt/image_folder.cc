@@ -4,9 +4,10 @@
 #include <array>
 #include <map>
 
-#include "build_tools/compile/module_spec.h"
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/image_format.h"
+#include "build_tools/formats/names.h"
+#include "build_tools/system/content_hash.h"
 #include "build_tools/system/report.h"
 #include "runtime/pack/mapped_file.h"
 #include "runtime/pack/toc.h"

@@ -8,11 +8,10 @@
 #include <vector>
 
 #include "build_tools/formats/image.h"
+#include "build_tools/formats/names.h"
 #include "build_tools/system/files.h"
 
 namespace devbin {
-
-inline constexpr std::string_view kManifestName = "manifest.json";
 
 /// What the user asks one image to be built from. It holds none of devbin's defaults and nothing
 /// of the toolchain, so that an upgrade makes no image stale.
@@ -55,15 +54,6 @@ struct Manifest {
   std::vector<ImageRecord> images;
   std::vector<Substitution> substitutions;
 };
-
-/// The hash that manifests hold. For text, CRLF line ends and a byte-order mark do not count.
-std::string content_hash(std::string_view bytes);
-std::string file_hash(const fs::path& file);
-
-/// The one spelling that records have for a path: absolute, with links among its folders followed.
-fs::path settled_path(const fs::path& path);
-/// `path` relative to `folder`, if it lies there. Both are settled.
-std::optional<fs::path> path_below(const fs::path& folder, const fs::path& path);
 
 /// Hashes an image's inputs; the caller fills in the fields from `file` to `attributes`. `headers`
 /// are the project's own that the compiler read, in any order; repeats and sources are dropped.

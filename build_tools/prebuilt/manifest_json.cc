@@ -5,6 +5,7 @@
 #include <set>
 
 #include "build_tools/prebuilt/manifest.h"
+#include "build_tools/system/paths.h"
 #include "targets/error.h"
 
 namespace devbin {

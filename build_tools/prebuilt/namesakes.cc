@@ -1,4 +1,5 @@
 #include "build_tools/prebuilt/namesakes.h"
+#include "build_tools/system/paths.h"
 
 #include <map>
 #include <set>

@@ -14,8 +14,6 @@ bool nvidia_request_covers(const TargetMap& map, const Request& scope, const Tar
   if (!narrow || !list_has_device(map.rule(scope.target).serves, target.processor)) return false;
   if (wide.suffix == "a") return narrow->suffix == "a";
   if (wide.suffix == "f") return !narrow->suffix.empty();
-  // The PTX that a group such as Ampere brings along does not make it mean later GPUs.
-  if (wide.ptx && scope.named) return true;
   // One chip may have two names, such as sm_101 and sm_110.
   const NvidiaSm* sm = map.vendor<NvidiaVendor>().find(wide.number);
   return narrow->number == wide.number || (sm != nullptr && sm->same_as == narrow->number);

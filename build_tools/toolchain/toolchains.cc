@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "build_tools/prebuilt/manifest.h"
 #include "build_tools/system/argument_file.h"
+#include "build_tools/system/content_hash.h"
 #include "build_tools/system/file_identity.h"
+#include "build_tools/system/paths.h"
 #include "targets/error.h"
 
 namespace devbin {

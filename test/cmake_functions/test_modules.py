@@ -142,15 +142,18 @@ def test_images_wait_for_the_librarys_generated_headers(project, attachment, gen
 
 
 def test_options_for_one_language_are_recorded_for_its_vendor(project):
+    project.write("k.cu", "")
+    project.write("k.hip", "")
     project.define(
         """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a compute_80 PREBUILT_DIR prebuilt
-          CUDA_OPTIONS --use_fast_math HIP_OPTIONS -ffast-math)"""
+          CUDA_OPTIONS --use_fast_math HIP_OPTIONS -nogpuinc
+          FOR gfx90a SOURCES k.hip FOR compute_80 SOURCES k.cu)"""
     )
     project.configure(f"-DDEVBIN_CUDA_ROOT={package('cuda')}")
     project.build("kernels-update-prebuilt")
     images = json.loads((project.source / "prebuilt/manifest.json").read_text())["images"]
     flags = [image["flags"] for image in images]
-    assert flags == [["--hip-option=-ffast-math"], ["--cuda-option=--use_fast_math"]]
+    assert flags == [["--hip-option=-nogpuinc"], ["--cuda-option=--use_fast_math"]]
 
 
 def test_editing_a_source_list_reconfigures(project):

@@ -107,7 +107,7 @@ def test_settings_apply_to_the_targets_within_their_selectors(project, selectors
         ("sm_103f", "sm_103a", "sm_100f sm_100a"),
         ("sm_90a", "sm_90a compute_90a", "sm_90 compute_90"),
         ("sm_80", "compute_80", "sm_86"),
-        ("compute_80", "sm_80 sm_86 sm_90a compute_120", "sm_75 compute_75 gfx90a host"),
+        ("compute_80", "sm_80 compute_80", "sm_75 sm_86 sm_90a compute_120 gfx90a host"),
         ("Ampere", "sm_80 sm_86", "sm_90"),
         ("gfx90a:xnack+", "gfx90a:sramecc+:xnack+", "gfx90a gfx90a:xnack- gfx90a:sramecc+"),
         ("gfx9-4-generic:xnack-", "gfx942:sramecc+:xnack-", "gfx942:xnack+"),

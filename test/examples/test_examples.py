@@ -32,7 +32,9 @@ def built(tmp_path_factory, prefix):
 
 
 def simulated(folder, devices, kernels):
-    return simulator.environment(folder, devices, [kernels]) | {"CUDA_VISIBLE_DEVICES": ""}
+    # HIP obeys CUDA's variable where its own is unset.
+    shown = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "0,1,2"}
+    return simulator.environment(folder, devices, [kernels]) | shown
 
 
 @pytest.mark.parametrize("name", names())

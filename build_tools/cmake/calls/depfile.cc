@@ -3,6 +3,8 @@
 #include <set>
 
 #include "build_tools/prebuilt/manifest.h"
+#include "build_tools/system/content_hash.h"
+#include "build_tools/system/paths.h"
 
 namespace devbin {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/prebuilt/namesakes.h"
+#include "build_tools/system/paths.h"
 
 namespace devbin {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "build_tools/compile/job_record.h"
 #include "build_tools/prebuilt/freshness.h"
-#include "build_tools/prebuilt/job_record.h"
 #include "targets/error.h"
 
 namespace devbin {

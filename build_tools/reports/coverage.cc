@@ -1,4 +1,4 @@
-#include "build_tools/formats/coverage.h"
+#include "build_tools/reports/coverage.h"
 
 #include <algorithm>
 #include <map>

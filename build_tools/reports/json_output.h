@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
-#include "build_tools/formats/coverage.h"
 #include "build_tools/formats/module_images.h"
+#include "build_tools/reports/coverage.h"
 
 namespace devbin {
 

@@ -1,4 +1,4 @@
-#include "build_tools/prebuilt/job_record.h"
+#include "build_tools/compile/job_record.h"
 
 #include "targets/text.h"
 

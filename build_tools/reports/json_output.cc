@@ -1,4 +1,4 @@
-#include "build_tools/formats/json_output.h"
+#include "build_tools/reports/json_output.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,4 +1,4 @@
-#include "build_tools/formats/text_table.h"
+#include "build_tools/reports/text_table.h"
 
 #include <algorithm>
 
