@@ -27,4 +27,4 @@ def test_contexts_streams_and_logs_of_the_real_driver(tmp_path):
     inputs = ["good=good", "faulty=faulty.ptx"]
     devbin("pack", *inputs, "--compress", "none", "-o", "k.dbpack", cwd=tmp_path)
     program = BUILD_DIR / "test" / "runtime" / "cuda_contexts"
-    assert "[  PASSED  ] 6 tests." in run(program, env={"TEST_PACK": tmp_path / "k.dbpack"}).stdout
+    assert "[  PASSED  ] 7 tests." in run(program, env={"TEST_PACK": tmp_path / "k.dbpack"}).stdout
