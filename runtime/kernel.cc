@@ -76,10 +76,10 @@ void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config
 
 }  // namespace
 
-devbin_kernel::devbin_kernel(const KernelInfo& info, std::unique_ptr<LoadedKernel> loaded)
-    : info(info),
-      loaded(std::move(loaded)),
-      limits(limits_within_bounds(info, this->loaded->limits())) {}
+devbin_kernel::devbin_kernel(KernelInfo described, LoadedImage& image)
+    : info(std::move(described)),
+      loaded(image.kernel(info)),
+      limits(limits_within_bounds(info, loaded->limits())) {}
 
 void* devbin_kernel_native(const devbin_kernel* kernel) {
   return kernel != nullptr ? kernel->loaded->native() : nullptr;

@@ -6,9 +6,9 @@
 #include "runtime/backend.h"
 
 struct devbin_kernel {
-  devbin_kernel(const devbin::KernelInfo& info, std::unique_ptr<devbin::LoadedKernel> loaded);
+  devbin_kernel(devbin::KernelInfo described, devbin::LoadedImage& image);
 
-  const devbin::KernelInfo& info;
+  const devbin::KernelInfo info;
   const std::unique_ptr<devbin::LoadedKernel> loaded;
   const devbin::LaunchLimits limits;
 };

@@ -43,7 +43,7 @@ std::unique_ptr<devbin_module> load_best_image(devbin_device& device, const Open
   module->name = name;
   use_best_image(pack, name, device.description.model, [&](const TocEntry& entry) {
     const Payload payload = pack.payload(entry);
-    module->kernel_table = decode_kernel_table(payload.kernel_table);
+    module->kernel_table = KernelTable(payload.kernel_table);
     module->image = device.context->load(payload.image);
     if (module->image->borrows_bytes()) module->image_storage = payload.storage;
     module->info = image_info_of(entry);

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include "runtime/device.h"
 #include "runtime/kernel.h"
@@ -16,11 +15,11 @@ struct devbin_module {
   const devbin::OpenPack* pack = nullptr;
   devbin::ModuleName name;
   devbin_image_info info{};
-  std::vector<devbin::KernelInfo> kernel_table;  ///< Sorted by name.
+  devbin::KernelTable kernel_table;
   std::shared_ptr<const void> image_storage;
   std::unique_ptr<devbin::LoadedImage> image;
   std::mutex kernels_mutex;
-  std::map<const devbin::KernelInfo*, devbin_kernel> kernels;
+  std::map<size_t, devbin_kernel> kernels;  ///< By their indices in the table.
 };
 
 namespace devbin {

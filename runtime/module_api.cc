@@ -8,13 +8,12 @@ using namespace devbin;
 
 namespace {
 
-const KernelInfo& kernel_named(const devbin_module& module, const std::string& name) {
-  const auto found = std::ranges::lower_bound(module.kernel_table, name, {}, &KernelInfo::name);
-  if (found != module.kernel_table.end() && found->name == name) return *found;
+size_t index_of_kernel(const devbin_module& module, std::string_view name) {
+  if (const std::optional<size_t> index = module.kernel_table.find(name)) return *index;
 
-  std::vector<std::string> names;
-  names.reserve(module.kernel_table.size());
-  for (const KernelInfo& kernel : module.kernel_table) names.push_back(kernel.name);
+  std::vector<std::string> names(module.kernel_table.size());
+  for (size_t index = 0; index < names.size(); ++index)
+    names[index] = module.kernel_table.name(index);
   std::string hint = suggest_closest(name, names);
   const auto mangled = std::ranges::find_if(names, [&](const std::string& other) {
     return other.starts_with("_Z") && other.find(concat(name.size(), name)) != std::string::npos;
@@ -79,12 +78,13 @@ devbin_status devbin_module_kernel(devbin_module* module, const char* name,
                                    devbin_kernel** kernel) {
   return guarded([&] {
     devbin_kernel*& found = cleared(kernel, "kernel");
-    const KernelInfo& info = kernel_named(given(module, "module"), &given(name, "name"));
+    const size_t index = index_of_kernel(given(module, "module"), &given(name, "name"));
     live_context(*module->device);
     const std::scoped_lock lock(module->kernels_mutex);
-    auto known = module->kernels.find(&info);
+    auto known = module->kernels.find(index);
     if (known == module->kernels.end()) {
-      known = module->kernels.try_emplace(&info, info, module->image->kernel(info)).first;
+      known = module->kernels.try_emplace(index, module->kernel_table.kernel(index), *module->image)
+                  .first;
     }
     found = &known->second;
   });

@@ -156,7 +156,9 @@ std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
                                     const DeviceModel& device) {
   std::vector<size_t> fitting;
   for (size_t index = 0; index < candidates.size(); ++index) {
-    if (misfit(candidates[index].rule, device).empty()) fitting.push_back(index);
+    const Rule& rule = candidates[index].rule;
+    // The first test spares wording a reason for most images.
+    if (serves(rule, device) && misfit(rule, device).empty()) fitting.push_back(index);
   }
   // Of one target built twice, the newer toolchain's image goes first.
   const auto merit = [&](size_t index) {

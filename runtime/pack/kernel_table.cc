@@ -37,7 +37,7 @@ class KernelTableReader {
  public:
   explicit KernelTableReader(std::string_view bytes) : rest_(bytes) {}
 
-  bool at_end() const { return rest_.empty(); }
+  size_t left() const { return rest_.size(); }
 
   uint32_t number() {
     uint32_t value = 0;
@@ -45,14 +45,23 @@ class KernelTableReader {
     return value;
   }
 
-  std::string text() { return std::string(take(number())); }
+  std::string_view text() { return take(number()); }
 
-  /// The list grows as it is read, so a false count takes no memory.
   std::vector<Param> params() {
-    std::vector<Param> list;
-    for (uint32_t count = number(); count > 0; --count)
-      list.push_back({number(), number(), text()});
+    std::vector<Param> list(number());
+    for (Param& param : list) param = {number(), number(), std::string(text())};
     return list;
+  }
+
+  /// Returns where the furthest of them ends.
+  uint64_t skip_params() {
+    uint64_t end = 0;
+    for (uint32_t count = number(); count > 0; --count) {
+      const uint64_t offset = number();
+      end = std::max(end, offset + number());
+      text();
+    }
+    return end;
   }
 
  private:
@@ -66,14 +75,20 @@ class KernelTableReader {
   std::string_view rest_;
 };
 
-/// Launchers copy arguments to these offsets.
-void check_params_lie_in_block(const KernelInfo& kernel, const std::vector<Param>& params) {
-  for (const Param& param : params) {
-    if (uint64_t{param.offset} + param.size > kernel.args_size) {
-      fail(Fault::kBadInput, "kernel '", kernel.name, "' has a parameter outside its ",
-           kernel.args_size, " bytes of arguments; build it again");
-    }
+/// Returns its name.
+std::string_view skip_checked_kernel(KernelTableReader& table) {
+  const std::string_view name = table.text();
+  const uint64_t params_end = table.skip_params();
+  const uint64_t hidden_end = table.skip_params();
+  const uint32_t args_size = table.number();
+  // Launchers copy arguments to these offsets.
+  if (std::max(params_end, hidden_end) > args_size) {
+    fail(Fault::kBadInput, "kernel '", name, "' has a parameter outside its ", args_size,
+         " bytes of arguments; build it again");
   }
+  constexpr int kLaterNumbers = 5;  // args_align, max_threads and required_block.
+  for (int i = 0; i < kLaterNumbers; ++i) table.number();
+  return name;
 }
 
 }  // namespace
@@ -96,23 +111,43 @@ std::string encode_kernel_table(std::span<const KernelInfo> kernels) {
   return table.finish();
 }
 
-std::vector<KernelInfo> decode_kernel_table(std::string_view bytes) {
-  std::vector<KernelInfo> kernels;
-  for (KernelTableReader table(bytes); !table.at_end();) {
-    KernelInfo kernel{.name = table.text(),
-                      .params = table.params(),
-                      .hidden = table.params(),
-                      .args_size = table.number(),
-                      .args_align = table.number(),
-                      .max_threads = table.number(),
-                      .required_block = {table.number(), table.number(), table.number()}};
-    check_params_lie_in_block(kernel, kernel.params);
-    check_params_lie_in_block(kernel, kernel.hidden);
-    if (!kernels.empty() && kernel.name < kernels.back().name) {
-      fail(Fault::kBadInput, "the kernel table is out of order; pack it again");
-    }
-    kernels.push_back(std::move(kernel));
+KernelTable::KernelTable(std::string_view bytes) : bytes_(bytes) {
+  std::string_view previous;
+  for (KernelTableReader table(bytes); table.left() > 0;) {
+    starts_.push_back(bytes.size() - table.left());
+    const std::string_view next = skip_checked_kernel(table);
+    if (next < previous) fail(Fault::kBadInput, "the kernel table is out of order; pack it again");
+    previous = next;
   }
+}
+
+std::string_view KernelTable::name(size_t index) const {
+  return KernelTableReader(std::string_view(bytes_).substr(starts_[index])).text();
+}
+
+KernelInfo KernelTable::kernel(size_t index) const {
+  KernelTableReader table(std::string_view(bytes_).substr(starts_[index]));
+  return {.name = std::string(table.text()),
+          .params = table.params(),
+          .hidden = table.params(),
+          .args_size = table.number(),
+          .args_align = table.number(),
+          .max_threads = table.number(),
+          .required_block = {table.number(), table.number(), table.number()}};
+}
+
+std::optional<size_t> KernelTable::find(std::string_view name) const {
+  const auto name_at = [&](const size_t& start) { return this->name(&start - starts_.data()); };
+  const auto found = std::ranges::lower_bound(starts_, name, {}, name_at);
+  if (found == starts_.end() || name_at(*found) != name) return std::nullopt;
+  return found - starts_.begin();
+}
+
+std::vector<KernelInfo> decode_kernel_table(std::string_view bytes) {
+  const KernelTable table(bytes);
+  std::vector<KernelInfo> kernels;
+  kernels.reserve(table.size());
+  for (size_t index = 0; index < table.size(); ++index) kernels.push_back(table.kernel(index));
   return kernels;
 }
 

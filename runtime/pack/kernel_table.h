@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,7 +35,26 @@ struct KernelInfo {
 };
 
 std::string encode_kernel_table(std::span<const KernelInfo> kernels);
-/// Sorted by name. Throws kBadInput for a faulty table.
+
+/// A library may have thousands of kernels and use a few, so each is decoded when it is asked for.
+class KernelTable {
+ public:
+  KernelTable() = default;
+  /// Copies and checks all of `bytes`. Throws kBadInput for a faulty table.
+  explicit KernelTable(std::string_view bytes);
+
+  /// Kernels are sorted by name.
+  size_t size() const { return starts_.size(); }
+  std::string_view name(size_t index) const;
+  KernelInfo kernel(size_t index) const;
+  std::optional<size_t> find(std::string_view name) const;
+
+ private:
+  std::string bytes_;
+  std::vector<size_t> starts_;
+};
+
+/// All of a table's kernels.
 std::vector<KernelInfo> decode_kernel_table(std::string_view bytes);
 
 }  // namespace devbin

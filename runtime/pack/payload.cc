@@ -91,10 +91,10 @@ StoredPayload expand_chain(const TocEntry& entry, const std::vector<ChainLink>& 
   uint64_t offset = 0;
   for (const auto& [frame, size] : chain) {
     char* start = buffer.get() + offset;
-    size_t result = ZSTD_DCtx_refPrefix(context.get(), buffer.get(), offset);
-    if (ZSTD_isError(result) != 0) throw std::bad_alloc();
-    result =
-        ZSTD_decompressDCtx(context.get(), start, size, frame.bytes.data(), frame.bytes.size());
+    // No image begins as a trained dictionary does, so this is a plain prefix. Through refPrefix,
+    // zstd would take it for cold memory, and pick a slower decoder.
+    const size_t result = ZSTD_decompress_usingDict(context.get(), start, size, frame.bytes.data(),
+                                                    frame.bytes.size(), buffer.get(), offset);
     if (result != size) fail_damaged_payload(entry, "it does not expand");
     std::memset(start + size, 0, pack_aligned(size) - size);
     payload = {start, size};
