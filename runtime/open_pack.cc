@@ -100,6 +100,10 @@ std::vector<TocEntry> OpenPack::entries(const ModuleName& name) const {
   for (const ModuleName& other : modules()) {
     if (first == last || other.module == name.module) known.push_back(other.text());
   }
+  if (first != last && name.variant.empty()) {
+    fail(Fault::kNotFound, "module '", name.module, "' has variants; name one of ",
+         list_names(known));
+  }
   fail(Fault::kNotFound, "the pack has no module '", name.text(), "'",
        suggest_closest(name.text(), known), "; it has ", list_names(known),
        note_.empty() ? "" : concat(" (", note_, ")"));

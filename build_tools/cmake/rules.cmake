@@ -33,11 +33,13 @@ function(_devbin_add_pack_library)
     WORKING_DIRECTORY "${library_folder}"
     COMMENT "Packing and embedding ${library}"
     COMMAND_EXPAND_LISTS VERBATIM)
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL _devbin_wait_for_generated_sources ${library})")
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _devbin_review_own_sources ${library})")
+  _devbin_read_dependencies_first(${library})
 endfunction()
 
-# Headers that the project generates and lists among the library's sources must precede its images.
-function(_devbin_wait_for_generated_sources library)
+# Of the files that the project adds with target_sources(), generated headers must precede the
+# images, and CMake would pass over device sources in silence.
+function(_devbin_review_own_sources library)
   set(library_folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
   get_target_property(sources ${library} SOURCES)
   get_property(header_sets TARGET ${library} PROPERTY HEADER_SETS)
@@ -48,6 +50,13 @@ function(_devbin_wait_for_generated_sources library)
   list(FILTER sources EXCLUDE REGEX "[$]<")
   set(generated "")
   foreach(source IN LISTS sources)
+    if(source MATCHES "[.](cu|hip|ll|bc|ptx)$")
+      get_source_file_property(language "${source}" LANGUAGE)
+      if(NOT language)
+        message(FATAL_ERROR "devbin_add_kernels(${library}): nothing would compile '${source}', "
+                            "which target_sources() added; list it after SOURCES in the call")
+      endif()
+    endif()
     get_source_file_property(is_generated "${source}" GENERATED)
     cmake_path(IS_PREFIX library_folder "${source}" is_ours)
     if(is_generated AND NOT is_ours)
@@ -58,16 +67,6 @@ function(_devbin_wait_for_generated_sources library)
   if(generated)
     add_custom_target(${library}-generated-sources DEPENDS ${generated})
     add_dependencies(${library} ${library}-generated-sources)
-  endif()
-endfunction()
-
-# With Make, CMake adds each new depfile to the old ones, so that a deleted input would rebuild for
-# ever. Sets `result` to a command that prevents it, for a rule of `target`.
-function(_devbin_forget_dependencies target result)
-  set(${result} "" PARENT_SCOPE)
-  if(CMAKE_GENERATOR MATCHES "Makefiles")
-    set(${result} COMMAND "${CMAKE_COMMAND}" -E rm -f
-        "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/compiler_depend.internal" PARENT_SCOPE)
   endif()
 endfunction()
 

@@ -11,6 +11,7 @@ function(_devbin_set_up_side_files result)
   set(copy COMMAND devbin::tool cmake-side-files "--rule-output=${output}")
   foreach(host IN LISTS answer_side_file_hosts)
     list(APPEND copy "--to=$<TARGET_FILE_DIR:${host}>/${answer_side_file_dir}")
+    _devbin_call_at_end(_devbin_check_side_file_host ${library} ${host})
   endforeach()
   _devbin_forget_dependencies(${library} forget_dependencies)
   set(${result} ${copy} "$<TARGET_PROPERTY:${library},_DEVBIN_SIDE_FILES>" ${forget_dependencies}
@@ -26,6 +27,17 @@ function(_devbin_set_up_side_files result)
   endif()
   set_target_properties(${library} PROPERTIES _DEVBIN_SIDE_FILE_DESTINATION "${destination}"
                                               _DEVBIN_SIDE_FILES "")
+endfunction()
+
+function(_devbin_check_side_file_host library host)
+  set(type "")
+  if(TARGET ${host})
+    get_target_property(type ${host} TYPE)
+  endif()
+  if(NOT type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
+    message(FATAL_ERROR "devbin_add_kernels(${library}): SIDE_FILES: '${host}' is no executable or "
+                        "shared library; name the one that ends up holding the pack")
+  endif()
 endfunction()
 
 # Adds the files of the GPU families that no earlier module of the library had.

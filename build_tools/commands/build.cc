@@ -20,7 +20,7 @@ class BuildCommand final : public Command {
                  {"LIST"});
     flags.option("-o,--output", folder_, "The folder for the images and manifest.json",
                  {.value_name = "DIR", .required = true});
-    flags.option("--emit", emit_,
+    flags.option("--emit", options_.emit,
                  "Images; assembly or IR in their place; or containers beside them",
                  {.value_name = "FORM", .choices = {"bin", "isa", "llvm", "fatbin"}});
     flags.option("--compile-commands", compile_commands_, "Write a compile_commands.json too",
@@ -32,7 +32,7 @@ class BuildCommand final : public Command {
 
   void run(const TargetMap& map) override {
     spec_.common.sources.insert(spec_.common.sources.begin(), sources_.begin(), sources_.end());
-    options_.emit = emit_ == "fatbin" ? "bin" : emit_;
+    refuse_targets_among_sources(map);
     const std::string selectors =
         selectors_.empty() ? std::string(kDefaultSelectors) : join(selectors_, " ");
     const std::vector<Request> requests = expand_selectors(map, selectors, native_devices);
@@ -44,22 +44,24 @@ class BuildCommand final : public Command {
     if (!compile_commands_.empty() && !options_.dry_run) {
       write_file_if_changed(compile_commands_, compile_commands_json(toolchains, plan.jobs));
     }
-    const std::vector<BuiltImage> images = build_folder(toolchains, plan, folder_, options_);
-    for (const BuiltImage& image : images) {
-      if (image.rebuilt) fmt::print("{}\n", image.path.string());
-    }
-    if (emit_ == "fatbin") {
-      for (const fs::path& file : build_containers(toolchains, plan.jobs, folder_, options_)) {
-        fmt::print("{}\n", file.string());
-      }
+    for (const fs::path& file : build_folder(toolchains, plan, folder_, options_)) {
+      fmt::print("{}\n", file.string());
     }
   }
 
  private:
+  void refuse_targets_among_sources(const TargetMap& map) const {
+    for (const std::string& source : sources_) {
+      if (selectors_.empty() || fs::exists(source) || !map.find_target(source)) continue;
+      fail(Fault::kUsage, "'", source,
+           "' is a target, not a source; give --targets one word, as in ", "--targets ",
+           selectors_.back(), ',', source);
+    }
+  }
+
   std::vector<std::string> sources_;
   std::vector<std::string> selectors_;
   std::string folder_;
-  std::string emit_ = "bin";
   std::string compile_commands_;
   ModuleSpec spec_;
   ToolchainOptions toolchain_options_;

@@ -39,13 +39,15 @@ void declare_module_flags(Flags& flags, ModuleSpec& spec) {
                          *section =
                              &spec.for_targets.emplace_back(TargetSettings{selectors}).settings;
                        },
-                       "The settings that follow are for these targets only", {"SELECTORS"});
+                       "The settings that follow are for these targets only",
+                       {.value_name = "SELECTORS", .opens_section = true});
   flags.ordered_option("--variant",
                        [section, &spec](const std::string& name) {
-                         *section = &spec.variants.emplace_back(VariantSettings{name}).settings;
+                         spec.variants.push_back({name, spec.for_targets.size()});
+                         *section = &spec.variants.back().settings;
                        },
                        "Build one more image for each target, with the settings that follow",
-                       {"NAME"});
+                       {.value_name = "NAME", .opens_section = true});
   setting("--source", {"FILE"}, "A source, for use after --for or --variant",
           add_to(&BuildSettings::sources));
   setting("-I", {"DIR"}, "Look for headers here", add_to(&BuildSettings::include_folders));

@@ -56,13 +56,15 @@ class CmakeImageCommand final : public CmakeStep {
 
   void take(const ImageJob& job, const SuppliedImage& supplied) {
     const SharedBytes bytes = supplied.found->read_bytes();
-    ImageRecord record{
-        .file = concat(kTakenFolder, manifest_.images.size(), '/', image_file_name(job.target)),
-        .target = job.target.name,
-        .variant = job.variant,
-        .hash = content_hash(bytes.view),
-        .excludes = job.excludes,
-        .attributes = supplied.found->attributes};
+    constexpr size_t kLongestOrigin = 40;  // It is there for the errors of `devbin pack`.
+    const std::string origin = supplied.file.path.filename().string().substr(0, kLongestOrigin);
+    ImageRecord record{.file = concat(kTakenFolder, manifest_.images.size(), '-',
+                                      harmless_file_name(origin), '/', image_file_name(job.target)),
+                       .target = job.target.name,
+                       .variant = job.variant,
+                       .hash = content_hash(bytes.view),
+                       .excludes = job.excludes,
+                       .attributes = supplied.found->attributes};
     // Where the call has sources, it says all that the manifest did, and is the later word.
     const std::optional<ImageRecord>& listed = supplied.file.record;
     if (listed && !call_.has_sources()) record.attributes = listed->attributes;

@@ -24,7 +24,8 @@ class Flags {
     std::string value_name = "TEXT";  ///< In --help: "DIR", "LIST".
     bool required = false;
     std::vector<std::string> choices = {};
-    std::string variable = {};  ///< The environment variable that stands in for it.
+    std::string variable = {};   ///< The environment variable that stands in for it.
+    bool opens_section = false;  ///< A positional argument after it would be ambiguous.
   };
 
   virtual ~Flags() = default;

@@ -60,6 +60,23 @@ class Cli11Flags final : public Flags {
   void ordered_option(const std::string& names, std::function<void(const std::string&)> take,
                       const std::string& help, const Details& details) override {
     describe(app_.add_option_function<std::string>(names, take, help), details)->trigger_on_parse();
+    if (details.opens_section) section_openers_.push_back(names);
+  }
+
+  /// After parsing.
+  void refuse_positionals_in_sections() const {
+    std::string opener;
+    size_t before = 0;
+    for (const CLI::Option* option : app_.parse_order()) {
+      if (has_name(section_openers_, option->get_name())) opener = option->get_name();
+      if (option->nonpositional()) continue;
+      if (!opener.empty()) {
+        fail(Fault::kUsage, "'", option->results().at(before), "' comes after ", opener,
+             "; for every image, move it forward, and for that section alone, write --source "
+             "before it");
+      }
+      ++before;
+    }
   }
 
  private:
@@ -76,6 +93,7 @@ class Cli11Flags final : public Flags {
   }
 
   CLI::App& app_;
+  std::vector<std::string> section_openers_;
 };
 
 int exit_status(Fault fault) {
@@ -103,7 +121,10 @@ void add_command(CLI::App& app, const CommandInfo& info, std::vector<std::string
   command->declare(flags);
   flags.option("--map", map_files, "Add the rows of this file to the target map",
                {.value_name = "FILE", .variable = "DEVBIN_TARGET_MAP"});
-  subcommand.callback([&chosen, command] { chosen = command; });
+  subcommand.callback([&chosen, command, flags] {
+    flags.refuse_positionals_in_sections();
+    chosen = command;
+  });
 }
 
 void refuse_unknown_command(const std::vector<std::string>& arguments) {

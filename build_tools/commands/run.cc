@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "build_tools/commands/build_flags.h"
 #include "build_tools/commands/native_devices.h"
@@ -108,6 +109,7 @@ class RunCommand final : public Command {
     const TrialPack trial = needs_building(inputs_, build_)
                                 ? build_trial_pack(map, inputs_, build_, requested_targets(map))
                                 : gather_trial_pack(map, inputs_, module_, given_targets(map));
+    if (module_.empty()) module_ = only_module(trial);
     devbin_pack* pack = nullptr;
     check_status(devbin_pack_open_memory(trial.bytes.data(), trial.bytes.size(), nullptr, &pack));
     const std::unique_ptr<devbin_pack, void (*)(devbin_pack*)> closer(pack, devbin_pack_close);
@@ -170,6 +172,16 @@ class RunCommand final : public Command {
     const DeviceModel model =
         parse_device_model(devbin_device_get_info(given_or_default_device())->model);
     return expand_selectors(map, concat(kExactPrefix, model.name));
+  }
+
+  static std::string only_module(const TrialPack& trial) {
+    std::set<std::string> names;
+    for (const PackImage& image : trial.images) names.insert(qualified_module(image));
+    if (names.size() > 1) {
+      fail(Fault::kUsage, "there are several modules or variants; pick one with --module: ",
+           join(std::vector(names.begin(), names.end()), ", "));
+    }
+    return names.empty() ? "" : *names.begin();
   }
 
   devbin_device* choose_device(devbin_pack* pack) const {

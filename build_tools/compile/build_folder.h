@@ -5,11 +5,11 @@
 
 namespace devbin {
 
-/// Makes `folder` hold the plan's images and their manifest; a failure leaves it as it was. Of
-/// other files it removes only the images that its earlier manifest listed. `amend` may change
-/// each record before it is written.
-std::vector<BuiltImage> build_folder(Toolchains& toolchains, const Plan& plan,
-                                     const fs::path& folder, const BuildOptions& options,
-                                     const std::function<void(ImageRecord&)>& amend = {});
+/// Makes `folder` hold the plan's images and their manifest; a failed image leaves it as it was. Of
+/// other files it removes only those that its earlier manifest listed. `options.emit` may also be
+/// "fatbin". `amend` may change each record before it is written. Returns the files that it wrote.
+std::vector<fs::path> build_folder(Toolchains& toolchains, const Plan& plan, const fs::path& folder,
+                                   BuildOptions options,
+                                   const std::function<void(ImageRecord&)>& amend = {});
 
 }  // namespace devbin

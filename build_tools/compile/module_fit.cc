@@ -32,12 +32,19 @@ void add_settings(BuildSettings& to, const BuildSettings& from) {
   }
 }
 
-BuildSettings settings_for(const TargetMap& map, const ModuleSpec& spec, const Target& target) {
+/// The common settings, and then the sections that apply, in the order that they were written.
+BuildSettings settings_for(const TargetMap& map, const ModuleSpec& spec, const Target& target,
+                           const VariantSettings& variant = {}) {
   BuildSettings settings;
+  const auto add_sections = [&](std::span<const TargetSettings> sections) {
+    for (const TargetSettings& section : sections) {
+      if (selectors_cover(map, section.selectors, target)) add_settings(settings, section.settings);
+    }
+  };
   add_settings(settings, spec.common);
-  for (const TargetSettings& section : spec.for_targets) {
-    if (selectors_cover(map, section.selectors, target)) add_settings(settings, section.settings);
-  }
+  add_sections(std::span(spec.for_targets).first(variant.sections_before));
+  add_settings(settings, variant.settings);
+  add_sections(std::span(spec.for_targets).subspan(variant.sections_before));
   return settings;
 }
 
@@ -176,14 +183,13 @@ std::vector<ImageJob> jobs_for_target(const TargetMap& map, const ModuleSpec& sp
   for (const DeviceModel& device : excluded_devices(map, spec)) {
     if (may_serve(map, rule, device)) excludes.push_back(device.text());
   }
-  const ImageJob plain{target, "", settings_for(map, spec, target), spec.relocatable,
-                       join(excludes, " ")};
-  std::vector<ImageJob> jobs(std::max<size_t>(spec.variants.size(), 1), plain);
-  for (size_t i = 0; i < spec.variants.size(); ++i) {
-    jobs[i].variant = spec.variants[i].name;
-    add_settings(jobs[i].settings, spec.variants[i].settings);
+  std::vector<ImageJob> jobs;
+  const std::vector<VariantSettings> unnamed(1);
+  for (const VariantSettings& variant : spec.variants.empty() ? unnamed : spec.variants) {
+    jobs.push_back({target, variant.name, settings_for(map, spec, target, variant),
+                    spec.relocatable, join(excludes, " ")});
+    compiler_for(jobs.back()).settle(map, jobs.back());
   }
-  for (ImageJob& job : jobs) compiler_for(job).settle(map, job);
   return jobs;
 }
 

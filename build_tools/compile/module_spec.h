@@ -40,6 +40,7 @@ struct TargetSettings {
 
 struct VariantSettings {
   std::string name;
+  size_t sections_before = 0;  ///< How many of `for_targets` were written before it.
   BuildSettings settings;
 
   bool operator==(const VariantSettings&) const = default;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/image_format.h"
@@ -78,15 +79,20 @@ std::vector<fs::path> visible_entries(const fs::path& folder) {
 ImageFolder list_image_folder(const TargetMap& map, const fs::path& folder) {
   ImageFolder listing;
   std::map<fs::path, FolderImage> images;
+  std::set<fs::path> copies;
   const auto add_level = [&](const fs::path& level, const std::string& variant) {
     const Manifest manifest = read_manifest(level).value_or(Manifest{});
     for (const ImageRecord& record : manifest.images) {
       const fs::path path = level / record.file;
       images[path] = {path, variant.empty() ? record.variant : variant, record};
     }
+    for (const ContainerRecord& container : manifest.containers) {
+      const fs::path path = level / container.file;
+      if (fs::is_regular_file(path) && file_hash(path) == container.hash) copies.insert(path);
+    }
     std::ranges::copy(manifest.substitutions, std::back_inserter(listing.substitutions));
     for (const fs::path& path : visible_entries(level)) {
-      if (images.contains(path)) continue;
+      if (images.contains(path) || copies.contains(path)) continue;
       if (!fs::is_directory(path)) {
         if (is_named_as_image(path) || holds_images(map, path)) images[path] = {path, variant};
       } else if (!variant.empty()) {

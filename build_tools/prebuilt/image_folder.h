@@ -24,8 +24,9 @@ struct ImageFolder {
 };
 
 /// What the manifests of the folder and its subfolders list, whether or not it is there, and every
-/// other file that is an image by its name or content, sound or not. Hidden files and folders are
-/// passed over, and deeper folders with a note. Throws kBadInput for a faulty variant or exclusion.
+/// other file that is an image by its name or content, sound or not. Recorded containers and hidden
+/// files are passed over, and deeper folders with a note. Throws kBadInput for a faulty variant or
+/// exclusion.
 ImageFolder list_image_folder(const TargetMap& map, const fs::path& folder);
 
 /// Throws kBadInput, with the file, the cause and the cure, if the file is missing or is not the

@@ -50,8 +50,15 @@ struct Substitution {
   std::string reason;
 };
 
+/// A vendor's container that holds copies of the folder's images.
+struct ContainerRecord {
+  std::string file;  ///< Below the folder.
+  std::string hash;
+};
+
 struct Manifest {
   std::vector<ImageRecord> images;
+  std::vector<ContainerRecord> containers;
   std::vector<Substitution> substitutions;
 };
 

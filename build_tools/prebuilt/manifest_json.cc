@@ -114,6 +114,13 @@ ManifestJson record_to_manifest(ImageRecord& record, const fs::path& folder) {
        {"namesakes", paths_to_manifest(record.namesakes, folder)}});
 }
 
+/// An update deletes the files that the old manifest lists.
+void check_lies_in_folder(const fs::path& file) {
+  if (!file.has_filename() || file.is_absolute() || std::count(file.begin(), file.end(), "..")) {
+    fail(Fault::kBadInput, "it is not in its folder");
+  }
+}
+
 ImageRecord record_from_manifest(const ManifestJson& entry, const fs::path& folder) {
   ImageRecord record;
   record.file = required_field(entry, "file");
@@ -134,11 +141,7 @@ ImageRecord record_from_manifest(const ManifestJson& entry, const fs::path& fold
       if (key.empty()) fail(Fault::kBadInput, "an attribute has no name");
       record.attributes.emplace_back(key, required_field(attributes, key));
     }
-    // An update deletes the files that the old manifest lists.
-    const fs::path file = record.file;
-    if (!file.has_filename() || file.is_absolute() || std::count(file.begin(), file.end(), "..")) {
-      fail(Fault::kBadInput, "it is not in its folder");
-    }
+    check_lies_in_folder(record.file);
   });
   return record;
 }
@@ -151,6 +154,13 @@ Manifest manifest_from_json(const ManifestJson& root, const fs::path& folder) {
     if (!files.insert(record.file).second) {
       fail(Fault::kBadInput, "it lists '", record.file, "' twice");
     }
+  }
+  for (const ManifestJson& entry : optional_field<ManifestJson::array_t>(root, "containers")) {
+    const std::string file = about("containers", [&] { return required_field(entry, "file"); });
+    about(concat("the container '", file, "'"), [&] {
+      check_lies_in_folder(file);
+      manifest.containers.push_back({file, required_field(entry, "hash")});
+    });
   }
   for (const ManifestJson& entry : optional_field<ManifestJson::array_t>(root, "substitutions")) {
     Substitution& substitution = manifest.substitutions.emplace_back();
@@ -192,11 +202,15 @@ Manifest parse_manifest(std::string_view json, const fs::path& folder) {
 
 std::string format_manifest(Manifest manifest, const fs::path& folder) {
   std::ranges::sort(manifest.images, {}, &ImageRecord::file);
+  std::ranges::sort(manifest.containers, {}, &ContainerRecord::file);
   std::ranges::sort(manifest.substitutions, {}, &Substitution::target);
   ManifestJson root = {{"version", kManifestVersion}, {"images", ManifestJson::array()}};
   const fs::path base = settled_path(folder);
   for (ImageRecord& record : manifest.images) {
     root["images"].push_back(record_to_manifest(record, base));
+  }
+  for (const ContainerRecord& container : manifest.containers) {
+    root["containers"].push_back({{"file", container.file}, {"hash", container.hash}});
   }
   for (const Substitution& substitution : manifest.substitutions) {
     root["substitutions"].push_back(without_empty_fields({{"target", substitution.target},

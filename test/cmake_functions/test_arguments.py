@@ -44,6 +44,8 @@ FAULTS = [
     (f"{K} SOURCES k.c TARGETS sm_80 SUPPORTS sm_90 STRICT)", "sm_80"),
     (f"{K} SOURCE_LIST lost.bzl)", "lost.bzl"),
     (f"{K} SOURCE_LIST list.bzl)", "list.bzl: 'lost.c' is missing"),
+    (f"{HOST})\ntarget_sources(kernels PRIVATE k.cu)", "nothing would compile 'k.cu'"),
+    (f"{HOST} SIDE_FILES s)\nadd_library(s STATIC k.c)", "'s' is no executable or shared"),
     (f"{K})", "the library 'kernels' has no module"),
     ("devbin_add_module(kernels m SOURCES k.c)", "call devbin_add_kernels(kernels) first"),
     (f"{HOST})\ndevbin_add_module(kernels kernels SOURCES k.c)", "already has a module"),

@@ -48,6 +48,28 @@ def test_a_compile_error_shows_once_and_fails_until_it_is_mended(project, genera
     assert project.answers("kernels") == [43]
 
 
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_an_edit_counts_after_a_failed_first_build_and_after_configuring(project, generator):
+    project.write("k.c", kernel("VALUE", "value.h"))
+    project.write("value.h", "#define VALUE 1\n")
+    project.write("later.c", kernel("nonesuch"))
+    project.define(
+        f"""devbin_add_kernels(kernels SOURCES k.c TARGETS host)
+        devbin_add_module(kernels early SOURCES k.c TARGETS host)
+        devbin_add_module(kernels later SOURCES later.c TARGETS host)\n{APP}"""
+    )
+    project.configure(f"-G{generator}")
+    keep_going = ["-k0"] if generator == "Ninja" else ["-k"]
+    run("cmake", "--build", project.binary, "--", *keep_going, status=None)
+    project.write("later.c", kernel(7))
+    for value in (2, 3):
+        project.write("value.h", f"#define VALUE {value}\n")
+        project.build()
+        assert project.answers("kernels", "early", "later") == [value, value, 7]
+        project.configure()
+    assert did_nothing(project.build())
+
+
 def test_a_removed_target_leaves_the_pack(project):
     project.make("devbin_add_kernels(kernels SOURCES k.c)", "-DDEVBIN_TARGETS=host gfx90a")
     project.configure("-DDEVBIN_TARGETS=gfx90a")

@@ -120,6 +120,30 @@ def test_a_section_covers_every_narrower_target(project, selectors, covered, oth
     assert special == covered.replace(":", "_").split()
 
 
+def test_sections_apply_in_the_order_written(project):
+    project.kernel(body="*y = V;")
+    sections = ["--variant", "a", "-DV=11", "--for", "sm_90", "-DV=99", "--variant", "b", "-DV=22"]
+    project.build("k.c", *sections, targets="compute_80 compute_90")
+    stored = [
+        re.search(r", (\d\d);", project.image(target, variant).read_text().split(".entry")[1])[1]
+        for variant in "ab"
+        for target in ("compute_80", "compute_90")
+    ]
+    assert stored == ["11", "99", "22", "22"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["k.c", "--for", "sm_90", "-DX", "s.c"], "'s.c' comes after --for"),
+        (["--variant", "v", "k.c"], "'k.c' comes after --variant"),
+        (["sm_90", "k.c"], "--targets sm_80,sm_90"),
+    ],
+)
+def test_a_word_that_could_be_meant_two_ways_is_refused(project, words, message):
+    assert message in project.build(*words, targets="sm_80", status=2).stderr
+
+
 def test_an_option_for_one_language_reaches_no_other(project):
     check = 'static_assert(__cplusplus == {}L, "");'
     project.write("k.cu", check.format(202002))

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import DEVBIN, package, run
+from harness import DEVBIN, devbin, package, run
 
 
 @pytest.fixture(autouse=True)
@@ -53,6 +53,15 @@ def test_containers_are_what_the_vendors_tools_read(project, llvm):
     bundle = project.out / "amdgcn-amd-amdhsa.hipfb"
     listing = run(llvm / "clang-offload-bundler", "--type=o", "--list", f"--input={bundle}").stdout
     assert "--gfx90a:xnack+\n" in listing and "--gfx11-generic\n" in listing
+
+
+def test_a_container_neither_passes_for_images_nor_outlives_them(project):
+    project.build("k.c", "--emit", "fatbin", "--variant", "v", targets="compute_90")
+    assert devbin("verify", project.out).stdout.split()[::2] == ["fresh"]
+    project.kernel(body="*y = 2;")
+    project.build("k.c", targets="compute_80")
+    assert sorted(project.files()) == ["manifest.json", project.image("compute_80").name]
+    assert "containers" not in project.manifest()
 
 
 def test_a_dry_run_prints_what_a_verbose_build_runs_and_writes_nothing(project):

@@ -67,6 +67,14 @@ def test_a_source_a_folder_an_image_or_a_pack_runs_on_the_host(run_kernel, given
     assert found == {"device": "host", "target": "host", "buffers": BUFFERS}
 
 
+def test_a_variant_is_named_only_where_there_are_several(folder):
+    command = ["run", "saxpy.c", "--device", "host", *LAUNCH, "--json", "--variant", "a"]
+    assert json.loads(devbin(*command, cwd=folder).stdout)["buffers"]
+    error = devbin(*command, "--variant", "b", cwd=folder, status=2).stderr
+    assert "pick one with --module: kernels@a, kernels@b" in error
+    devbin(*command, "--variant", "b", "--module", "kernels@b", cwd=folder)
+
+
 def test_text_output_and_timing(run_kernel):
     lines = run_kernel("saxpy", *LAUNCH, "--time").stdout.splitlines()
     assert lines[0].startswith("host on host: ") and lines[0].endswith(" µs")
@@ -140,7 +148,7 @@ def test_expect_holds_within_the_tolerance_and_names_the_first_difference(run_ke
     [
         ("others", 2, "pick a kernel with -e: crash, keep"),
         ("others -e kep", 2, "closest is 'keep'"),
-        ("both.dbpack", 2, "name one of others, saxpy"),
+        ("both.dbpack", 2, "with --module: others, saxpy"),
         ("saxpy --arg f32=2", 2, "takes 4 arguments"),
         ("others -e keep --arg f32=2", 2, "argument 1 has 8 bytes, not 4"),
         ("saxpy --arg u8=256", 2, "u8 cannot hold 256"),

@@ -89,7 +89,9 @@ class CallParser {
       fail(Fault::kUsage, keyword.name, " is for the whole library; move it to devbin_add_kernels");
     }
     if (keyword.values != Keyword::kNone && arguments.empty()) {
-      fail(Fault::kUsage, keyword.name, " has no value; give one, or take the keyword out");
+      fail(Fault::kUsage, keyword.name,
+           " has no value; give one, take the keyword out, or put a variable that may be empty in "
+           "quotes");
     }
     call_.has_module |= keyword.scope != Keyword::kLibrary;
     const bool opens_section = keyword.name == "FOR" || keyword.name == "VARIANT";

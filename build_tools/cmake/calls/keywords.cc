@@ -120,7 +120,9 @@ constexpr Keyword kCallKeywords[] = {
     {"FOR", Keyword::kModule, Keyword::kNames,
      [](Use use) { use.call.spec.for_targets.push_back({join(use.values, " ")}); }},
     {"VARIANT", Keyword::kModule, Keyword::kOne,
-     [](Use use) { use.call.spec.variants.push_back({use.values[0]}); }},
+     [](Use use) {
+       use.call.spec.variants.push_back({use.values[0], use.call.spec.for_targets.size()});
+     }},
 
     {"SOURCES", Keyword::kSection, Keyword::kSettings, append_setting<&BuildSettings::sources>},
     {"SOURCE_LIST", Keyword::kSection, Keyword::kNames, add_source_list},

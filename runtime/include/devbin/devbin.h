@@ -100,7 +100,8 @@ DEVBIN_API void devbin_image_release(devbin_image* image);
 
 /* ---- Devices: one for each vendor context, never freed ---- */
 
-/* `backend` is "cuda", "hip", "hsa" or "host". */
+/* `backend` is "cuda", "hip", "hsa" or "host". With no driver or no device, the count is 0 and the
+ * status says which is lacking. */
 DEVBIN_API devbin_status devbin_device_count(const char* backend, size_t* count);
 /* `name` is "cuda:0", "hip:1", "hsa:0" or "host". A backend's name alone means this thread's
  * current device, else its first. NULL means the first GPU of any backend, else "host". */

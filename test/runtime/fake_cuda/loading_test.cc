@@ -267,7 +267,7 @@ TEST_F(Loading, ImagesAreChosenForEachModuleAndVariant) {
   EXPECT_EQ(chosen("a", "gfx90a:xnack-"), "1");
   EXPECT_EQ(chosen("b", "gfx90a:xnack-"), "3");
   EXPECT_EQ(chosen("gemm@large", "gfx942"), "5");
-  EXPECT_THAT(chosen("gemm", "gfx942"), HasSubstr("it has gemm@large, gemm@small"));
+  EXPECT_THAT(chosen("gemm", "gfx942"), HasSubstr("name one of gemm@large, gemm@small"));
   EXPECT_THAT(chosen("gmem@small", "gfx942"), HasSubstr("closest is 'gemm@small'"));
   EXPECT_THAT(chosen(nullptr, "gfx942"), HasSubstr("several modules"));
   EXPECT_THAT(chosen("a", "gfx9-generic"), HasSubstr("not a device"));
