@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <xxhash.h>
 
 #include "build_tools/embedding/source_text.h"
 #include "runtime/pack/layout.h"
@@ -45,13 +44,13 @@ void for_each_file_piece(const fs::path& path, Visit visit) {
 }
 
 uint64_t blob_content_hash(const Blob& blob) {
-  uint64_t hash = 0;
+  PayloadChecksum hash{};
   for (const BlobPart& part : blob.parts) {
     for_each_file_piece(part.file, [&hash](std::string_view piece) {
-      hash = XXH3_64bits_withSeed(piece.data(), piece.size(), hash);
+      hash = payload_checksum(piece, record_bytes(hash));  // The quickest that we have.
     });
   }
-  return hash;
+  return hash.low;
 }
 
 std::string blob_section_directive(const Blob& blob) {

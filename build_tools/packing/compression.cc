@@ -31,7 +31,7 @@ void set_zstd_parameters(ZSTD_CCtx* context, Compression compression, size_t cha
   const auto reach = static_cast<int>(std::bit_width(chain_size));
   set(ZSTD_c_compressionLevel, compression == Compression::kBest ? 19 : 6);
   // Expanding takes its time by the match, and shorter ones save next to nothing.
-  set(ZSTD_c_minMatch, 5);
+  set(ZSTD_c_minMatch, 4);
   set(ZSTD_c_windowLog, reach);
   // The levels' own tables forget what lies further back than this.
   if (reach > (compression == Compression::kBest ? 23 : 22))

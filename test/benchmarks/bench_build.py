@@ -61,7 +61,8 @@ def measure_cub(folder: Path) -> Row:
     ours, theirs = median_seconds(
         lambda: devbin("build", source, "--targets", targets, *flags),
         lambda: run(*nvcc, source, "-o", folder / "cub.fatbin"),
-        runs=1,
+        runs=3,
+        before=lambda: shutil.rmtree(folder / "cub", ignore_errors=True),
     )
     return Row("build the CUB corpus for 7 SMs / `nvcc --threads 2`", ours, theirs, "s", 1.0)
 
