@@ -10,6 +10,12 @@ from .builds import build_with_tests
 from .package_sets import install
 from .shell import JOBS, SOURCE_DIR, capture, say
 
+# These compile only with the flags that their tests give them.
+OWN_FLAGS = {
+    "test/compile/amd_wave_model.c": ["-D__GFX11__", "-DLANES=64", "-DPERMUTE_LANES=32"],
+    "test/prebuilt/version1/k.c": ["-DTILE=128"],
+}
+
 
 def generate_headers(sources: list[str], build: Path) -> Path:
     """The headers that CMake would generate for the packs that `sources` name."""
@@ -37,7 +43,7 @@ def device_flags(source: str) -> list[str]:
 
 def flags_by_kind(source: str, generated: Path, cuda: Path) -> list[str]:
     kinds = {
-        ".c": ["-std=gnu17", *device_flags(source)],
+        ".c": ["-std=gnu17", *(OWN_FLAGS.get(source) or device_flags(source))],
         ".cc": ["-std=c++20"],
         ".cu": [f"--cuda-path={cuda}", "--cuda-device-only", "--offload-arch=sm_90a", "-w"],
         ".hip": ["--offload-device-only", "--offload-arch=gfx942", "-nogpulib"],

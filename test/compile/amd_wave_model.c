@@ -33,6 +33,7 @@ static uint32_t read_one_lane(uint32_t word, uint32_t lane) {
   return read_lane(word, lane);
 }
 
+// NOLINTBEGIN(bugprone-reserved-identifier)
 #define __AMDGPU__ 1
 #define __builtin_amdgcn_wavefrontsize() LANES
 #define __builtin_amdgcn_mbcnt_lo(mask, base) ((base) + (self < 32 ? self : 32))
@@ -49,6 +50,7 @@ UNUSED_IDS(__builtin_amdgcn_workitem_id)
 UNUSED_IDS(__builtin_amdgcn_workgroup_id)
 UNUSED_IDS(__builtin_amdgcn_workgroup_size)
 UNUSED_IDS(__builtin_amdgcn_grid_size)
+// NOLINTEND(bugprone-reserved-identifier)
 #include <devbin/kernel.h>
 
 static void* run_lane(void* number) {
@@ -57,7 +59,8 @@ static void* run_lane(void* number) {
   assert(devbin_shuffle(mine, live - 1) == 100 + live - 1);
   assert(devbin_shuffle(mine, live - 1 - self) == 100 + live - 1 - self);
   assert(devbin_shuffle_up(mine, 3) == (self < 3 ? mine : mine - 3));
-  assert(devbin_lane_sum(self + 1) == live * (live + 1) / 2);
+  const uint32_t sum = devbin_lane_sum(self + 1);
+  assert(sum == live * (live + 1) / 2);
   return NULL;
 }
 
