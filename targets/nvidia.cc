@@ -216,6 +216,17 @@ std::string NvidiaVendor::served_devices(const NvidiaName& name) const {
   return join(ranges, " ");
 }
 
+bool NvidiaVendor::covers(const Request& scope, const Target& target) const {
+  const NvidiaName wide = parse_nvidia_name(scope.target.name).value();
+  const NvidiaName narrow = parse_nvidia_name(target.name).value();
+  if (!list_has_device(served_devices(wide), target.processor)) return false;
+  if (wide.suffix == "a") return narrow.suffix == "a";
+  if (wide.suffix == "f") return !narrow.suffix.empty();
+  // One chip may have two names, such as sm_101 and sm_110.
+  const NvidiaSm* sm = find(wide.number);
+  return narrow.number == wide.number || (sm != nullptr && sm->same_as == narrow.number);
+}
+
 Rule NvidiaVendor::rule(const Target& target) const {
   const NvidiaName name = parse_nvidia_name(target.name).value();
   const uint32_t narrowness = name.suffix == "a" ? 2 : name.suffix == "f" ? 1 : 0;

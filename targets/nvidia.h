@@ -48,6 +48,7 @@ class NvidiaVendor final : public Vendor {
   std::optional<Target> target(const std::string& name) const override;
   std::vector<Target> targets() const override;
   Rule rule(const Target& target) const override;
+  bool covers(const Request& scope, const Target& target) const override;
   std::optional<DeviceModel> device(const std::string& typed) const override;
   std::vector<KnownDevice> devices() const override;
 

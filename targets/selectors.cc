@@ -97,9 +97,10 @@ std::vector<DeviceModel> expand_devices(const TargetMap& map, std::string_view l
 
 bool may_serve(const TargetMap& map, const Rule& rule, const DeviceModel& device) {
   if (list_has_device(rule.serves, device.name)) return true;
+  if (rule.generic.empty()) return false;
   // A GPU that the map lacks may turn out to report any generic.
-  const bool is_known = std::ranges::count(map.devices(), device.name, &KnownDevice::name) != 0;
-  return !rule.generic.empty() && (!is_known || rule.generic == device.generic);
+  return rule.generic == device.generic ||
+         std::ranges::count(map.devices(), device.name, &KnownDevice::name) == 0;
 }
 
 }  // namespace devbin

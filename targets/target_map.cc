@@ -73,6 +73,11 @@ Rule TargetMap::rule(const Target& target) const {
   return vendor_named(target.vendor).rule(target);
 }
 
+bool TargetMap::covers(const Request& scope, const Target& target) const {
+  return scope.target == target || (scope.target.vendor == target.vendor &&
+                                    vendor_named(target.vendor).covers(scope, target));
+}
+
 DeviceModel TargetMap::device(std::string_view typed, std::string_view driver_text) const {
   for (const auto& vendor : vendors_) {
     std::optional<DeviceModel> device = vendor->device(lower_case(typed));

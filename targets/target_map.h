@@ -24,6 +24,11 @@ class TargetMap {
   /// The target that image_file_name() gives this name, if there is one.
   std::optional<Target> target_of_file_name(std::string_view file_name) const;
   Rule rule(const Target& target) const;
+  /// Whether `target` is what `scope` expands to, or a narrower form of it: sm_90a and compute_90
+  /// lie within sm_90, sm_103a within sm_100f, gfx90a:xnack+ within gfx90a, and gfx1100 itself
+  /// within the selector gfx1100. Later SMs do not lie within compute_80, so that a fallback can
+  /// have its own.
+  bool covers(const Request& scope, const Target& target) const;
 
   /// A device as people type it ("sm_89", "8.9", "GFX90A:xnack-"); it need not be in the map.
   DeviceModel device(std::string_view typed, std::string_view driver = "") const;

@@ -44,6 +44,8 @@ class Vendor {
   virtual std::vector<Target> targets() const = 0;
   /// Leaves `excludes` empty, and sets the least driver that the target alone calls for.
   virtual Rule rule(const Target& target) const = 0;
+  /// TargetMap::covers(), where both are this vendor's. By default, their rules decide.
+  virtual bool covers(const Request& scope, const Target& target) const;
 
   /// A device, which need not be in the map. Of its driver, only the family is set.
   virtual std::optional<DeviceModel> device(const std::string& typed) const = 0;

@@ -84,14 +84,24 @@ class Pack:
             pairs += self.string(offset + len(pairs)) + b"\0"
         return pairs
 
-    def fields(self, index):
+    def record(self, index):
+        """An entry's fields, its strings, and the checksum that these call for."""
         start = self.entries + index * ENTRY.size
         fields = ENTRY.unpack_from(self.data, start)
         strings = [*map(self.string, fields[:11]), self.attribute_list(fields[11])]
         checksum = xxh3(self.data[start : start + 100], index)
         for string in strings:
             checksum = xxh3(string, checksum)
-        assert checksum & 0xFFFFFFFF == fields[-1]
+        return fields, strings, checksum & 0xFFFFFFFF
+
+    def seal(self, index):
+        """Mends the checksum of an entry whose strings a test has changed."""
+        at = self.entries + index * ENTRY.size + 100
+        self.data = self.data[:at] + struct.pack("<I", self.record(index)[2]) + self.data[at + 4 :]
+
+    def fields(self, index):
+        fields, strings, checksum = self.record(index)
+        assert checksum == fields[-1]
         return [string.decode() for string in strings], fields[12:]
 
     def chain(self, index):

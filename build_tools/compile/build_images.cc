@@ -89,8 +89,7 @@ class PendingImage {
     if (stamp && fs::exists(state_ / "namesakes") &&
         read_file(state_ / "namesakes") == list_namesakes(stamp->image)) {
       result_ = stamp->image;
-      result_.hash = stamp->image_hash;
-      if (fs::exists(output_) && file_hash(output_) == stamp->image_hash) return;
+      if (fs::exists(output_) && file_hash(output_) == result_.hash) return;
       if (fs::exists(state_ / "finished")) {
         bytes_ = read_file(state_ / "finished");
         return;
@@ -155,7 +154,7 @@ class PendingImage {
                .toolchain = join(trace.tools, ", ")};
     write_file(state_ / "finished", *bytes_);
     write_file(state_ / "namesakes", list_namesakes(result_));
-    write_stamp(state_ / "stamp", {key, result_.hash, result_}, start.count());
+    write_stamp(state_ / "stamp", {key, result_}, start.count());
     if (!options_.keep_intermediates) fs::remove_all(steps_);
   }
 

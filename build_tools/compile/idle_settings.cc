@@ -7,24 +7,6 @@
 
 namespace devbin {
 
-std::vector<std::string> spell_settings(const BuildSettings& settings) {
-  std::vector<std::string> texts;
-  const auto add = [&](std::string_view flag, const std::vector<std::string>& words) {
-    for (const std::string& word : words) texts.push_back(concat(flag, word));
-  };
-  add("-D", settings.definitions);
-  add("--compile-option=", settings.compile_options);
-  add("--cuda-option=", settings.cuda_options);
-  add("--hip-option=", settings.hip_options);
-  add("--ptxas-option=", settings.ptxas_options);
-  add("--link-option=", settings.link_options);
-  if (settings.code_object_version != 0) {
-    texts.push_back(concat("--code-object-version=", settings.code_object_version));
-  }
-  if (settings.wave_size != 0) texts.push_back(concat("--wave-size=", settings.wave_size));
-  return texts;
-}
-
 std::vector<std::string> notes_on_idle_settings(std::span<const ImageJob> jobs) {
   std::set<std::string> accounted_for;
   for (const ImageJob& job : jobs) {

@@ -8,9 +8,6 @@
 
 namespace devbin {
 
-/// Each option, definition and number, spelled as on the command line.
-std::vector<std::string> spell_settings(const BuildSettings& settings);
-
 /// Moves `setting`, a member of the job's settings, to the job's idle ones.
 void set_aside(ImageJob& job, auto& setting, const std::string& reason) {
   const std::vector<std::string> before = spell_settings(job.settings);

@@ -1,6 +1,6 @@
 #include "build_tools/compile/job_record.h"
 
-#include "targets/text.h"
+#include <algorithm>
 
 namespace devbin {
 namespace {
@@ -16,29 +16,14 @@ std::string without_absolute_folder(const std::string& word) {
 
 }  // namespace
 
-// Manifests hold these spellings: to change one makes every prebuilt image that has it stale.
 Recipe recipe_of(const ImageJob& job) {
-  const BuildSettings& settings = job.settings;
-  Recipe recipe{settings.sources, settings.include_folders};
-  for (const std::string& definition : settings.definitions) {
-    recipe.flags.push_back("-D" + definition);
+  BuildSettings settings = job.settings;
+  for (CommandLine* words :
+       {&settings.compile_options, &settings.cuda_options, &settings.hip_options,
+        &settings.ptxas_options, &settings.link_options, &settings.producer}) {
+    std::ranges::transform(*words, words->begin(), without_absolute_folder);
   }
-  const auto add_words = [&](std::string_view flag, const std::vector<std::string>& words) {
-    for (const std::string& word : words) {
-      recipe.flags.push_back(concat(flag, '=', without_absolute_folder(word)));
-    }
-  };
-  const auto add_number = [&](std::string_view flag, uint32_t number) {
-    if (number != 0) recipe.flags.push_back(concat(flag, '=', number));
-  };
-  add_words("--compile-option", settings.compile_options);
-  add_words("--cuda-option", settings.cuda_options);
-  add_words("--hip-option", settings.hip_options);
-  add_words("--ptxas-option", settings.ptxas_options);
-  add_words("--link-option", settings.link_options);
-  add_words("--producer", settings.producer);
-  add_number("--code-object-version", settings.code_object_version);
-  add_number("--wave-size", settings.wave_size);
+  Recipe recipe{settings.sources, settings.include_folders, spell_settings(settings)};
   if (job.relocatable) recipe.flags.emplace_back("--relocatable");
   return recipe;
 }

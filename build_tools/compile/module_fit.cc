@@ -79,7 +79,7 @@ std::vector<DeviceModel> wanted_devices(const TargetMap& map, const Request& req
 /// else that target, for the module's code needs what it offers.
 std::vector<Request> supported_form(const TargetMap& map, const std::vector<Request>& supported,
                                     const Request& request) {
-  const auto covers = [&](const Request& one) { return request_covers(map, one, request.target); };
+  const auto covers = [&](const Request& one) { return map.covers(one, request.target); };
   if (supported.empty() || std::ranges::any_of(supported, covers)) return {request};
   std::vector<Candidate> candidates;
   candidates.reserve(supported.size());

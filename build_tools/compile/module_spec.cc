@@ -23,15 +23,30 @@ void check_settings(const BuildSettings& settings) {
   if (const uint32_t lanes = settings.wave_size; lanes != 0 && lanes != 32 && lanes != 64) {
     fail(Fault::kUsage, "there is no wave size ", lanes, "; use 32 or 64");
   }
-  for (const auto& [key, value] : settings.attributes) {
-    // `devbin pack` names an attribute as MODULE:KEY.
-    if (key.empty() || key.find(':') != key.npos) {
-      fail(Fault::kUsage, "'", key, "' cannot be an attribute's key; use a name with no ':'");
-    }
-  }
+  for (const auto& [key, value] : settings.attributes) check_attribute_key(key);
 }
 
 }  // namespace
+
+std::vector<std::string> spell_settings(const BuildSettings& settings) {
+  std::vector<std::string> texts;
+  const auto add_words = [&](std::string_view flag, const std::vector<std::string>& words) {
+    for (const std::string& word : words) texts.push_back(concat(flag, word));
+  };
+  const auto add_number = [&](std::string_view flag, uint32_t number) {
+    if (number != 0) texts.push_back(concat(flag, number));
+  };
+  add_words("-D", settings.definitions);
+  add_words("--compile-option=", settings.compile_options);
+  add_words("--cuda-option=", settings.cuda_options);
+  add_words("--hip-option=", settings.hip_options);
+  add_words("--ptxas-option=", settings.ptxas_options);
+  add_words("--link-option=", settings.link_options);
+  add_words("--producer=", settings.producer);
+  add_number("--code-object-version=", settings.code_object_version);
+  add_number("--wave-size=", settings.wave_size);
+  return texts;
+}
 
 void check_module(const ModuleSpec& spec) {
   check_settings(spec.common);

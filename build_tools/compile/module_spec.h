@@ -59,6 +59,10 @@ struct ModuleSpec {
   bool operator==(const ModuleSpec&) const = default;
 };
 
+/// Each definition, option and number, and the producer's words, spelled as on the command line.
+/// Manifests hold these spellings: to change one makes every prebuilt image that has it stale.
+std::vector<std::string> spell_settings(const BuildSettings& settings);
+
 /// Throws kUsage for a setting or a variant that no target could take.
 void check_module(const ModuleSpec& spec);
 

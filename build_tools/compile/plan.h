@@ -22,7 +22,7 @@ struct IdleSetting {
 struct ImageJob {
   Target target;
   std::string variant;
-  BuildSettings settings;  ///< The common ones, then the target's, then the variant's.
+  BuildSettings settings;  ///< The common ones, then its sections' in the order written.
   bool relocatable = false;
   std::string excludes;           ///< A device list, for the image's Rule.
   std::vector<IdleSetting> idle;  ///< Taken out of `settings`, as no step would get them.

@@ -11,7 +11,7 @@ std::optional<Stamp> read_current_stamp(const fs::path& file, const std::string&
   const std::string text = read_file(file);
   const std::vector<std::string_view> fields = split(text, std::string_view("\0", 1));
   if (fields.empty() || fields.size() % 3 != 0 || fields[0] != key) return std::nullopt;
-  Stamp stamp{key, std::string(fields[1]), {.toolchain = std::string(fields[2].substr(1))}};
+  Stamp stamp{key, {.hash = std::string(fields[1]), .toolchain = std::string(fields[2].substr(1))}};
   for (size_t at = 3; at < fields.size(); at += 3) {
     if (file_identity(fields[at + 2]).text != fields[at + 1]) return std::nullopt;
     auto& files = fields[at] == "project" ? stamp.image.dependencies : stamp.image.toolchain_files;
@@ -22,7 +22,7 @@ std::optional<Stamp> read_current_stamp(const fs::path& file, const std::string&
 
 void write_stamp(const fs::path& file, const Stamp& stamp, int64_t start_ns) {
   // No field may be empty, and the toolchain's name can be.
-  std::string text = concat(stamp.key, '\0', stamp.image_hash, '\0', ' ', stamp.image.toolchain);
+  std::string text = concat(stamp.key, '\0', stamp.image.hash, '\0', ' ', stamp.image.toolchain);
   for (const fs::path& path : stamp.image.dependencies) {
     const FileIdentity identity = file_identity(path);
     if (identity.text.empty() || identity.changed_ns > start_ns) return;

@@ -9,8 +9,7 @@
 namespace devbin {
 
 struct Stamp {
-  std::string key;         ///< A hash of the commands.
-  std::string image_hash;  ///< Of what they made.
+  std::string key;  ///< A hash of the commands.
   BuiltImage image;
 };
 

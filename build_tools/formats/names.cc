@@ -28,6 +28,12 @@ void check_module_name(std::string_view name) {
        " letters, digits and ", kNamePunctuation, ", with no dot or hyphen at the start");
 }
 
+void check_attribute_key(std::string_view key) {
+  // `devbin pack` names an attribute as MODULE:KEY.
+  if (!key.empty() && key.find(':') == key.npos) return;
+  fail(Fault::kUsage, "'", key, "' cannot be an attribute's key; use a name with no ':'");
+}
+
 void check_variant_name(std::string_view name) {
   if (harmless_file_name(name) == name && lower_case(name) != kManifestName) return;
   fail(Fault::kUsage, "'", printable(name), "' cannot name a variant; use up to ", kLongestName,

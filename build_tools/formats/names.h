@@ -1,5 +1,4 @@
-// The rules for names of modules and variants: each also names a folder, and is a word of a
-// command.
+// The rules for names in a pack. Each is a word of a command; modules and variants name folders.
 #pragma once
 
 #include <string>
@@ -20,5 +19,6 @@ std::string harmless_module_name(std::string_view text);
 /// These throw kUsage, with the rule.
 void check_module_name(std::string_view name);
 void check_variant_name(std::string_view name);
+void check_attribute_key(std::string_view key);
 
 }  // namespace devbin

@@ -15,7 +15,7 @@ std::string_view intermediate_code_name(std::string_view bytes) {
 
 void fail_unrecognised(std::string_view bytes) {
   constexpr std::pair<std::string_view, std::string_view> kMistakes[] = {
-      {"version https://git-lfs", "it is a Git LFS pointer, not the file; run 'git lfs pull'"},
+      {kLfsPointerMagic, "it is a Git LFS pointer, not the file; run 'git lfs pull'"},
       {"\xff\xfe", "it is UTF-16 text; PTX must be saved as ASCII"},
       {"\xfe\xff", "it is UTF-16 text; PTX must be saved as ASCII"},
       {"!<thin>\n", "it is a thin archive, which only names its members; give those files instead"},

@@ -5,6 +5,8 @@
 
 namespace devbin {
 
+inline constexpr std::string_view kLfsPointerMagic = "version https://git-lfs";
+
 /// The name of the intermediate code in `bytes` ("LLVM bitcode"); empty if they hold none.
 std::string_view intermediate_code_name(std::string_view bytes);
 

@@ -26,9 +26,7 @@ constexpr std::array kRequiredAttributes = {
 
 void check_attributes(const PackImage& image) {
   for (const auto& [key, value] : image.attributes) {
-    if (key.empty() || key.find(':') != std::string::npos) {
-      fail(Fault::kUsage, "'", key, "' cannot be an attribute's key; use a name with no ':'");
-    }
+    check_attribute_key(key);
     if ((key + value).find('\0') != std::string::npos) {
       fail(Fault::kBadInput, "an attribute holds a NUL; remove it");
     }

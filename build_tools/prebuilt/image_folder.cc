@@ -8,6 +8,7 @@
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/image_format.h"
 #include "build_tools/formats/names.h"
+#include "build_tools/formats/other_formats.h"
 #include "build_tools/system/content_hash.h"
 #include "build_tools/system/report.h"
 #include "runtime/pack/mapped_file.h"
@@ -31,7 +32,7 @@ bool holds_images(const TargetMap& map, const fs::path& file) {
   const MappedFile mapped(file);
   const std::string_view bytes = mapped.bytes();
   if (starts_with_pack(bytes) || find_container_format(bytes) || find_device_format(bytes) ||
-      bytes.starts_with("version https://git-lfs")) {
+      bytes.starts_with(kLfsPointerMagic)) {
     return true;
   }
   if (!bytes.starts_with("\177ELF") && !bytes.starts_with(kArchiveFormat.magic)) return false;

@@ -1,8 +1,9 @@
 #include "build_tools/prebuilt/namesakes.h"
-#include "build_tools/system/paths.h"
 
 #include <map>
 #include <set>
+
+#include "build_tools/system/paths.h"
 
 namespace devbin {
 namespace {

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import struct
 
 import pytest
 
@@ -19,7 +18,7 @@ from cmake_functions.project import (
     kernel,
 )
 from harness import SOURCE_DIR, devbin, package, run
-from specified_pack import ENTRY, Pack, xxh3
+from specified_pack import Pack
 
 CALL = """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a gfx1100 host PREBUILT_DIR prebuilt
   INCLUDE_DIRECTORIES include DEFINITIONS A=1 FOR gfx90a SOURCES extra.c)
@@ -267,13 +266,8 @@ def replace_text(path, old, new):
     pack = Pack(path)
     assert len(old) == len(new)
     pack.data = pack.data.replace(old.encode() + b"\0", new.encode() + b"\0", 1)
-    fields = ENTRY.unpack_from(pack.data, pack.entries)
-    checksum = xxh3(pack.data[pack.entries : pack.entries + 100])
-    for string in [*map(pack.string, fields[:11]), pack.attribute_list(fields[11])]:
-        checksum = xxh3(string, checksum)
-    data = bytearray(pack.data)
-    struct.pack_into("<I", data, pack.entries + 100, checksum & 0xFFFFFFFF)
-    path.write_bytes(data)
+    pack.seal(0)
+    path.write_bytes(pack.data)
 
 
 def test_names_inside_a_pack_never_reach_the_build_rules(clone):

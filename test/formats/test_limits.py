@@ -9,7 +9,7 @@ from formats import samples
 from formats.samples import bundle, cubin, fatbin, hsaco, inspect, make_pack, patched, save
 from harness import DEVBIN, devbin, run
 from specified_pack import ENTRY as ENTRY_LAYOUT
-from specified_pack import HEADER, xxh3
+from specified_pack import HEADER, Pack, xxh3
 
 GIB = 1 << 30
 ENTRY = 16  # Where a fatbin's first entry begins.
@@ -157,16 +157,14 @@ def pack_with_any_names(folder, names):
         for field, text in enumerate(name.partition("@")[::2]):
             struct.pack_into("<I", data, at + 4 * field, len(data) - pool)
             data += text.encode() + b"\0"
-        offsets = ENTRY_LAYOUT.unpack_from(data, at)[:12]
-        strings = [data[pool + offset : data.index(0, pool + offset)] for offset in offsets]
-        checksum = xxh3(bytes(data[at : at + 100]), index)
-        for text in strings:
-            checksum = xxh3(bytes(text), checksum)
-        struct.pack_into("<I", data, at + 100, checksum & 0xFFFFFFFF)
     header = HEADER.pack(
         magic, version, recipe, len(data), entries, count, pool, len(data) - pool, 0
     )
     path.write_bytes(header[:56] + struct.pack("<Q", xxh3(header[:56])) + data[HEADER.size :])
+    pack = Pack(path)
+    for index in range(count):
+        pack.seal(index)
+    path.write_bytes(pack.data)
     return path
 
 

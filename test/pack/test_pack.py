@@ -201,6 +201,7 @@ def test_an_image_that_is_there_both_bare_and_in_a_fatbin_counts_once():
     write_ptx(Path("source.ptx"))
     options = ["--targets", "sm_80 compute_80", "--excludes", "sm_86", "--attribute", "tile=64"]
     devbin("build", "source.ptx", *options, "--emit", "fatbin", "-o", "built")
+    next(Path("built").glob("*.fatbin")).rename("built/unlisted.fatbin")  # Or it is passed over.
     devbin("pack", "built", "-o", "k.dbpack")
     assert [e.attributes for e in read_pack("k.dbpack")] == [{"tile": "64"}] * 2
     chosen("k.dbpack", "sm_86", status=1)

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "build_tools/prebuilt/manifest.h"
 #include "build_tools/system/content_hash.h"
 #include "build_tools/system/paths.h"
 

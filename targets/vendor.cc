@@ -1,0 +1,19 @@
+#include "targets/vendor.h"
+
+#include <algorithm>
+
+#include "targets/text.h"
+
+namespace devbin {
+
+bool Vendor::covers(const Request& scope, const Target& target) const {
+  const Rule wide = rule(scope.target);
+  const std::string modes = rule(target).features;
+  if (!std::ranges::includes(split(modes, " "), split(wide.features, " "))) return false;
+  if (scope.target.processor == target.processor) return true;
+  if (scope.members.empty()) return list_has_device(wide.serves, target.processor);
+  return std::ranges::any_of(scope.members,
+                             [&](const Request& member) { return covers(member, target); });
+}
+
+}  // namespace devbin
