@@ -105,7 +105,12 @@ void CommandProcessor::run() {
 }
 
 bool CommandProcessor::step(Queue& queue) {
-  queue.last_rung = std::max(queue.last_rung, __atomic_load_n(queue.doorbell, __ATOMIC_ACQUIRE));
+  // Between two polls, one producer's ring may overwrite another's later one, which hardware would
+  // have seen. So a ring counts for every slot that has been taken by then.
+  if (__atomic_exchange_n(queue.doorbell, -1, __ATOMIC_ACQ_REL) >= 0) {
+    const uint64_t taken = __atomic_load_n(&queue.state->write_dispatch_id, __ATOMIC_ACQUIRE);
+    queue.last_rung = static_cast<int64_t>(taken) - 1;
+  }
   const uint64_t index = queue.state->read_dispatch_id;
   hsa_kernel_dispatch_packet_t& slot = queue.ring[index % queue.slots];
   if (queue.stopped || static_cast<int64_t>(index) > queue.last_rung || !is_ready(slot)) {

@@ -23,7 +23,7 @@ class CommandProcessor {
     hsa_kernel_dispatch_packet_t* ring = nullptr;
     uint64_t slots = 0;
     amd_queue_t* state = nullptr;
-    const int64_t* doorbell = nullptr;
+    int64_t* doorbell = nullptr;
     int64_t last_rung = -1;
     bool stopped = false;
   };
