@@ -118,6 +118,7 @@ class Venv:
     """A virtual environment. Each requirement is `name` or `name==version`."""
 
     requirements: Sequence[str]
+    with_dependencies: bool = True
 
     def is_complete(self, folder: Path) -> bool:
         sites = [str(site) for site in folder.glob("lib/python*/site-packages")]
@@ -134,7 +135,8 @@ class Venv:
             say(f"installing {name} with pip, into {folder}: {' '.join(self.requirements)}")
             if not (folder / "bin/python").exists():
                 capture(sys.executable, "-m", "venv", "--clear", folder)
-            capture(folder / "bin/python", "-m", "pip", "install", "-q", *self.requirements)
+            options = ["-q"] if self.with_dependencies else ["-q", "--no-deps", "--no-compile"]
+            capture(folder / "bin/python", "-m", "pip", "install", *options, *self.requirements)
 
         return fill_folder(name, self.is_complete, fill)
 

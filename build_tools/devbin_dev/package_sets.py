@@ -91,6 +91,10 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | UnpackedDebs | Venv] = {
         Conda(["cuda-version=13.0", "libcublas", "libcurand", "cuda-cudart-static"]),
     ),
     "cuda12": cuda_from_conda("12.9"),
+    # For `fatbinary --concat`.
+    "cuda13.5": Venv(["nvidia-cuda-nvcc==13.5.37"], with_dependencies=False),
+    # For torch/lib/libtorch_cuda.so. It cannot be imported.
+    "torch": Venv(["torch==2.11.0"], with_dependencies=False),
     "cuobjdump": Conda(["cuda-cuobjdump"]),
     # The simulated driver recognises this release's own kernels.
     "rocm": Conda(["rocm-comgr=6.3.3", "rocr-runtime=6.3.3", "hip-runtime-amd=6.3.3"]),
