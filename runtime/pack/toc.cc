@@ -126,22 +126,32 @@ TocEntry Toc::entry(uint64_t index) const {
   return entry;
 }
 
-std::pair<uint64_t, uint64_t> Toc::find_module(std::string_view module) const {
-  const auto module_at = [this](uint64_t index) {
-    return checked_entry(index).second[kModuleString];
-  };
+template <typename Key, typename KeyOf>
+std::pair<uint64_t, uint64_t> Toc::equal_range(const Key& key, const KeyOf& key_of) const {
+  const auto key_at = [&](uint64_t index) { return key_of(checked_entry(index).second); };
   uint64_t first = 0;
   for (uint64_t end = entry_count(); first < end;) {
     const uint64_t middle = first + (end - first) / 2;
-    if (module_at(middle) < module) {
+    if (key_at(middle) < key) {
       first = middle + 1;
     } else {
       end = middle;
     }
   }
   uint64_t last = first;
-  while (last < entry_count() && module_at(last) == module) ++last;
+  while (last < entry_count() && key_at(last) == key) ++last;
   return {first, last};
+}
+
+std::pair<uint64_t, uint64_t> Toc::find_module(std::string_view module) const {
+  return equal_range(module, [](const EntryStrings& strings) { return strings[kModuleString]; });
+}
+
+std::pair<uint64_t, uint64_t> Toc::find_variant(std::string_view module,
+                                                std::string_view variant) const {
+  return equal_range(std::pair(module, variant), [](const EntryStrings& strings) {
+    return std::pair(strings[kModuleString], strings[kVariantString]);
+  });
 }
 
 }  // namespace devbin

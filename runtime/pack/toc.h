@@ -45,8 +45,14 @@ class Toc {
   TocEntry entry(uint64_t index) const;
   /// The indices [first, last) of all the module's entries, by binary search.
   std::pair<uint64_t, uint64_t> find_module(std::string_view module) const;
+  /// The same for one variant. It reads a logarithmic number of other entries.
+  std::pair<uint64_t, uint64_t> find_variant(std::string_view module,
+                                             std::string_view variant) const;
 
  private:
+  /// The entries for whose strings `key_of` returns `key`.
+  template <typename Key, typename KeyOf>
+  std::pair<uint64_t, uint64_t> equal_range(const Key& key, const KeyOf& key_of) const;
   std::pair<PackEntry, EntryStrings> checked_entry(uint64_t index) const;
 
   std::string_view bytes_;
