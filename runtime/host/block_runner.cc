@@ -5,10 +5,12 @@
 #include <atomic>
 #include <deque>
 #include <future>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "runtime/host/fiber.h"
+#include "runtime/host/stack_budget.h"
 
 namespace devbin {
 namespace {
@@ -48,6 +50,8 @@ class BlockRunner {
     set_coordinates(block_id_.data(), block, threads_[0].block_count);
     started_ = ended_ = 0;
     for (size_t next = 0; started_ < threads_.size(); ++next) {
+      // A second fiber means that threads wait, and then each of them may need a stack.
+      if (next == 1 && !stacks_) stacks_.emplace(threads_.size());
       if (next == fibers_.size())
         fibers_.emplace_back([this](Fiber& fiber) { start_threads(fiber); });
       fibers_[next].resume();
@@ -126,6 +130,8 @@ class BlockRunner {
   std::vector<Thread> threads_;
   std::vector<Wave> waves_;
   std::vector<SharedLine> dynamic_shared_;
+  SignalStack signal_stack_;
+  std::optional<StackReservation> stacks_;
   std::deque<Fiber> fibers_;
   std::array<uint32_t, 3> block_id_{};
   size_t started_ = 0;
@@ -142,10 +148,8 @@ void run_grid(HostEntry entry, const devbin_launch_config& config, const void* c
     for (uint64_t block = next_block++; block < blocks; block = next_block++) runner.run(block);
   };
 
-  // Each fiber takes two of the 65,530 mappings that Linux allows a process by default.
-  constexpr uint64_t kMostFibers = 8192;
   const uint64_t workers = std::min<uint64_t>(
-      {blocks, std::thread::hardware_concurrency(), kMostFibers / volume(config.block)});
+      {blocks, std::thread::hardware_concurrency(), kMaxFiberStacks / volume(config.block)});
   // No pool: a thread that outlived the launch would not survive fork() or dlclose().
   std::vector<std::future<void>> others;
   for (uint64_t worker = 1; worker < workers; ++worker) {

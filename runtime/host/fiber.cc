@@ -1,7 +1,9 @@
 #include "runtime/host/fiber.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <cstdint>
 
 #include "targets/error.h"
@@ -26,18 +28,31 @@ namespace devbin {
 namespace {
 
 // Above the 512 KiB of local memory that an NVIDIA thread may have. Only touched pages cost memory.
-constexpr size_t kFiberStackSize = size_t{768} << 10;
-constexpr size_t kFiberGuardSize = size_t{64} << 10;
+constexpr size_t kFiberStackSize = size_t{704} << 10;
+
+// An image built without stack probes can skip a small guard and write into the next stack. A guard
+// costs only address space, so it is large unless that is limited.
+size_t stack_guard_size() {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  return limit.rlim_cur == RLIM_INFINITY ? size_t{16} << 20 : size_t{64} << 10;
+}
+
+char* map_stack(size_t guard_size) {
+  void* guard = mmap(nullptr, guard_size + kFiberStackSize, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (guard != MAP_FAILED) {
+    char* stack = static_cast<char*>(guard) + guard_size;
+    if (mprotect(stack, kFiberStackSize, PROT_READ | PROT_WRITE) == 0) return stack;
+    munmap(guard, guard_size + kFiberStackSize);
+  }
+  fail(Fault::kSystem, "host: no memory for a thread's stack; use smaller blocks");
+}
 
 }  // namespace
 
 Fiber::Fiber(std::function<void(Fiber&)> body)
-    : body_(std::move(body)),
-      stack_(mmap(nullptr, kFiberStackSize, PROT_READ | PROT_WRITE,
-                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0)) {
-  if (stack_ == MAP_FAILED)
-    fail(Fault::kSystem, "host: no memory for a thread's stack; use smaller blocks");
-  mprotect(stack_, kFiberGuardSize, PROT_NONE);
+    : body_(std::move(body)), guard_size_(stack_guard_size()), stack_(map_stack(guard_size_)) {
   getcontext(&own_);
   own_.uc_stack = {.ss_sp = stack_, .ss_flags = 0, .ss_size = kFiberStackSize};
   // makecontext() passes only ints.
@@ -49,7 +64,7 @@ Fiber::Fiber(std::function<void(Fiber&)> body)
 
 Fiber::~Fiber() {
   if (own_tsan_ != nullptr) __tsan_destroy_fiber(own_tsan_);
-  munmap(stack_, kFiberStackSize);
+  munmap(stack_ - guard_size_, guard_size_ + kFiberStackSize);
 }
 
 void Fiber::start(unsigned high, unsigned low) {
@@ -78,6 +93,20 @@ void Fiber::swap(ucontext_t& from, ucontext_t& to, void* to_tsan, const void* to
   if (to_tsan != nullptr) __tsan_switch_to_fiber(to_tsan, 0);
   swapcontext(&from, &to);
   if (under_asan) __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
+}
+
+SignalStack::SignalStack() {
+  stack_t stack{};
+  if (sigaltstack(nullptr, &stack) != 0 || (stack.ss_flags & SS_DISABLE) == 0) return;
+  constexpr size_t kSize = size_t{64} << 10;
+  memory_ = std::make_unique_for_overwrite<char[]>(kSize);
+  stack = {.ss_sp = memory_.get(), .ss_flags = 0, .ss_size = kSize};
+  sigaltstack(&stack, nullptr);
+}
+
+SignalStack::~SignalStack() {
+  const stack_t none = {.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+  if (memory_) sigaltstack(&none, nullptr);
 }
 
 }  // namespace devbin

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 
 namespace devbin {
 
@@ -27,7 +28,8 @@ class Fiber {
   void swap(ucontext_t& from, ucontext_t& to, void* to_tsan, const void* to_stack, size_t to_size);
 
   std::function<void(Fiber&)> body_;
-  void* stack_;
+  size_t guard_size_;
+  char* stack_;  ///< Its lowest address. The guard lies below.
   ucontext_t own_{};
   ucontext_t caller_{};
   // Sanitizers must be told of each switch of stacks.
@@ -35,6 +37,19 @@ class Fiber {
   void* caller_tsan_ = nullptr;
   const void* caller_stack_ = nullptr;
   size_t caller_stack_size_ = 0;
+};
+
+/// Gives the calling thread an alternate signal stack, unless it has one. Without it, no handler
+/// can run when a fiber overflows its stack.
+class SignalStack {
+ public:
+  SignalStack();
+  ~SignalStack();
+  SignalStack(const SignalStack&) = delete;
+  SignalStack& operator=(const SignalStack&) = delete;
+
+ private:
+  std::unique_ptr<char[]> memory_;
 };
 
 }  // namespace devbin
