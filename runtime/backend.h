@@ -16,6 +16,7 @@
 #include <string_view>
 
 #include "runtime/pack/kernel_table.h"
+#include "targets/error.h"
 #include "targets/match.h"
 
 namespace devbin {
@@ -50,6 +51,8 @@ class LoadedImage {
   virtual void* native() const = 0;
   /// Whether the driver goes on reading the image's bytes after the load.
   virtual bool borrows_bytes() const = 0;
+  /// Whether the driver may defer loading a kernel's code until kernel() asks for it.
+  virtual bool loads_lazily() const { return false; }
   /// `info` outlives the kernel.
   virtual std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) = 0;
   virtual std::optional<GlobalVariable> global(const std::string& name) = 0;
@@ -64,6 +67,13 @@ struct DeviceDescription {
 inline constexpr std::string_view kContextDestroyed =
     "its context was destroyed or reset; get the device again, and load its modules anew";
 
+/// The driver rejects this image, and may accept another. Any other failure of a load, such as
+/// running out of memory, says nothing about the image.
+class ImageRejected : public Failure {
+ public:
+  explicit ImageRejected(const std::string& message) : Failure(Fault::kDriver, message) {}
+};
+
 /// A device, in one of the vendor's contexts.
 class Context {
  public:
@@ -71,7 +81,7 @@ class Context {
   virtual DeviceDescription describe() = 0;
   /// False once the caller has destroyed or reset the vendor's context.
   virtual bool alive() { return true; }
-  /// `image` is whole, 64-byte aligned and followed by a NUL. After a kDriver failure, which should
+  /// `image` is whole, 64-byte aligned and followed by a NUL. After ImageRejected, which should
   /// quote the driver's log, the next candidate is tried.
   virtual std::unique_ptr<LoadedImage> load(std::string_view image) = 0;
   virtual void* allocate(size_t size) = 0;
@@ -79,6 +89,8 @@ class Context {
   virtual void upload(void* to, const void* from, size_t size) = 0;
   virtual void download(void* to, const void* from, size_t size) = 0;
   virtual void wait(void* stream) = 0;
+  /// Waits for the launches on every stream, including streams that were destroyed since.
+  virtual void wait_all() { wait(nullptr); }
 };
 
 /// An opened driver. It is never destroyed, so no driver is called at exit.
@@ -92,11 +104,16 @@ class Backend {
   virtual std::optional<void*> current_device() { return std::nullopt; }
   /// Called once for each handle, and again after its Context has stopped being alive.
   virtual std::unique_ptr<Context> open(void* native) = 0;
+  /// Takes no resources on the device. Override it where open() or native_device() does.
+  virtual DeviceDescription describe(size_t ordinal) {
+    return open(native_device(ordinal))->describe();
+  }
 };
 
 struct BackendEntry {
   const char* name;
-  /// Opens the driver. Throws kNoDriver, kOldDriver or kNoDevice.
+  /// Opens the driver. Throws kNoDriver or kNoDevice if it has nothing to offer, and kOldDriver
+  /// or kDriver if it is installed but unusable.
   std::unique_ptr<Backend> (*open)();
   bool numbered = true;  ///< Whether its devices' names end in ":0", ":1" and so on.
 };

@@ -1,5 +1,6 @@
 #include "runtime/choice.h"
 
+#include "runtime/backend.h"
 #include "runtime/log.h"
 #include "targets/error.h"
 
@@ -37,9 +38,16 @@ void use_best_image(const OpenPack& pack, const ModuleName& name, const DeviceMo
   for (const size_t index : rank_candidates(candidates, device)) {
     try {
       use(entries[index]);
+    } catch (const ImageRejected& rejection) {
+      outcome = Fault::kDriver;
+      refusals[index] = rejection.what();
+      continue;
     } catch (const Failure& failure) {
-      if (failure.fault() != Fault::kDriver && failure.fault() != Fault::kNoMatch) throw;
-      if (failure.fault() == Fault::kDriver) outcome = Fault::kDriver;
+      if (failure.fault() == Fault::kDriver) {
+        fail(Fault::kDriver, "cannot load the ", candidates[index].target, " image of module '",
+             name.text(), "': ", failure.what(), pack_note);
+      }
+      if (failure.fault() != Fault::kNoMatch) throw;
       refusals[index] = failure.what();
       continue;
     }

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/fork_guard.h"
 #include "runtime/log.h"
 #include "runtime/process_exit.h"
 #include "targets/error.h"
@@ -19,7 +20,7 @@ class OpenBackend {
   std::string_view name() const { return entry_.name; }
 
   Backend& backend() {
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock lock(mutex_);
     if (!backend_) {
       backend_ = about(name(), entry_.open);
       watch_for_exit();
@@ -29,7 +30,7 @@ class OpenBackend {
 
   devbin_device& device(void* native) {
     Backend& driver = backend();
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock lock(mutex_);
     const auto known = by_native_.find(native);
     if (known != by_native_.end() && known->second->context->alive()) return *known->second;
 
@@ -67,6 +68,7 @@ class OpenBackend {
 
 // Never destroyed, so that nothing of ours runs at exit.
 const std::vector<OpenBackend*>& open_backends() {
+  const ForkGuard guard;  // Initializing a static takes a lock.
   static const auto* const all = [] {
     auto* backends = new std::vector<OpenBackend*>;
     for (const BackendEntry& entry : backend_entries()) backends->push_back(new OpenBackend(entry));
@@ -89,6 +91,10 @@ OpenBackend& backend_named(std::string_view name) {
 
 size_t count_devices(std::string_view backend) {
   return backend_named(backend).backend().device_count();
+}
+
+DeviceDescription describe_device(std::string_view backend, size_t ordinal) {
+  return backend_named(backend).backend().describe(ordinal);
 }
 
 devbin_device& named_device(std::string_view name) {

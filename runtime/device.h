@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "runtime/backend.h"
+#include "runtime/pending_streams.h"
 
 struct devbin_device {
   std::unique_ptr<devbin::Context> context;
@@ -14,11 +15,14 @@ struct devbin_device {
   std::string model;
   std::string driver;
   devbin_device_info info{};  ///< Points into the strings above.
+  devbin::PendingStreams pending_streams;
 };
 
 namespace devbin {
 
 size_t count_devices(std::string_view backend);
+/// Unlike getting the device, this creates no context on it. `ordinal` is below the count.
+DeviceDescription describe_device(std::string_view backend, size_t ordinal);
 /// As devbin_device_get() names them.
 devbin_device& named_device(std::string_view name);
 devbin_device& default_device();

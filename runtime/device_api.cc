@@ -66,10 +66,15 @@ devbin_status devbin_download(devbin_device* device, void* to, const void* from,
   return guarded([&] {
     if (size == 0) return;
     require_copy_ends(to, from);
-    live_context(given(device, "device")).download(to, from, size);
+    Context& context = live_context(given(device, "device"));
+    device->pending_streams.wait_all(context);
+    context.download(to, from, size);
   });
 }
 
 devbin_status devbin_wait(devbin_device* device, void* stream) {
-  return guarded([&] { live_context(given(device, "device")).wait(stream); });
+  return guarded([&] {
+    Context& context = live_context(given(device, "device"));
+    device->pending_streams.wait(context, stream);
+  });
 }

@@ -76,13 +76,15 @@ void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config
 
 }  // namespace
 
-devbin_kernel::devbin_kernel(KernelInfo described, LoadedImage& image)
-    : info(std::move(described)),
-      loaded(image.kernel(info)),
-      limits(limits_within_bounds(info, loaded->limits())) {}
+devbin_kernel::devbin_kernel(KernelInfo described, LoadedImage& image, devbin_device& device)
+    : device(device),
+      info(std::move(described)),
+      loaded(image.kernel(info).release()),
+      limits(limits_within_bounds(info, loaded.load()->limits())) {}
 
 void* devbin_kernel_native(const devbin_kernel* kernel) {
-  return kernel != nullptr ? kernel->loaded->native() : nullptr;
+  const LoadedKernel* loaded = kernel != nullptr ? kernel->loaded.load() : nullptr;
+  return loaded != nullptr ? loaded->native() : nullptr;
 }
 
 devbin_status devbin_kernel_check(const devbin_kernel* kernel, const size_t* sizes, size_t count) {
@@ -102,6 +104,11 @@ devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* c
       if (args != nullptr && args[i] != nullptr) continue;
       refuse_launch(*kernel, "argument ", i + 1, " is missing; pass the address of its value");
     }
-    kernel->loaded->launch(*config, args);
+    LoadedKernel* loaded = kernel->loaded;
+    if (loaded == nullptr) {
+      refuse_launch(*kernel, "its module was unloaded; load it and look up the kernel again");
+    }
+    loaded->launch(*config, args);
+    kernel->device.pending_streams.add(config->stream);
   });
 }

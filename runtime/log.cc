@@ -7,6 +7,8 @@
 #include <mutex>
 #include <string_view>
 
+#include "runtime/fork_guard.h"
+
 namespace devbin {
 namespace {
 
@@ -23,7 +25,7 @@ void print_log_line(void* /*user*/, const char* message) {
 }
 
 LogSink current_log_sink() {
-  const std::scoped_lock lock(log_mutex);
+  const ForkSafeLock lock(log_mutex);
   if (log_sink.callback != nullptr) return log_sink;
   const char* setting = std::getenv("DEVBIN_LOG");
   const bool wanted = setting != nullptr && *setting != 0 && std::string_view(setting) != "0";
@@ -42,6 +44,6 @@ void write_log(const std::string& message) {
 }  // namespace devbin
 
 void devbin_set_log(void (*callback)(void* user, const char* message), void* user) {
-  const std::scoped_lock lock(devbin::log_mutex);
+  const devbin::ForkSafeLock lock(devbin::log_mutex);
   devbin::log_sink = {callback, user};
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/boundary.h"
+#include "runtime/fork_guard.h"
 #include "runtime/module.h"
 
 using namespace devbin;
@@ -23,6 +24,20 @@ size_t index_of_kernel(const devbin_module& module, std::string_view name) {
        module.info.target, hint.empty() ? "; 'devbin inspect' lists its kernels" : hint);
 }
 
+// The module's mutex must be held.
+void require_loaded(const devbin_module& module) {
+  if (!module.image) {
+    fail(Fault::kUsage, "module '", module.name.text(), "' was unloaded; load it again");
+  }
+  live_context(*module.device);
+}
+
+void preload_kernels(devbin_module& module) {
+  const ForkSafeLock lock(module.mutex);
+  if (!module.image || !module.image->loads_lazily()) return;
+  for (size_t index = 0; index < module.kernel_table.size(); ++index) load_kernel(module, index);
+}
+
 }  // namespace
 
 devbin_status devbin_module_load(devbin_device* device, devbin_pack* pack, const char* module,
@@ -39,7 +54,7 @@ devbin_status devbin_pack_preload(devbin_device* device, devbin_pack* pack) {
     const OpenPack& open = OpenPack::of(given(pack, "pack"));
     for (const ModuleName& name : open.modules()) {
       try {
-        load_module(given(device, "device"), open, name);
+        preload_kernels(load_module(given(device, "device"), open, name));
       } catch (const Failure& failure) {
         if (failure.fault() != Fault::kNoMatch) throw;
       }
@@ -56,14 +71,17 @@ const devbin_image_info* devbin_module_get_info(const devbin_module* module) {
 }
 
 void* devbin_module_native(const devbin_module* module) {
-  return module != nullptr ? module->image->native() : nullptr;
+  if (module == nullptr) return nullptr;
+  const ForkSafeLock lock(module->mutex);
+  return module->image ? module->image->native() : nullptr;
 }
 
 devbin_status devbin_module_global(devbin_module* module, const char* name, void** pointer,
                                    size_t* size) {
   return guarded([&] {
     void*& address = cleared(pointer, "pointer");
-    live_context(*given(module, "module").device);
+    const ForkSafeLock lock(given(module, "module").mutex);
+    require_loaded(*module);
     const std::optional<GlobalVariable> global = module->image->global(&given(name, "name"));
     if (!global) {
       fail(Fault::kNotFound, "module '", module->name.text(), "' has no global '", name,
@@ -78,14 +96,8 @@ devbin_status devbin_module_kernel(devbin_module* module, const char* name,
                                    devbin_kernel** kernel) {
   return guarded([&] {
     devbin_kernel*& found = cleared(kernel, "kernel");
-    const size_t index = index_of_kernel(given(module, "module"), &given(name, "name"));
-    live_context(*module->device);
-    const std::scoped_lock lock(module->kernels_mutex);
-    auto known = module->kernels.find(index);
-    if (known == module->kernels.end()) {
-      known = module->kernels.try_emplace(index, module->kernel_table.kernel(index), *module->image)
-                  .first;
-    }
-    found = &known->second;
+    const ForkSafeLock lock(given(module, "module").mutex);
+    require_loaded(*module);
+    found = &load_kernel(*module, index_of_kernel(*module, &given(name, "name")));
   });
 }

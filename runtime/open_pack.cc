@@ -1,12 +1,15 @@
 #include "runtime/open_pack.h"
 
 #include <atomic>
+#include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <mutex>
 
+#include "runtime/fork_guard.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -16,6 +19,10 @@ namespace {
 std::string folder_of_mapping(const void* address) {
   const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
                                                    std::fclose);
+  // kNoMatch would select another image, which a temporary shortage must not do.
+  if (!maps && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
+    fail(Fault::kSystem, "cannot open /proc/self/maps to find side files: ", std::strerror(errno));
+  }
   const auto wanted = reinterpret_cast<uintptr_t>(address);
   std::string line(PATH_MAX + 128, '\0');
   while (maps && std::fgets(line.data(), static_cast<int>(line.size()), maps.get()) != nullptr) {
@@ -56,7 +63,7 @@ OpenPack* OpenPack::if_open(devbin_pack& pack) {
 OpenPack& OpenPack::of(devbin_pack& pack) {
   if (OpenPack* open = if_open(pack)) return *open;
   static constinit std::mutex opening;
-  const std::scoped_lock lock(opening);
+  const ForkSafeLock lock(opening);
   if (OpenPack* open = if_open(pack)) return *open;
 
   std::unique_ptr<OpenPack> open;
@@ -89,13 +96,12 @@ ModuleName OpenPack::parse_name(const char* name) const {
 
 std::vector<TocEntry> OpenPack::entries(const ModuleName& name) const {
   std::vector<TocEntry> found;
-  const auto [first, last] = toc_.find_module(name.module);
-  for (uint64_t index = first; index < last; ++index) {
-    TocEntry entry = toc_.entry(index);
-    if (entry.variant == name.variant) found.push_back(std::move(entry));
+  for (auto [index, end] = toc_.find_variant(name.module, name.variant); index < end; ++index) {
+    found.push_back(toc_.entry(index));
   }
   if (!found.empty()) return found;
 
+  const auto [first, last] = toc_.find_module(name.module);
   std::vector<std::string> known;
   for (const ModuleName& other : modules()) {
     if (first == last || other.module == name.module) known.push_back(other.text());

@@ -3,6 +3,7 @@
 
 #include "runtime/boundary.h"
 #include "runtime/choice.h"
+#include "runtime/fork_guard.h"
 #include "runtime/module.h"
 
 using namespace devbin;
@@ -12,7 +13,7 @@ struct devbin_image {
       : pack(pack), entry(entry), info(image_info_of(entry)) {}
 
   const void* data() {
-    const std::scoped_lock lock(mutex);
+    const ForkSafeLock lock(mutex);
     if (!payload) payload = pack.payload(entry);
     return payload->image.data();
   }
@@ -57,8 +58,11 @@ devbin_status devbin_pack_open_memory(const void* bytes, size_t size, const char
 void devbin_pack_close(devbin_pack* pack) {
   OpenPack* open = pack != nullptr ? OpenPack::if_open(*pack) : nullptr;
   if (open == nullptr) return;
-  guarded([&] { unload_modules_of(*open); });
-  if (pack == &open->handle) delete open;
+  guarded([&] {
+    if (pack != &open->handle) return unload_modules_of(*open);
+    destroy_modules_of(*open);
+    delete open;
+  });
 }
 
 devbin_status devbin_pack_image_count(devbin_pack* pack, size_t* count) {

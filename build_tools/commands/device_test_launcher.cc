@@ -63,19 +63,18 @@ std::vector<TestDevice> test_devices_of(const TestVendor& vendor, std::vector<st
   const auto shown = filter_in_force(vendor.filter).value_or(std::vector<std::string_view>());
   auto allowed = filter_in_force(vendor.upper_filters[0]);
   if (!allowed) allowed = filter_in_force(vendor.upper_filters[1]);
-  const BackendSurvey survey = survey_backend(vendor.backend);
-  if (survey.broken) seen.push_back(concat("a driver that fails (", survey.problem, ")"));
+  const DeviceList list = list_devices(vendor.backend);
+  if (!list.error.empty()) seen.push_back(concat("a driver that fails (", list.error, ")"));
   std::vector<TestDevice> devices;
-  for (const devbin_device* device : survey.devices) {
-    const devbin_device_info& info = *devbin_device_get_info(device);
-    const std::string_view number = split(info.name, ":").back();
+  for (const auto& [name, model] : list.devices) {
+    const std::string_view number = split(name, ":").back();
     if (allowed && std::ranges::count(*allowed, number) == 0) continue;
     const size_t index = parse_number(number).value_or(0);
-    devices.push_back({std::string(index < shown.size() ? shown[index] : number),
-                       parse_device_model(info.model, info.driver)});
-    devices.back().model.loads_generics = info.loads_generics != 0;
-    seen.push_back(concat(info.name, " (", info.model, *info.driver ? ", " : "", info.driver,
-                          info.loads_generics ? "" : ", no generic code", ")"));
+    devices.push_back({std::string(index < shown.size() ? shown[index] : number), model});
+    const std::string driver = model.driver.text();
+    seen.push_back(concat(vendor.filter ? name : vendor.name, " (", model.text(),
+                          driver.empty() ? "" : ", ", driver,
+                          model.loads_generics ? "" : ", no generic code", ")"));
   }
   return devices;
 }
@@ -211,7 +210,7 @@ class RunDeviceTestCommand : public Command {
     return fitting;
   }
 
-  /// Looking at the devices took a context on each, which a test that waits must not hold.
+  /// Listing the devices started their drivers, which a test that waits must not keep open.
   [[noreturn]] void start_anew(const TestVendor& vendor,
                                const std::vector<std::string>& devices) const {
     std::vector<std::string> words = {"/proc/self/exe", "run-device-test", "--vendor",

@@ -1,18 +1,23 @@
 #include "build_tools/commands/native_devices.h"
 
 #include "build_tools/running/devices.h"
-#include "targets/match.h"
+#include "build_tools/system/report.h"
+#include "targets/error.h"
 
 namespace devbin {
 
 std::vector<std::string> native_devices() {
   std::vector<std::string> models;
+  std::vector<std::string> errors;
   for (const char* backend : kGpuBackends) {
-    for (const devbin_device* device : survey_backend(backend).devices) {
-      models.push_back(parse_device_model(devbin_device_get_info(device)->model).name);
-    }
+    const DeviceList list = list_devices(backend);
+    for (const ListedDevice& device : list.devices) models.push_back(device.model.name);
+    if (!list.error.empty()) errors.push_back(list.error);
   }
-  if (models.empty()) refuse_broken_drivers("name the targets");
+  for (const std::string& error : errors) {
+    if (models.empty()) fail(Fault::kDriver, error, "; fix the driver, or name the targets");
+    report_note(concat("'native' may be missing a GPU: ", error));
+  }
   return models;
 }
 

@@ -13,6 +13,7 @@
 #include "build_tools/running/trial_launch.h"
 #include "build_tools/running/trial_pack.h"
 #include "build_tools/system/process.h"
+#include "build_tools/system/report.h"
 #include "targets/error.h"
 #include "targets/selectors.h"
 
@@ -114,7 +115,7 @@ class RunCommand final : public Command {
     check_status(devbin_pack_open_memory(trial.bytes.data(), trial.bytes.size(), nullptr, &pack));
     const std::unique_ptr<devbin_pack, void (*)(devbin_pack*)> closer(pack, devbin_pack_close);
 
-    devbin_device* device = choose_device(pack);
+    devbin_device* device = choose_device(trial, pack);
     devbin_module* module = nullptr;
     check_status(devbin_module_load(device, pack, module_.c_str(), &module));
     const devbin_image_info& image = *devbin_module_get_info(module);
@@ -123,9 +124,11 @@ class RunCommand final : public Command {
     check_status(devbin_module_kernel(module, name.c_str(), &kernel));
 
     TrialLaunch launch(device, kernel, config_, std::move(arguments));
-    report_crashes_as(concat("kernel '", name, "' crashed on ",
-                             devbin_device_get_info(device)->name,
-                             "; check that its arguments and the grid fit its buffers"));
+    const std::string_view device_name = devbin_device_get_info(device)->name;
+    report_crashes_as(concat(
+        "kernel '", name, "' crashed on ", device_name,
+        "; check that its arguments and the grid fit its buffers",
+        device_name == "host" ? ", and that no thread needs more than 700 KiB of stack" : ""));
     launch.run();
     const std::vector<Array> buffers = launch.buffers();
     print_results(devbin_device_get_info(device)->name, image.target, buffers,
@@ -184,18 +187,35 @@ class RunCommand final : public Command {
     return names.empty() ? "" : *names.begin();
   }
 
-  devbin_device* choose_device(devbin_pack* pack) const {
+  // Opening a GPU creates a context on it, so only one that some image fits is opened.
+  devbin_device* choose_device(const TrialPack& trial, devbin_pack* pack) const {
     if (!device_.empty()) return given_or_default_device();
+    std::string error;
     for (const char* backend : kBackends) {
-      if (backend == kBackends.back() && target_.empty())
-        refuse_broken_drivers("pass --device host");
-      for (devbin_device* device : survey_backend(backend).devices) {
+      if (backend == kBackends.back() && target_.empty() && !error.empty()) {
+        fail(Fault::kDriver, error, "; fix the driver, or pass --device host");
+      }
+      const DeviceList list = list_devices(backend);
+      if (error.empty()) error = list.error;
+      for (const ListedDevice& listed : list.devices) {
+        const auto fits = [&](const PackImage& image) {
+          return misfit(image.rule, listed.model).empty();
+        };
+        if (std::ranges::none_of(trial.images, fits)) continue;
+        devbin_device* device = nullptr;
+        if (devbin_device_get(listed.name.c_str(), &device) != DEVBIN_OK) {
+          error = concat(listed.name, ": ", devbin_last_error());
+          continue;
+        }
         devbin_image* image = nullptr;
         const devbin_status status = devbin_device_select(device, pack, module_.c_str(), &image);
         devbin_image_release(image);
-        if (status != DEVBIN_NO_MATCH) return device;
+        if (status == DEVBIN_NO_MATCH) continue;
+        if (!error.empty()) report_note(concat("skipped a driver or device that fails: ", error));
+        return device;
       }
     }
+    if (!error.empty()) fail(Fault::kDriver, error);
     devbin_device* device = given_or_default_device();
     if (std::string_view(devbin_device_get_info(device)->model) != "host") return device;
     fail(Fault::kNoDevice, "no GPU was found to run these images on; see 'devbin doctor', or run ",

@@ -1,5 +1,6 @@
 #include "build_tools/running/devices.h"
 
+#include "runtime/device.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -19,6 +20,10 @@ Fault fault_of_status(devbin_status status) {
   }
 }
 
+bool is_driver_failure(devbin_status status) {
+  return status != DEVBIN_OK && status != DEVBIN_NO_DRIVER && status != DEVBIN_NO_DEVICE;
+}
+
 }  // namespace
 
 void check_status(devbin_status status) {
@@ -30,7 +35,7 @@ BackendSurvey survey_backend(const char* backend) {
   const auto succeeded = [&](devbin_status status) {
     if (status == DEVBIN_OK) return true;
     survey.problem = devbin_last_error();
-    survey.broken |= status != DEVBIN_NO_DRIVER && status != DEVBIN_NO_DEVICE;
+    survey.broken |= is_driver_failure(status);
     return false;
   };
   size_t count = 0;
@@ -44,11 +49,20 @@ BackendSurvey survey_backend(const char* backend) {
   return survey;
 }
 
-void refuse_broken_drivers(std::string_view cure) {
-  for (const char* backend : kGpuBackends) {
-    const BackendSurvey survey = survey_backend(backend);
-    if (survey.broken) fail(Fault::kDriver, survey.problem, "; mend the driver, or ", cure);
+DeviceList list_devices(const char* backend) {
+  DeviceList list;
+  size_t count = 0;
+  const devbin_status status = devbin_device_count(backend, &count);
+  if (is_driver_failure(status)) list.error = devbin_last_error();
+  for (size_t ordinal = 0; ordinal < count; ++ordinal) {
+    const std::string name = concat(backend, ':', ordinal);
+    try {
+      list.devices.push_back({name, describe_device(backend, ordinal).model});
+    } catch (const Failure& failure) {
+      list.error = concat(name, ": ", failure.what());
+    }
   }
+  return list;
 }
 
 }  // namespace devbin

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "targets/match.h"
+
 namespace devbin {
 
 inline constexpr std::array kBackends = {"cuda", "hip", "hsa", "host"};
@@ -25,7 +27,18 @@ struct BackendSurvey {
 /// A device that fails to open does not hide the others.
 BackendSurvey survey_backend(const char* backend);
 
-/// Before going on without a GPU: throws where a broken driver may hide one.
-void refuse_broken_drivers(std::string_view cure);
+struct ListedDevice {
+  std::string name;  ///< As devbin_device_get() takes it.
+  DeviceModel model;
+};
+
+struct DeviceList {
+  std::vector<ListedDevice> devices;
+  std::string error;  ///< Set if the driver is installed and fails, for all devices or for some.
+};
+
+/// Unlike survey_backend(), this creates no context, so it takes no GPU memory and also sees a GPU
+/// that another process holds exclusively.
+DeviceList list_devices(const char* backend);
 
 }  // namespace devbin

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "runtime/cuda/cuda_context.h"
+#include "runtime/fork_guard.h"
 
 namespace devbin::cuda {
 namespace {
@@ -17,32 +18,42 @@ ContextRef identify_context(const Api& api, CUctx_st* handle) {
   return context;
 }
 
+uint32_t device_attribute(const Api& api, int device, int which) {
+  int value = 0;
+  api.check(api.cuDeviceGetAttribute(&value, which, device), "cuDeviceGetAttribute");
+  return static_cast<uint32_t>(value);
+}
+
+// Needs no context.
+DeviceDescription describe_gpu(const Api& api, int device) {
+  std::array<char, 256> product{};
+  api.check(api.cuDeviceGetName(product.data(), product.size() - 1, device), "cuDeviceGetName");
+  int version = 0;
+  api.check(api.cuDriverGetVersion(&version), "cuDriverGetVersion");
+  const auto release = static_cast<uint32_t>(version);
+  const uint32_t major = device_attribute(api, device, kDeviceMajor);
+  const uint32_t minor = device_attribute(api, device, kDeviceMinor);
+  return {static_cast<size_t>(device),
+          product.data(),
+          {.name = concat("sm_", major * 10 + minor),
+           .driver = {"cuda", {release / 1000, release % 1000 / 10}}}};
+}
+
 class CudaContext final : public Context {
  public:
   explicit CudaContext(const ContextRef& context) : api_(*context.api), context_(context) {
     const Current current(context_);
     api_.check(api_.cuCtxGetDevice(&device_), "cuCtxGetDevice");
     for (int d = 0; d < 3; ++d) {
-      limits_.block[d] = attribute(kDeviceMaxBlockX + d);
-      limits_.grid[d] = attribute(kDeviceMaxGridX + d);
+      limits_.block[d] = device_attribute(api_, device_, kDeviceMaxBlockX + d);
+      limits_.grid[d] = device_attribute(api_, device_, kDeviceMaxGridX + d);
     }
-    limits_.dynamic_shared = attribute(kDeviceMaxSharedOptIn);
+    limits_.dynamic_shared = device_attribute(api_, device_, kDeviceMaxSharedOptIn);
   }
 
   size_t ordinal() const { return static_cast<size_t>(device_); }
 
-  DeviceDescription describe() override {
-    std::array<char, 256> product{};
-    api_.check(api_.cuDeviceGetName(product.data(), product.size() - 1, device_),
-               "cuDeviceGetName");
-    int version = 0;
-    api_.check(api_.cuDriverGetVersion(&version), "cuDriverGetVersion");
-    const auto release = static_cast<uint32_t>(version);
-    return {ordinal(),
-            product.data(),
-            {.name = concat("sm_", attribute(kDeviceMajor) * 10 + attribute(kDeviceMinor)),
-             .driver = {"cuda", {release / 1000, release % 1000 / 10}}}};
-  }
+  DeviceDescription describe() override { return describe_gpu(api_, device_); }
 
   bool alive() override { return context_.alive(); }
 
@@ -78,13 +89,12 @@ class CudaContext final : public Context {
     api_.check(api_.cuStreamSynchronize(static_cast<CUstream_st*>(stream)), "cuStreamSynchronize");
   }
 
- private:
-  uint32_t attribute(int which) const {
-    int value = 0;
-    api_.check(api_.cuDeviceGetAttribute(&value, which, device_), "cuDeviceGetAttribute");
-    return static_cast<uint32_t>(value);
+  void wait_all() override {
+    const Current current(context_);
+    api_.check(api_.cuCtxSynchronize(), "cuCtxSynchronize");
   }
 
+ private:
   const Api& api_;
   const ContextRef context_;
   int device_ = 0;
@@ -101,13 +111,12 @@ class CudaBackend final : public Backend {
 
   // The primary context, which the CUDA runtime and the frameworks on it use too.
   void* native_device(size_t ordinal) override {
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock lock(mutex_);
     ContextRef& primary = primaries_[ordinal];
     if (primary.alive()) return primary.handle;
-    int device = 0;
-    api_.check(api_.cuDeviceGet(&device, static_cast<int>(ordinal)), "cuDeviceGet");
     CUctx_st* handle = nullptr;
-    api_.check(api_.cuDevicePrimaryCtxRetain(&handle, device), "cuDevicePrimaryCtxRetain");
+    api_.check(api_.cuDevicePrimaryCtxRetain(&handle, device_at(ordinal)),
+               "cuDevicePrimaryCtxRetain");
     primary = identify_context(api_, handle);
     return handle;
   }
@@ -123,14 +132,25 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Context> open(void* native) override {
     auto context =
         std::make_unique<CudaContext>(identify_context(api_, static_cast<CUctx_st*>(native)));
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock lock(mutex_);
     ordinals_[native] = context->ordinal();
     return context;
   }
 
+  DeviceDescription describe(size_t ordinal) override {
+    return describe_gpu(api_, device_at(ordinal));
+  }
+
  private:
+  int device_at(size_t ordinal) const {
+    int device = 0;
+    api_.check(api_.cuDeviceGet(&device, static_cast<int>(ordinal)), "cuDeviceGet");
+    return device;
+  }
+
   // A reset leaves the dead primary context current, and it comes back under the same handle.
   void revive_primary(void* dead) {
+    const ForkGuard guard;
     std::unique_lock lock(mutex_);
     const auto known = ordinals_.find(dead);
     const auto ordinal = known != ordinals_.end() ? std::optional(known->second) : std::nullopt;

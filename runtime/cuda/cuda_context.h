@@ -7,7 +7,8 @@
 
 namespace devbin::cuda {
 
-/// Of `context`, or with null the thread's current one. Nothing where it was destroyed or reset.
+/// Nothing if the context was destroyed or reset. Null means the current context; pass it only if
+/// there is one, because compute-sanitizer reports every failed call.
 inline std::optional<unsigned long long> context_id(const Api& api, CUctx_st* context) {
   unsigned long long id = 0;
   const int result = api.cuCtxGetId(context, &id);
@@ -21,20 +22,16 @@ struct ContextRef {
   CUctx_st* handle = nullptr;
   unsigned long long id = 0;  ///< Unlike the handle, never given to another context.
 
-  /// Whether `context`, or with null the thread's current one, is this one.
-  bool is(CUctx_st* context) const {
-    unsigned long long found = 0;
-    return api->cuCtxGetId(context, &found) == kSuccess && found == id;
-  }
-
   bool alive() const { return handle != nullptr && context_id(*api, handle) == id; }
 };
 
-/// Costs one driver call where the context is current already.
+/// Costs two driver calls if the context is already current.
 class Current {
  public:
   explicit Current(const ContextRef& context) {
-    if (context.is(nullptr)) return;
+    CUctx_st* current = nullptr;
+    context.api->check(context.api->cuCtxGetCurrent(&current), "cuCtxGetCurrent");
+    if (current == context.handle && context_id(*context.api, nullptr) == context.id) return;
     if (!context.alive()) fail(Fault::kUsage, "cuda: ", kContextDestroyed);
     context.api->check(context.api->cuCtxPushCurrent_v2(context.handle), "cuCtxPushCurrent");
     pushed_ = context.api;

@@ -5,10 +5,14 @@
 
 namespace devbin::cuda {
 
-void Api::refuse(int result, const char* call, const std::string& detail) const {
+std::string Api::describe_error(int result, const char* call) const {
   const char* name = nullptr;
   if (cuGetErrorName(result, &name) != kSuccess || name == nullptr) name = "error";
-  fail(Fault::kDriver, call, ": ", name, " (", result, ")", detail);
+  return concat(call, ": ", name, " (", result, ")");
+}
+
+void Api::refuse(int result, const char* call, const std::string& detail) const {
+  fail(Fault::kDriver, describe_error(result, call), detail);
 }
 
 Api open_api() {
@@ -27,7 +31,9 @@ Api open_api() {
   if (result == kErrorNoDevice) {
     fail(Fault::kNoDevice, "the driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   }
-  api.check(result, "cuInit");
+  if (result != kSuccess) {
+    api.refuse(result, "cuInit", "; the driver is installed but does not start (see nvidia-smi)");
+  }
   return api;
 }
 

@@ -3,6 +3,7 @@
 // at the same address.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 
@@ -19,6 +20,11 @@ inline constexpr int kErrorNoDevice = 100;
 inline constexpr int kErrorInvalidContext = 201;
 inline constexpr int kErrorNotFound = 500;
 inline constexpr int kErrorContextDestroyed = 709;
+
+/// The errors of a load that are the image's fault: invalid image, no binary for the GPU, invalid
+/// PTX, no JIT compiler, unsupported PTX version, JIT disabled, unsupported device-side
+/// synchronization, invalid source, and two kinds of unresolved symbol.
+inline constexpr std::array kImageErrors = {200, 209, 218, 221, 222, 223, 225, 300, 302, 500};
 
 inline constexpr int kDeviceMaxBlockX = 2;  // Y and Z follow.
 inline constexpr int kDeviceMaxGridX = 5;   // Likewise.
@@ -41,8 +47,10 @@ struct Api {
   void check(int result, const char* call) const {
     if (result != kSuccess) refuse(result, call);
   }
-  /// Throws kDriver: "cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY (2)", then `detail`.
+  /// Throws kDriver with describe_error(), then `detail`.
   [[noreturn]] void refuse(int result, const char* call, const std::string& detail = "") const;
+  /// "cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY (2)"
+  std::string describe_error(int result, const char* call) const;
 };
 
 /// Opens and initialises the driver.

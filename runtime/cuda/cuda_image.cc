@@ -1,5 +1,6 @@
 // Modules and kernels. cuModuleLoadData, unlike cuLibraryLoadData, refuses an unfit image at once,
 // which trying the next candidate depends on.
+#include <algorithm>
 #include <array>
 
 #include "runtime/cuda/cuda_context.h"
@@ -43,20 +44,23 @@ class CudaImage final : public LoadedImage {
     if (result == kSuccess) return;
     std::string lines;
     for (const std::string_view line : split(log.data(), "\n")) lines += concat("\n    ", line);
-    api_.refuse(result, "cuModuleLoadData", lines);
+    if (std::ranges::count(kImageErrors, result) == 0)
+      api_.refuse(result, "cuModuleLoadData", lines);
+    throw ImageRejected(api_.describe_error(result, "cuModuleLoadData") + lines);
   }
 
   // A destroyed context took its modules with it.
   ~CudaImage() override {
-    if (!context_.is(context_.handle) || api_.cuCtxPushCurrent_v2(context_.handle) != kSuccess)
-      return;
-    api_.cuModuleUnload(module_);
-    CUctx_st* popped = nullptr;
-    api_.cuCtxPopCurrent_v2(&popped);
+    try {
+      const Current current(context_);
+      api_.cuModuleUnload(module_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
   }
 
   void* native() const override { return module_; }
   bool borrows_bytes() const override { return false; }
+  bool loads_lazily() const override { return true; }
 
   std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) override {
     const Current current(context_);

@@ -14,8 +14,10 @@
  *       devbin_wait(device, NULL)) return puts(devbin_last_error());
  *
  * Every function is safe from any thread, and leaves the caller's current device and context as it
- * found them. No driver is opened before a devbin_device_* call. Structs that the library returns
- * may gain fields at their end, and devbin_status may gain values. */
+ * found them. The exception is a CUDA green context, which NVIDIA allows on one thread at a time:
+ * the caller must serialize the calls on such a device, and not have it current on another thread.
+ * No driver is opened before a devbin_device_* call. Structs that the library returns may gain
+ * fields at their end, and devbin_status may gain values. */
 #ifndef DEVBIN_DEVBIN_H_
 #define DEVBIN_DEVBIN_H_
 
@@ -50,8 +52,8 @@ typedef enum devbin_status {
   DEVBIN_NO_DRIVER = 5,
   DEVBIN_OLD_DRIVER = 6, /* The driver lacks a function that devbin calls. */
   DEVBIN_NO_DEVICE = 7,
-  DEVBIN_DRIVER_ERROR = 8,
-  DEVBIN_SYSTEM_ERROR = 9 /* Out of host memory, threads or files. */
+  DEVBIN_DRIVER_ERROR = 8, /* Also a driver that is installed but does not load or start. */
+  DEVBIN_SYSTEM_ERROR = 9  /* Out of host memory, threads or files. */
 } devbin_status;
 
 /* The message of this thread's last failure; valid until its next one. */
@@ -75,7 +77,8 @@ DEVBIN_API void devbin_pack_close(devbin_pack* pack);
 DEVBIN_API devbin_status devbin_pack_image_count(devbin_pack* pack, size_t* count);
 DEVBIN_API devbin_status devbin_pack_image(devbin_pack* pack, size_t index, devbin_image** image);
 
-/* The best image of `module` for a device model: "sm_89", "gfx90a:xnack-", "Ascend910B1".
+/* The best image of `module` for a device model: "sm_89", "gfx90a:xnack-", "Ascend910B1", or
+ * an HSA ISA name such as "amdgcn-amd-amdhsa--gfx942:xnack-".
  * `module` is "name" or "name@variant"; the name may be left out, or `module` be NULL, where the
  * pack has one module. `driver` is "12.4" or "rocm-6.3", or NULL for the newest. */
 DEVBIN_API devbin_status devbin_pack_select(devbin_pack* pack, const char* module,
@@ -126,7 +129,8 @@ DEVBIN_API devbin_status devbin_device_select(devbin_device* device, devbin_pack
                                               const char* module, devbin_image** image);
 
 /* Any device pointer of the caller's works as well as these. The copies follow the work on the
- * default stream, and return when they are done. */
+ * default stream, and return when they are done. A download also follows every devbin_launch: if
+ * one on another stream has had no devbin_wait, it first waits for the whole device. */
 DEVBIN_API devbin_status devbin_alloc(devbin_device* device, size_t size, void** pointer);
 DEVBIN_API devbin_status devbin_free(devbin_device* device, void* pointer);
 DEVBIN_API devbin_status devbin_upload(devbin_device* device, void* to, const void* from,
@@ -139,12 +143,15 @@ DEVBIN_API devbin_status devbin_wait(devbin_device* device, void* stream);
 /* ---- Modules and kernels ---- */
 
 /* Loads the best image that the driver accepts. Later calls return the same module, with no load.
+ * An error that is not the image's fault, such as out of memory, fails the call and is not cached.
  * `module` is as for devbin_pack_select. */
 DEVBIN_API devbin_status devbin_module_load(devbin_device* device, devbin_pack* pack,
                                             const char* module, devbin_module** loaded);
-/* Loads every module and variant that has an image for the device. */
+/* Loads every module and variant that has an image for the device, with all of their kernels. */
 DEVBIN_API devbin_status devbin_pack_preload(devbin_device* device, devbin_pack* pack);
-/* Ends the module and its kernels for all who hold them. Wait for their launches first. */
+/* Ends the module and its kernels for all who hold them. Wait for their launches first. Until
+ * the pack is freed, a later call on their handles fails with DEVBIN_INVALID_ARGUMENT, unless they
+ * have been loaded again. */
 DEVBIN_API void devbin_module_unload(devbin_module* module);
 
 /* Of the image that was loaded. */
