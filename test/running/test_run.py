@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 
-from harness import BUILD_DIR, devbin
+from harness import BUILD_DIR, devbin, run
 from simulated_amd import simulator
 
 SAXPY = """
@@ -195,6 +195,50 @@ def test_a_driver_that_fails_does_not_send_the_kernel_to_the_cpu(run_kernel):
     broken = {"LD_LIBRARY_PATH": BUILD_DIR / "test/runtime/fake_cuda", "FAKE_CUDA_INIT": 803}
     assert "pass --device host" in run_kernel("saxpy", *LAUNCH, env=broken, status=3).stderr
     assert results(run_kernel, "saxpy", "--device", "host", *LAUNCH, env=broken)["device"] == "host"
+
+
+@pytest.mark.parametrize("soname", ["libcuda.so.1", "libamdhip64.so.7", "libhsa-runtime64.so.1"])
+@pytest.mark.parametrize(
+    "complaint", ["invalid ELF header", "libgone.so", "undefined symbol: gone"]
+)
+def test_a_driver_that_does_not_load_is_reported_with_the_loaders_complaint(
+    run_kernel, tmp_path, soname, complaint
+):
+    (tmp_path / "gone.c").write_text("int gone;")
+    (tmp_path / "driver.c").write_text("extern int gone; int get(void) { return gone; }")
+    compile_library = ["cc", "-shared", "-fPIC", "-L."]
+    if complaint == "libgone.so":
+        run(*compile_library, "gone.c", "-o", "libgone.so", cwd=tmp_path)
+        run(*compile_library, "driver.c", "-lgone", "-o", soname, cwd=tmp_path)
+        (tmp_path / "libgone.so").unlink()
+    elif complaint == "invalid ELF header":
+        (tmp_path / soname).write_text("not a library\n" * 100)
+    else:
+        run(*compile_library, "driver.c", "-o", soname, cwd=tmp_path)
+    # An empty file counts as no driver, and hides any other that could be used.
+    for name in ("libamdhip64.so", "libamdhip64.so.6", "libamdhip64.so.5", "libhsa-runtime64.so"):
+        (tmp_path / name).touch()
+    env = {"LD_LIBRARY_PATH": tmp_path, "CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": ""}
+    for result in (
+        run_kernel("saxpy", *LAUNCH, env=env, status=3),
+        run_kernel("saxpy.c", *LAUNCH, env=env, status=3),
+        devbin("doctor", "--no-self-test", env=env, status=3),
+        devbin("targets", "native", env=env, status=3),
+    ):
+        assert f"{soname} is installed but cannot be loaded" in result.stderr
+        assert complaint in result.stderr
+
+
+def test_only_the_gpu_that_runs_the_kernel_gets_a_context(run_kernel, tmp_path):
+    fake = {"LD_LIBRARY_PATH": BUILD_DIR / "test/runtime/fake_cuda", "FAKE_CUDA_TRACE": 1}
+    retain = "cuDevicePrimaryCtxRetain"
+    listed = devbin("targets", "native", env=fake).stdout
+    assert "sm_86" in listed and retain not in listed
+    assert retain not in run_kernel("saxpy", *LAUNCH, env=fake).stdout
+    ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry k(.param .u32 n) { ret; }"
+    (tmp_path / "k.ptx").write_text(ptx)
+    launch = ["--grid", "1", "--block", "1", "--arg", "u32=1"]
+    assert run_kernel(tmp_path / "k.ptx", *launch, env=fake).stdout.count(retain) == 1
 
 
 def test_ready_images_go_to_a_device_that_loads_them_or_that_the_target_names(

@@ -10,11 +10,19 @@ target_compile_definitions(fake_cuda_11 PRIVATE FAKE_CUDA_11)
 _devbin_add_unit_tests(loading_tests SOURCES fake_cuda/loading_test.cc
                        LIBRARIES fake_cuda devbin_tool_core)
 
+add_executable(host_concurrency host/concurrency.cc)
+_devbin_set_defaults(host_concurrency)
+target_compile_options(host_concurrency PRIVATE -O0)
+target_link_libraries(host_concurrency PRIVATE devbin_runtime_internal GTest::gmock_main)
+
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::cuda_driver)
-  add_executable(cuda_contexts real_cuda/contexts.cc)
-  _devbin_set_defaults(cuda_contexts)
-  target_compile_options(cuda_contexts PRIVATE -O0)
-  target_link_libraries(cuda_contexts PRIVATE devbin_runtime_internal CUDA::cuda_driver GTest::gmock_main)
-  set_target_properties(cuda_contexts PROPERTIES SKIP_BUILD_RPATH ON)  # It would lead to the stub.
+  foreach(name IN ITEMS contexts tma)
+    set(program cuda_${name})
+    add_executable(${program} real_cuda/${name}.cc)
+    _devbin_set_defaults(${program})
+    target_compile_options(${program} PRIVATE -O0)
+    target_link_libraries(${program} PRIVATE devbin_runtime_internal CUDA::cuda_driver GTest::gmock_main)
+    set_target_properties(${program} PROPERTIES SKIP_BUILD_RPATH ON)  # It would lead to the stub.
+  endforeach()
 endif()

@@ -1,6 +1,7 @@
 """One program, unchanged, on each backend."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,8 @@ def build(prefix, tmp_path_factory):
 
 def check(program, device, target, **environment):
     result = run(program, env={"TEST_DEVICE": device, "TEST_TARGET": target, **environment})
-    assert "[  PASSED  ] 12 tests." in result.stdout
+    (count,) = re.findall(r"Running ([1-9]\d*) tests", result.stdout)
+    assert f"[  PASSED  ] {count} tests." in result.stdout
     print(result.stdout)
 
 

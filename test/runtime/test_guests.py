@@ -44,6 +44,11 @@ def test_a_library_that_is_unloaded_frees_what_it_holds(built):
         assert calls.count(call) == 1100, call
 
 
+def test_a_pack_opened_during_exit_never_gets_a_closed_packs_kernels(built):
+    packs = [next(built.rglob(f"times{factor}.dbpack")) for factor in (2, 3)]
+    assert run(built / "at_exit", *packs * 10).stdout == "2\n3\n" * 10
+
+
 def test_an_override_replaces_one_pack_and_the_log_says_so(built, tmp_path):
     devbin("build", PROJECT / "scale.c", "--targets", "host", "-o", tmp_path / "images")
     devbin("pack", f"gemm={tmp_path / 'images'}", "-o", tmp_path / "seven.dbpack")

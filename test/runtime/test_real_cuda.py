@@ -7,6 +7,7 @@ import pytest
 from harness import BUILD_DIR, SOURCE_DIR, devbin, package, run
 
 HERE = Path(__file__).parent
+PROGRAMS = BUILD_DIR / "test" / "runtime"
 FAULTY_PTX = """
 .version 7.0
 .target sm_75
@@ -21,10 +22,30 @@ def test_our_declarations_agree_with_cuda_h():
 
 
 @pytest.mark.device("cuda")
-def test_contexts_streams_and_logs_of_the_real_driver(tmp_path):
+def test_contexts_streams_and_logs_of_the_real_driver(run_each_case, tmp_path):
     devbin("build", HERE / "guests" / "scale.c", "--targets", "native", "-o", tmp_path / "good")
+    devbin("build", HERE / "real_cuda" / "slow.c", "--targets", "native", "-o", tmp_path / "slow")
     (tmp_path / "faulty.ptx").write_text(FAULTY_PTX)
-    inputs = ["good=good", "faulty=faulty.ptx"]
+    inputs = ["good=good", "slow=slow", "faulty=faulty.ptx"]
     devbin("pack", *inputs, "--compress", "none", "-o", "k.dbpack", cwd=tmp_path)
-    program = BUILD_DIR / "test" / "runtime" / "cuda_contexts"
-    assert "[  PASSED  ] 7 tests." in run(program, env={"TEST_PACK": tmp_path / "k.dbpack"}).stdout
+    devbin("pack", "good", "-o", "good.dbpack", cwd=tmp_path)
+    packs = {"TEST_PACK": tmp_path / "k.dbpack", "TEST_GOOD_PACK": tmp_path / "good.dbpack"}
+    run_each_case(PROGRAMS / "cuda_contexts", CUDA_MODULE_LOADING="LAZY", **packs)
+
+
+def pack_tma(folder, **options):
+    targets = ["--targets", "sm_90a sm_100a compute_90a"]
+    devbin("build", HERE / "real_cuda" / "tma.cu", *targets, "-o", folder / "tma", **options)
+    devbin("pack", folder / "tma", "-o", folder / "all.dbpack")
+    (ptx,) = (folder / "tma").glob("*.ptx")
+    assert "cp.async.bulk.tensor.2d" in ptx.read_text()
+    devbin("pack", ptx, "-o", folder / "ptx.dbpack")
+
+
+@pytest.mark.device("cuda")
+def test_a_tma_kernel_runs_from_the_cubin_and_from_the_ptx(run_each_case, cuda_sm, tmp_path):
+    if cuda_sm != 90:
+        pytest.skip(f"needs sm_90; found sm_{cuda_sm}")
+    pack_tma(tmp_path)
+    for pack, target in [("all.dbpack", "sm_90a"), ("ptx.dbpack", "compute_90a")]:
+        run_each_case(PROGRAMS / "cuda_tma", TEST_PACK=tmp_path / pack, TEST_TARGET=target)

@@ -8,3 +8,8 @@ typedef struct affine {
   double scale;
   int16_t offsets[3];
 } affine;
+
+/* Aligned as a CUtensorMap is. */
+typedef struct __attribute__((aligned(64))) wide_table {
+  uint32_t words[32];
+} wide_table;

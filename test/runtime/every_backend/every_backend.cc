@@ -91,6 +91,16 @@ TEST_F(EveryBackend, StructsPassByValue) {
   EXPECT_EQ(out.download().value()[0], 946.5);
 }
 
+TEST_F(EveryBackend, OverAlignedStructsPassByValue) {
+  wide_table table{};
+  std::iota(std::begin(table.words), std::end(table.words), 100);
+  const auto out = device.alloc<uint32_t>(32).value();
+  const auto look_up =
+      module.kernel<void(uint8_t, wide_table, uint16_t, uint32_t*)>("look_up").value();
+  look_up({.block = 32}, 7, table, 2000, out.data()).value();
+  EXPECT_EQ(out.download().value(), counting<uint32_t>(32, 2107));
+}
+
 TEST_F(EveryBackend, GlobalsKeepTheirValueUntilUnloaded) {
   const auto launches = [&] {
     const devbin::Global variable = module.global("launches").value();

@@ -41,4 +41,8 @@ DEVBIN_KERNEL void transform(uint8_t bias, affine map, double* out) {
            map.offsets[1] * map.offsets[2];
 }
 
+DEVBIN_KERNEL void look_up(uint8_t before, wide_table table, uint16_t after, uint32_t* out) {
+  out[devbin_thread_id(0)] = before + table.words[devbin_thread_id(0)] + after;
+}
+
 DEVBIN_KERNEL void count_launch(void) { devbin_atomic_add(&launches, 1U); }

@@ -31,9 +31,14 @@ static unsigned long long current_id() {
   return context_stack().empty() ? 0 : context_stack().back()->id.load();
 }
 
+static int error(int result) {
+  if (result != 0) ++state().errors;
+  return result;
+}
+
 static int misuse() {
   ++state().misuses;
-  return 201;
+  return error(201);
 }
 
 State& state() {
@@ -59,7 +64,7 @@ std::vector<CUctx_st*>& context_stack() {
 using namespace fake_cuda;
 
 #define MAY_FAIL() \
-  if (fails(__func__)) return 999
+  if (fails(__func__)) return error(999)
 #define IN_CONTEXT() \
   MAY_FAIL();        \
   if (current_id() == 0) return misuse()
@@ -73,7 +78,7 @@ extern "C" {
 int cuInit(unsigned) {
   MAY_FAIL();
   const char* result = std::getenv("FAKE_CUDA_INIT");
-  return result != nullptr ? static_cast<int>(std::strtol(result, nullptr, 10)) : 0;
+  return error(result != nullptr ? static_cast<int>(std::strtol(result, nullptr, 10)) : 0);
 }
 
 int cuGetErrorName(int result, const char** name) {
@@ -134,7 +139,7 @@ int cuCtxGetCurrent(CUctx_st** context) {
 int cuCtxGetId(CUctx_st* context, unsigned long long* id) {
   MAY_FAIL();
   *id = context != nullptr ? context->id.load() : current_id();
-  return *id != 0 ? 0 : 201;
+  return *id != 0 ? 0 : error(201);
 }
 #endif
 
@@ -164,8 +169,9 @@ int cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned, int*, voi
   if (state().loaded.emplace_back(static_cast<const char*>(image)).starts_with("refuse")) {
     std::snprintf(static_cast<char*>(values[0]), reinterpret_cast<size_t>(values[1]),
                   "jit log of %s", state().loaded.back().c_str());
-    return 200;
+    return error(200);
   }
+  if (const int result = state().next_load_error.exchange(0)) return error(result);
   *module = new CUmod_st{{current_id()}};
   ++state().live_modules;
   return 0;
@@ -182,6 +188,7 @@ int cuModuleUnload(CUmod_st* module) {
 int cuModuleGetFunction(CUfunc_st** function, CUmod_st* module, const char*) {
   IN_CONTEXT();
   *function = &module->function;
+  ++state().loaded_functions;
   return 0;
 }
 
@@ -189,7 +196,7 @@ int cuModuleGetGlobal_v2(unsigned long long* address, size_t* size, CUmod_st*, c
   IN_CONTEXT();
   *address = 0x1000;
   *size = 4;
-  return std::string_view(name) == "counter" ? 0 : 500;
+  return std::string_view(name) == "counter" ? 0 : error(500);
 }
 
 int cuFuncGetAttribute(int* value, int attribute, CUfunc_st*) {
@@ -211,13 +218,24 @@ int cuLaunchKernel(CUfunc_st* function, unsigned gx, unsigned gy, unsigned gz, u
   if (function->context != current_id() || static_cast<int>(shared) > function->dynamic_shared)
     return misuse();
   const std::scoped_lock lock(state().mutex);
+  if (stream != nullptr) state().busy_streams.insert(stream);
   state().last_launch = {current_id(), {gx, gy, gz}, {bx, by, bz},
                          shared,       stream,       *static_cast<int*>(args[0])};
   return 0;
 }
 
-int cuStreamSynchronize(CUstream_st*) {
+int cuCtxSynchronize() {
   IN_CONTEXT();
+  ++state().context_waits;
+  const std::scoped_lock lock(state().mutex);
+  state().busy_streams.clear();
+  return 0;
+}
+
+int cuStreamSynchronize(CUstream_st* stream) {
+  IN_CONTEXT();
+  const std::scoped_lock lock(state().mutex);
+  state().busy_streams.erase(stream);
   return 0;
 }
 
@@ -243,6 +261,8 @@ int cuMemcpyHtoD_v2(unsigned long long to, const void* from, size_t size) {
 
 int cuMemcpyDtoH_v2(void* to, unsigned long long from, size_t size) {
   IN_CONTEXT();
+  const std::scoped_lock lock(state().mutex);
+  if (!state().busy_streams.empty()) ++state().early_downloads;
   std::memcpy(to, reinterpret_cast<void*>(from), size);
   return 0;
 }

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,13 @@ struct State {
   std::atomic<int> live_modules = 0;
   std::atomic<int> live_allocations = 0;
   std::atomic<int> misuses = 0;  ///< Calls in the wrong context, or in a destroyed one.
+  std::atomic<int> errors = 0;   ///< Calls that failed, each of which compute-sanitizer reports.
+  std::atomic<int> next_load_error = 0;
+  std::atomic<int> loaded_functions = 0;  ///< As under lazy loading, a look-up loads a function.
+  std::atomic<int> context_waits = 0;
+  std::atomic<int> early_downloads = 0;  ///< Made while `busy_streams` was not empty.
   std::mutex mutex;
+  std::set<void*> busy_streams;     ///< All but the default stream are non-blocking.
   std::vector<std::string> loaded;  ///< Each image handed over; it refuses any that says "refuse".
   Launch last_launch;
 };

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <devbin/devbin.hpp>
+#include <fstream>
 #include <thread>
 
 #include "build_tools/packing/pack_writer.h"
@@ -33,7 +34,9 @@ class Loading : public testing::Test {
   Loading() {
     driver.loaded.clear();
     driver.version = 13000;
-    driver.live_modules = driver.live_allocations = 0;
+    driver.live_modules = driver.live_allocations = driver.errors = 0;
+    driver.loaded_functions = driver.context_waits = driver.early_downloads = 0;
+    driver.busy_streams.clear();
   }
   ~Loading() override {
     EXPECT_EQ(driver.misuses.exchange(0), 0);
@@ -151,16 +154,17 @@ TEST_F(Loading, TheCallersContextIsUsedAndLeftAsFound) {
   EXPECT_THAT(context_stack(), ElementsAre(&context_of(theirs)));
 }
 
-TEST_F(Loading, ALaunchAllocatesNothingAndMakesTwoDriverCalls) {
+TEST_F(Loading, ALaunchAllocatesNothingAndMakesThreeDriverCalls) {
   const Pack pack = pack_of({image("m", "sm_90", "hopper")});
   const Device device = new_context(0);
   const auto scale = device.load(pack.handle()).value().kernel<Scale>("scale").value();
   context_stack() = {&context_of(device)};
+  driver.busy_streams = {&driver};  // Or the fake driver would allocate.
   const long allocated = allocations;
   const long calls = driver.calls;
-  scale({}, 1, nullptr).value();
+  scale({.stream = &driver}, 1, nullptr).value();
   EXPECT_EQ(allocations, allocated);
-  EXPECT_EQ(driver.calls, calls + 2);
+  EXPECT_EQ(driver.calls, calls + 3);
 }
 
 TEST_F(Loading, AnImpossibleLaunchNeverReachesTheDriver) {
@@ -271,6 +275,145 @@ TEST_F(Loading, ImagesAreChosenForEachModuleAndVariant) {
   EXPECT_THAT(chosen("gmem@small", "gfx942"), HasSubstr("closest is 'gemm@small'"));
   EXPECT_THAT(chosen(nullptr, "gfx942"), HasSubstr("several modules"));
   EXPECT_THAT(chosen("a", "gfx9-generic"), HasSubstr("not a device"));
+}
+
+TEST_F(Loading, NoDriverCallFailsInANormalRun) {
+  const Device other = new_context(1);
+  const Device primary = Device::get("cuda:0").value();
+  using Stack = std::vector<CUctx_st*>;
+  for (const Stack& stack : {Stack{}, Stack{&context_of(other)}, Stack{&context_of(primary)}}) {
+    context_stack() = stack;
+    const Pack pack = pack_of({image("m", "sm_90", "hopper"), image("m", "sm_80", "ampere")});
+    EXPECT_EQ(Device::count("cuda").value(), 2);
+    for (const char* name : {static_cast<const char*>(nullptr), "cuda", "cuda:0", "cuda:1"}) {
+      const Device device = Device::get(name).value();
+      device.preload(pack.handle()).value();
+      const Module module = device.load(pack.handle()).value();
+      module.global("counter").value();
+      const auto buffer = device.upload(std::vector<float>{1}).value();
+      module.kernel<Scale>("scale").value()({.stream = &driver}, 1, buffer.data()).value();
+      buffer.download().value();
+      device.wait().value();
+    }
+  }
+  EXPECT_EQ(driver.errors, 0);
+  EXPECT_EQ(driver.live_modules, 0);
+}
+
+TEST_F(Loading, AnErrorThatIsNotTheImagesFaultNeitherFallsBackNorIsCached) {
+  const Pack pack = pack_of({image("m", "sm_90a", "tuned"), image("m", "compute_75", "portable")});
+  const Device device = new_context(0);
+  // Out of memory, an operating system call, a kernel's fault, stream capture, and unknown.
+  for (const int error : {2, 304, 700, 900, 999}) {
+    driver.next_load_error = error;
+    const auto failed = device.load(pack.handle());
+    EXPECT_EQ(failed.status(), DEVBIN_DRIVER_ERROR);
+    EXPECT_THAT(failed.message(), AllOf(HasSubstr("sm_90a"), HasSubstr(concat('(', error, ')'))));
+  }
+  // The same for each other driver call of a load.
+  for (long failing = 0;; ++failing) {
+    driver.failing_call = driver.calls + failing;
+    if (device.load(pack.handle())) break;
+  }
+  driver.failing_call = -1;
+  EXPECT_THAT(driver.loaded, testing::Each("tuned"));
+  EXPECT_STREQ(device.load(pack.handle()).value().info().target, "sm_90a");
+}
+
+TEST_F(Loading, PreloadAlsoLoadsEveryKernel) {
+  PackImage two = image("m", "sm_90", "hopper");
+  two.kernels.push_back({.name = "other"});
+  const Pack pack = pack_of({two});
+  const Device device = new_context(0);
+  EXPECT_TRUE(device.load(pack.handle()));
+  EXPECT_EQ(driver.loaded_functions, 0);
+  device.preload(pack.handle()).value();
+  EXPECT_EQ(driver.loaded_functions, 2);
+  EXPECT_TRUE(device.load(pack.handle()).value().kernel<Scale>("scale"));
+  EXPECT_EQ(driver.loaded_functions, 2);
+}
+
+// Every entry that is read is checked, so damaging each in turn shows which ones are read.
+TEST_F(Loading, ChoosingAVariantReadsFewOfTheOthers) {
+  constexpr size_t kVariants = 256;
+  std::vector<PackImage> images(kVariants, image("m", "sm_90", "code"));
+  for (size_t i = 0; i < kVariants; ++i) images[i].variant = concat('v', i);
+  pack_of(images);
+  std::ifstream file(folder.path() / "k.dbpack", std::ios::binary);
+  std::string bytes(std::istreambuf_iterator<char>(file), {});
+  PackHeader header;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  size_t read = 0;
+  for (size_t i = 0; i < kVariants; ++i) {
+    char& byte = bytes[header.entries_offset + i * sizeof(PackEntry) + offsetof(PackEntry, rank)];
+    byte ^= 1;
+    const Pack pack = Pack::open_memory(bytes.data(), bytes.size()).value();
+    read += select(pack.handle(), "m@v77", "sm_90") ? 0 : 1;
+    byte ^= 1;
+  }
+  EXPECT_THAT(read, AllOf(testing::Ge(1), testing::Le(10)));
+}
+
+TEST_F(Loading, HandlesOfAnUnloadedModuleGiveErrorsUntilItIsLoadedAgain) {
+  const Pack pack = pack_of({image("m", "sm_90", "hopper")});
+  const Device device = new_context(0);
+  const Module module = device.load(pack.handle()).value();
+  const auto scale = module.kernel<Scale>("scale").value();
+  for (int i = 0; i < 2; ++i) Module(module).unload();
+  EXPECT_EQ(driver.live_modules, 0);
+  EXPECT_EQ(module.native(), nullptr);
+  EXPECT_EQ(scale.native(), nullptr);
+  EXPECT_THAT(module.kernel<Scale>("scale").message(), HasSubstr("was unloaded"));
+  EXPECT_THAT(module.global("counter").message(), HasSubstr("was unloaded"));
+  EXPECT_THAT(scale({}, 1, nullptr).message(), HasSubstr("was unloaded"));
+  EXPECT_TRUE(device.load(pack.handle()).value().kernel<Scale>("scale").value()({}, 1, nullptr));
+}
+
+TEST_F(Loading, ALoadThatRacesWithAnUnloadReturnsAValidHandle) {
+  const Pack pack = pack_of({image("m", "sm_90", "hopper")});
+  const Device device = new_context(0);
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 2000; ++i) {
+        Module module = device.load(pack.handle()).value();
+        std::this_thread::yield();
+        ASSERT_STREQ(module.info().target, "sm_90");
+        if (const auto scale = module.kernel<Scale>("scale"); !scale) {
+          ASSERT_THAT(scale.message(), HasSubstr("was unloaded"));
+        }
+        module.unload();
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(driver.live_modules, 0);
+}
+
+TEST_F(Loading, ADownloadFollowsLaunchesOnOtherStreamsAndWaitsOnlyIfNeeded) {
+  const Pack pack = pack_of({image("m", "sm_90", "hopper")});
+  const Device device = new_context(0);
+  const auto scale = device.load(pack.handle()).value().kernel<Scale>("scale").value();
+  const auto buffer = device.alloc<float>(1).value();
+  int streams[40];
+  const auto waits_of_download = [&](size_t launched, size_t waited) {
+    for (int& stream : std::span(streams, launched)) scale({.stream = &stream}, 1, nullptr).value();
+    for (int& stream : std::span(streams, waited)) device.wait(&stream).value();
+    buffer.download().value();
+    return driver.context_waits.exchange(0);
+  };
+  EXPECT_EQ(waits_of_download(1, 0), 1);
+  EXPECT_EQ(waits_of_download(0, 0), 0);
+  EXPECT_EQ(waits_of_download(3, 3), 0);
+  EXPECT_EQ(waits_of_download(3, 2), 1);
+  EXPECT_EQ(waits_of_download(40, 39), 1);
+  EXPECT_EQ(waits_of_download(1, 1), 0);
+
+  scale({.stream = streams}, 1, nullptr).value();
+  driver.failing_call = driver.calls + 1;
+  EXPECT_FALSE(device.wait(streams));
+  EXPECT_EQ(waits_of_download(0, 0), 1);
+  EXPECT_EQ(driver.early_downloads, 0);
 }
 
 TEST_F(Loading, FailingEachDriverCallInTurnGivesAnErrorOrTheResultAndNoLeak) {

@@ -21,6 +21,9 @@ add_executable(plugin_host plugin_host.c)
 add_executable(side_by_side side_by_side.c)
 target_link_libraries(side_by_side PRIVATE guest2 guest3)
 
+add_executable(at_exit at_exit.cc)
+target_link_libraries(at_exit PRIVATE devbin::runtime)
+
 add_executable(lifetime lifetime.cc)
 target_link_libraries(lifetime PRIVATE times2)
 target_link_options(lifetime PRIVATE -Wl,--gc-sections)

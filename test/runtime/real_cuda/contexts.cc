@@ -1,5 +1,6 @@
 // What a stand-in cannot show: how NVIDIA's own driver treats contexts, bytes and faulty PTX.
-// TEST_PACK has the modules "good", of guests/scale.c, and "faulty".
+// TEST_PACK has the modules "good", of guests/scale.c, "slow", of slow.c, and "faulty".
+// TEST_GOOD_PACK has only the first.
 #include <cuda.h>
 #include <gmock/gmock.h>
 
@@ -109,7 +110,41 @@ TEST_F(RealCuda, TheJitLogIsInTheError) {
   EXPECT_THAT(refused.message(), HasSubstr("no_such_instruction"));
 }
 
-// Last, as the fault lasts for the rest of the process.
+TEST_F(RealCuda, ADownloadFollowsALaunchOnANonBlockingStream) {
+  CUcontext context = new_context();
+  {
+    CUstream stream = nullptr;
+    ASSERT_EQ(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), CUDA_SUCCESS);
+    const auto device = devbin::Device::get("cuda").value();
+    auto module = device.load(pack.handle(), "slow").value();
+    const auto store = module.kernel<void(uint32_t*)>("store_late").value();
+    const auto value = device.upload(std::vector<uint32_t>(1)).value();
+    store({.stream = stream}, value.data()).value();
+    ASSERT_EQ(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
+    ASSERT_EQ(cuStreamDestroy(stream), CUDA_SUCCESS);
+    EXPECT_THAT(value.download().value(), ElementsAre(1));
+    module.unload();
+  }
+  cuCtxDestroy(context);
+}
+
+TEST_F(RealCuda, PreloadLoadsKernelsUnderLazyLoading) {
+  const auto device = devbin::Device::get("cuda:0").value();
+  ASSERT_EQ(cuCtxSetCurrent(static_cast<CUcontext>(device.info().native)), CUDA_SUCCESS);
+  const auto good = devbin::Pack::open_file(std::getenv("TEST_GOOD_PACK")).value();
+  const auto kernel_is_loaded = [&] {
+    auto* module = static_cast<CUmodule>(device.load(good.handle()).value().native());
+    CUfunction function = nullptr;
+    CUfunctionLoadingState state{};
+    EXPECT_EQ(cuModuleEnumerateFunctions(&function, 1, module), CUDA_SUCCESS);
+    EXPECT_EQ(cuFuncIsLoaded(&state, function), CUDA_SUCCESS);
+    return state == CU_FUNCTION_LOADING_STATE_LOADED;
+  };
+  EXPECT_FALSE(kernel_is_loaded());
+  device.preload(good.handle()).value();
+  EXPECT_TRUE(kernel_is_loaded());
+}
+
 TEST_F(RealCuda, AKernelsFaultIsReportedAsSuchAndNotAsALostContext) {
   const auto device = devbin::Device::get("cuda:0").value();
   load(device).kernel<Scale>("scale").value()({}, nullptr, 1).value();

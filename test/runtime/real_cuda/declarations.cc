@@ -35,6 +35,13 @@ static_assert(kErrorNoDevice == CUDA_ERROR_NO_DEVICE);
 static_assert(kErrorInvalidContext == CUDA_ERROR_INVALID_CONTEXT);
 static_assert(kErrorContextDestroyed == CUDA_ERROR_CONTEXT_IS_DESTROYED);
 static_assert(kErrorNotFound == CUDA_ERROR_NOT_FOUND);
+static_assert(
+    kImageErrors ==
+    std::to_array<int>({CUDA_ERROR_INVALID_IMAGE, CUDA_ERROR_NO_BINARY_FOR_GPU,
+                        CUDA_ERROR_INVALID_PTX, CUDA_ERROR_JIT_COMPILER_NOT_FOUND,
+                        CUDA_ERROR_UNSUPPORTED_PTX_VERSION, CUDA_ERROR_JIT_COMPILATION_DISABLED,
+                        CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC, CUDA_ERROR_INVALID_SOURCE,
+                        CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND, CUDA_ERROR_NOT_FOUND}));
 static_assert(kDeviceMaxBlockX == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X);
 static_assert(kDeviceMaxBlockX + 2 == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
 static_assert(kDeviceMaxGridX == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
