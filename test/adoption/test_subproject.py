@@ -1,4 +1,4 @@
-"""devbin inside a user's build: fetched from git, natively and for another architecture."""
+"""devbin inside a user's build: fetched from git or added as a directory, and cross-built."""
 
 import json
 
@@ -11,9 +11,7 @@ from adoption.consumers import (
     copy_consumer,
     git_url_of_working_tree,
 )
-from harness import SOURCE_DIR, package, run
-
-pytestmark = pytest.mark.opt_in
+from harness import DEVBIN, SOURCE_DIR, package, run
 
 AARCH64_TOOLCHAIN = """
 set(CMAKE_SYSTEM_NAME Linux)
@@ -32,15 +30,19 @@ def build_superproject(folder, *options):
     return cmake_build(
         SOURCE_DIR / "test/adoption/superproject",
         folder / "my build",
-        f"-DURL={git_url_of_working_tree(folder)}",
         f"-DCONSUMER={copy_consumer(folder)}",
         *options,
         env=CACHED | {"CCACHE_BASEDIR": folder},
     )
 
 
-def test_a_fetched_devbin_adds_no_global_state_tests_or_install_rules(tmp_path):
-    build = build_superproject(tmp_path)
+def fetched(folder):
+    return f"-DURL={git_url_of_working_tree(folder)}"
+
+
+def check_superproject(tmp_path, *options):
+    """The program runs, and devbin has added no global state, tests or install rules."""
+    build = build_superproject(tmp_path, *options)
     check_runs(build / "consumer/app")
     listing = json.loads(run("ctest", "--show-only=json-v1", cwd=build).stdout)
     assert [test["name"] for test in listing["tests"]] == ["best_device"]
@@ -49,12 +51,35 @@ def test_a_fetched_devbin_adds_no_global_state_tests_or_install_rules(tmp_path):
     assert not (tmp_path / "installed").exists()
 
 
+# The runtime is compiled for real. One unit is several times quicker than its many files.
+WITH_THE_BUILT_TOOL = [
+    f"-DDEVBIN_EXECUTABLE={DEVBIN}",
+    "-DCMAKE_UNITY_BUILD=ON",
+    "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
+]
+
+
+def test_fetch_content(tmp_path):
+    check_superproject(tmp_path, fetched(tmp_path), *WITH_THE_BUILT_TOOL)
+
+
+def test_add_subdirectory(tmp_path):
+    check_superproject(tmp_path, f"-DDIRECTORY={SOURCE_DIR}", *WITH_THE_BUILT_TOOL)
+
+
+@pytest.mark.opt_in
+def test_a_subproject_builds_its_own_tool(tmp_path):
+    check_superproject(tmp_path, fetched(tmp_path))
+
+
+@pytest.mark.opt_in
 def test_a_cross_build_for_aarch64_runs_under_qemu(tmp_path):
     package("aarch64")
     libraries = package("aarch64-libs")
     toolchain = tmp_path / "aarch64.cmake"
     toolchain.write_text(AARCH64_TOOLCHAIN.format(libraries=libraries))
-    program = build_superproject(tmp_path, "--toolchain", toolchain) / "consumer/app"
+    build = build_superproject(tmp_path, fetched(tmp_path), "--toolchain", toolchain)
+    program = build / "consumer/app"
     assert "AArch64" in run("readelf", "--file-header", program).stdout
     search = f"LD_LIBRARY_PATH={libraries}/usr/lib/aarch64-linux-gnu"
     check_runs("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", search, program)

@@ -28,3 +28,9 @@ def write_readme_example(folder):
     (folder / "saxpy.c").write_text(first["c"])
     (folder / "main.cc").write_text(first["cpp"])
     return folder
+
+
+def matches_shown_output(shown, actual):
+    """`...` in `shown` stands for any text. Spacing is ignored: a terminal lays out `ls` itself."""
+    pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
+    return re.fullmatch(pattern, " ".join(actual.split())) is not None

@@ -6,19 +6,43 @@ import shutil
 import pytest
 
 from adoption.consumers import NO_GPU, environment_of
-from docs.pages import blocks_of, write_readme_example
-from harness import SOURCE_DIR, run
+from docs.pages import Block, blocks_of, matches_shown_output, write_readme_example
+from harness import SOURCE_DIR, devbin, run
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in SOURCE_DIR.glob("docs/*.md"))]
+
+
+# Separates the outputs of a console block's commands.
+SEPARATOR = "\x1e"
+
+
+def steps_of(block):
+    """Each command of a console block, with the output that is shown below it."""
+    steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block.text, re.M)
+    return [step for step in steps if not is_dev_command(step[0])]
+
+
+def is_dev_command(line):
+    """The dev script runs these tests, and has its own."""
+    return line.startswith("build_tools/dev ")
 
 
 def commands_of(block):
     if block.directive in ("file", "not run") or block.language not in ("sh", "console"):
         return ""
-    typed = re.findall(r"^\$ ((?:.*\\\n)*.*)", block.text, re.M)
-    lines = block.text.splitlines() if block.language == "sh" else typed
-    # The dev script runs these tests, and has its own.
-    return "\n".join(line for line in lines if not line.startswith("build_tools/dev "))
+    if block.language == "console":
+        return "\n".join(f"printf {SEPARATOR}\n{command}" for command, _ in steps_of(block))
+    return "\n".join(line for line in block.text.splitlines() if not is_dev_command(line))
+
+
+def check_block(block, **options):
+    status = int(block.argument) if block.directive == "status" else 0
+    script = f"exec 2>&1\n{commands_of(block)}"
+    output = run("bash", "-eo", "pipefail", "-c", script, status=status, **options).stdout
+    if block.language == "console":
+        outputs = output.split(SEPARATOR)[1:]
+        for (command, shown), actual in zip(steps_of(block), outputs, strict=True):
+            assert matches_shown_output(shown, actual), f"`{command}` prints:\n{actual}"
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +64,26 @@ def test_the_commands_of_a_page_run(page, example, prefix, tmp_path):
         if block.directive == "file":
             (folder / block.argument).parent.mkdir(parents=True, exist_ok=True)
             (folder / block.argument).write_text(block.text)
-        elif commands := commands_of(block):
-            status = int(block.argument) if block.directive == "status" else 0
-            env = environment_of(prefix) | NO_GPU
-            run("bash", "-eo", "pipefail", "-c", commands, cwd=folder, env=env, status=status)
+        elif commands_of(block):
+            check_block(block, cwd=folder, env=environment_of(prefix) | NO_GPU)
+
+
+def test_the_readme_shows_the_real_message_for_a_missing_image(example):
+    (shown,) = [block.text for block in blocks_of("README.md") if "has no image" in block.text]
+    device = re.search(r"has no image for (\w+)", shown)[1]
+    actual = devbin("select", example / "build/app", "--device", device, status=1).stderr
+    assert matches_shown_output(f"...{shown}", actual), actual
+
+
+@pytest.mark.parametrize("shown", ["a b c\n", "a ...\n", "...\n", "a\n...\nc\n"])
+def test_right_or_elided_output_is_accepted(shown):
+    check_block(Block("", "", "console", f"$ true\n$ echo a b; echo c >&2\n{shown}"))
+
+
+@pytest.mark.parametrize("shown", ["", "a b\n", "a b c d\n", "a . c\n", "... b\n"])
+def test_wrong_output_is_noticed(shown):
+    with pytest.raises(AssertionError, match="prints"):
+        check_block(Block("", "", "console", f"$ echo a b c\n{shown}"))
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -1,4 +1,5 @@
-# Fetches devbin from URL, checks that it changed nothing global, and builds CONSUMER with it.
+# Fetches devbin from URL or adds it from DIRECTORY, checks that it changed nothing global, and builds
+# CONSUMER with it.
 cmake_minimum_required(VERSION 3.25)
 project(superproject LANGUAGES C CXX)
 include(FetchContent)
@@ -23,9 +24,15 @@ function(describe_global_state result)
   set(${result} "${state}" PARENT_SCOPE)
 endfunction()
 
-FetchContent_Declare(devbin GIT_REPOSITORY "${URL}" GIT_TAG main OVERRIDE_FIND_PACKAGE)
 describe_global_state(before)
-FetchContent_MakeAvailable(devbin)
+if(DIRECTORY)
+  add_subdirectory("${DIRECTORY}" devbin)
+  # CONSUMER calls find_package(devbin), which must not find an installed copy.
+  file(TOUCH "${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/devbin-config.cmake")
+else()
+  FetchContent_Declare(devbin GIT_REPOSITORY "${URL}" GIT_TAG main OVERRIDE_FIND_PACKAGE)
+  FetchContent_MakeAvailable(devbin)
+endif()
 describe_global_state(changed)
 list(REMOVE_ITEM changed ${before})
 if(changed)
