@@ -120,7 +120,9 @@ def gpu_properties(gpu: int, processor: str) -> dict[str, int]:
         "num_cp_queues": 8,
         "max_engine_clk_fcompute": 2000,
         "fw_version": 2140,
-        "capability": 0x2007A280,  # Bits 12 and 13 give the kind of doorbell: 64-bit, for AQL.
+        # Bits 12 and 13 give the kind of doorbell: 64-bit, for AQL. With bit 29, for debugging, ROCr
+        # would expect queue errors as exceptions, which the simulator does not raise.
+        "capability": 0x0007A280,
     }
 
 

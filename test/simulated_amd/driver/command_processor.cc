@@ -92,15 +92,20 @@ void CommandProcessor::destroy_queue(uint32_t id) {
   queues_.erase(id);
 }
 
-// A doorbell is plain memory here, so it has to be polled.
+// A doorbell is plain memory here, so it has to be polled. The longer the queues have been idle,
+// the less often that happens.
 void CommandProcessor::run() {
-  for (;;) {
+  using std::chrono::microseconds;
+  constexpr microseconds kShortestSleep(100);
+  constexpr microseconds kLongestSleep(5000);
+  for (microseconds sleep = kShortestSleep;;) {
     bool busy = false;
     {
       const std::lock_guard lock(mutex_);
       for (auto& [id, queue] : queues_) busy = step(queue) || busy;
     }
-    if (!busy) std::this_thread::sleep_for(std::chrono::microseconds(200));
+    if (!busy) std::this_thread::sleep_for(sleep);
+    sleep = busy ? kShortestSleep : std::min(sleep + sleep / 8, kLongestSleep);
   }
 }
 

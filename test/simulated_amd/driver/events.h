@@ -23,8 +23,10 @@ class Events {
 
  private:
   struct Event {
+    bool is_signal = false;
     bool resets_itself = false;
     bool pending = false;
+    uint64_t age = 1;         ///< One more than the number of times that it has been set.
     std::set<bool*> waiters;  ///< Each one's flag that it has been woken.
   };
 

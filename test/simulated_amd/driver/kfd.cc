@@ -94,7 +94,7 @@ bool handle_kfd_request(unsigned long request, void* address) {
   const RequestArgs args{address};
   switch (_IOC_NR(request)) {
     case _IOC_NR(AMDKFD_IOC_GET_VERSION):
-      *static_cast<kfd_ioctl_get_version_args*>(address) = {1, 11};
+      *static_cast<kfd_ioctl_get_version_args*>(address) = {1, 14};
       return true;
     case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW):
       describe_apertures(args);

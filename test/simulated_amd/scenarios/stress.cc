@@ -29,7 +29,7 @@ TEST(Stress, SixteenThreadsLoadOnceOnEachOfTwoDevices) {
     threads[i] = std::jthread([&start, i] {
       start.arrive_and_wait();
       for (const int ordinal : {i % 2, 1 - i % 2})
-        expect_chain_works(device(ordinal), "kernels", 10);
+        expect_chain_works(device(ordinal), "kernels", 50);
     });
   }
   threads.clear();
