@@ -15,6 +15,8 @@ from pathlib import Path
 
 from .shell import MISSING, DevError, capture, say
 
+DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
 
 def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "devbin"
@@ -87,6 +89,17 @@ class Apt:
         capture(*apt, "install", "-y", "--no-install-recommends", *missing)
 
 
+def private_apt(state: str, *settings: str) -> list[str]:
+    """An apt-get command that keeps its lists and downloads in the directory `state`."""
+    directories = [f"Dir::{part}={state}" for part in ("State::lists", "Cache")]
+    return ["env", "-C", state, "apt-get", "-qq", *(f"-o{s}" for s in [*directories, *settings])]
+
+
+def unpack_debs(state: str, folder: Path) -> None:
+    for deb in Path(state).rglob("*.deb"):
+        capture("dpkg-deb", "--extract", deb, folder)
+
+
 @dataclass(frozen=True)
 class UnpackedDebs:
     """Debian's packages, unpacked without their dependencies. The system's apt is unchanged."""
@@ -102,13 +115,60 @@ class UnpackedDebs:
             require_debian([f"{package}:{self.architecture}" for package in self.packages])
             say(f"installing {name} with apt, into {folder}: {' '.join(self.packages)}")
             with tempfile.TemporaryDirectory() as state:
-                settings = [f"Dir::{part}={state}" for part in ("State::lists", "Cache")]
-                settings += [f"APT::Architecture{s}={self.architecture}" for s in ("", "s")]
-                apt = ["env", "-C", state, "apt-get", "-qq", *(f"-o{one}" for one in settings)]
+                settings = [f"APT::Architecture{s}={self.architecture}" for s in ("", "s")]
+                apt = private_apt(state, *settings)
                 capture(*apt, "update")
                 capture(*apt, "download", *self.packages)
-                for deb in Path(state).glob("*.deb"):
-                    capture("dpkg-deb", "--extract", deb, folder)
+                unpack_debs(state, folder)
+
+        return fill_folder(name, self.is_complete, fill)
+
+
+def debian_mirror() -> str:
+    """The address from which apt gets this system's own Debian release."""
+    release = f"Release: {platform.freedesktop_os_release()['VERSION_CODENAME']}"
+    query = ["indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
+    mirrors = capture("apt-get", *query, release, "Component: main").split()
+    if not mirrors:
+        raise DevError(f"apt has no source with '{release}'; add a Debian mirror", MISSING)
+    return mirrors[0]
+
+
+@dataclass(frozen=True)
+class NewerDebs:
+    """A package from newer Debian suites, unpacked with all its dependencies, including glibc.
+
+    The first suite is preferred. The system's apt is unchanged.
+    """
+
+    suites: Sequence[str]
+    package: str
+
+    def is_complete(self, folder: Path) -> bool:
+        return (folder / "usr/share/doc" / self.package).exists()
+
+    def install(self, name: str) -> Path:
+        def fill(folder: Path) -> None:
+            require_debian([f"{self.package} ({self.suites[0]})"])
+            say(f"installing {name} with apt, into {folder}: {self.package}/{self.suites[0]}")
+            source = f"deb [signed-by={DEBIAN_KEYRING}] {debian_mirror()}"
+            with tempfile.TemporaryDirectory() as state:
+                # In a subdirectory, since apt deletes unknown files beside its lists.
+                sources, status = Path(state, "etc/sources.list"), Path(state, "etc/status")
+                sources.parent.mkdir()
+                sources.write_text("".join(f"{source} {suite} main\n" for suite in self.suites))
+                status.touch()  # Nothing counts as installed, so every dependency is downloaded.
+                apt = private_apt(
+                    state,
+                    f"Dir::State::status={status}",
+                    f"Dir::Etc::sourcelist={sources}",
+                    "Dir::Etc::sourceparts=/dev/null",
+                    "Debug::NoLocking=true",
+                )
+                capture(*apt, "update", "--error-on=any")
+                download = ["install", "-y", "--download-only", "--no-install-recommends"]
+                capture(*apt, *download, "--target-release", self.suites[0], self.package)
+                unpack_debs(state, folder)
 
         return fill_folder(name, self.is_complete, fill)
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from .installers import Apt, Conda, UnpackedDebs, Venv
+from .installers import Apt, Conda, NewerDebs, UnpackedDebs, Venv
 from .shell import USAGE, DevError, capture
 
 
@@ -36,7 +36,7 @@ def llvm(version: int) -> Apt:
     return Apt(packages, f"/usr/lib/llvm-{version}")
 
 
-PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | UnpackedDebs | Venv] = {
+PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | Venv] = {
     "build": Apt(
         {
             "g++": "c++",
@@ -98,6 +98,9 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | UnpackedDebs | Venv] = {
     "cuobjdump": Conda(["cuda-cuobjdump"]),
     # The simulated driver recognises this release's own kernels.
     "rocm": Conda(["rocm-comgr=6.3.3", "rocr-runtime=6.3.3", "hip-runtime-amd=6.3.3"]),
+    # These suites change over time, so no version is pinned.
+    "rocm6.4": NewerDebs(["forky"], "libamdhip64-6"),
+    "rocm7": NewerDebs(["experimental", "unstable"], "libamdhip64-7"),
     "rocsparse": UnpackedDebs("amd64", ["librocsparse0"]),
     "rocm-device-libs": Conda(["rocm-device-libs=6.4.3"]),
 }
