@@ -95,12 +95,14 @@ class HipBackend final : public Backend {
     refuse_forked_child();
     // Releases differ in which of these calls tells of no GPU, and by which error.
     const auto check = [&](HipError error, const char* call) {
-      if (error != kHipNoDevice && error != kHipInvalidDevice) hip_.check(error, call);
-      return error == kHipSuccess;
+      if (error == kHipNoDevice || error == kHipInvalidDevice) {
+        fail(Fault::kNoDevice, "HIP finds no GPU (", call, ": ", hip_.hipGetErrorName(error), "); ",
+             kNoAmdGpuCure);
+      }
+      hip_.check(error, call);
     };
-    if (check(hip_.hipInit(0), "hipInit")) {
-      check(hip_.hipGetDeviceCount(&device_count_), "hipGetDeviceCount");
-    }
+    check(hip_.hipInit(0), "hipInit");
+    check(hip_.hipGetDeviceCount(&device_count_), "hipGetDeviceCount");
     if (device_count_ == 0) fail(Fault::kNoDevice, "HIP finds no GPU; ", kNoAmdGpuCure);
     remember_rocr_start();
   }

@@ -1,22 +1,12 @@
 #include "runtime/hsa/hsa_agent.h"
 
 #include <algorithm>
-#include <new>
 
 #include "runtime/rocr_process.h"
 #include "targets/error.h"
 
 namespace devbin {
 namespace {
-
-HsaStatus append_hsa_handle(HsaHandle handle, void* handles) {
-  try {
-    static_cast<std::vector<HsaHandle>*>(handles)->push_back(handle);
-    return kHsaSuccess;
-  } catch (const std::bad_alloc&) {
-    return kHsaOutOfResources;
-  }
-}
 
 template <typename T>
 T agent_info(const HsaApi& hsa, HsaHandle agent, uint32_t attribute) {
@@ -48,6 +38,14 @@ DeviceModel read_agent_model(const HsaApi& hsa, HsaHandle agent) {
   model.loads_generics = !model.generic.empty();
   model.note = gfx_override_note();
   return model;
+}
+
+/// From gfx12 on, a kernel gets its block's y and z IDs in the two halves of one register (ttmp7).
+/// ROCr's grid limits do not reflect that. A processor's name is "gfx", the major version, two more
+/// characters and perhaps a suffix: "gfx90a", "gfx1250-strict".
+bool has_16_bit_block_ids(std::string_view processor) {
+  const std::string_view name = processor.substr(0, processor.find('-'));
+  return name.size() == std::string_view("gfx1200").size() && name >= "gfx1200";
 }
 
 LaunchLimits read_agent_limits(const HsaApi& hsa, HsaHandle agent) {
@@ -114,6 +112,11 @@ HsaAgent query_hsa_agent(const HsaApi& hsa, HsaHandle handle) {
       .kernarg_region = find_kernarg_region(hsa, handle),
   };
   find_agent_pools(hsa, agent);
+  if (has_16_bit_block_ids(agent.model.name)) {
+    for (const size_t d : {1, 2}) {
+      agent.limits.grid[d] = std::min<uint32_t>(agent.limits.grid[d], UINT16_MAX);
+    }
+  }
   return agent;
 }
 

@@ -1,9 +1,21 @@
 #include "runtime/hsa/hsa_api.h"
 
+#include <new>
+#include <vector>
+
 #include "runtime/driver_library.h"
 #include "targets/error.h"
 
 namespace devbin {
+
+HsaStatus append_hsa_handle(HsaHandle handle, void* handles) {
+  try {
+    static_cast<std::vector<HsaHandle>*>(handles)->push_back(handle);
+    return kHsaSuccess;
+  } catch (const std::bad_alloc&) {
+    return kHsaOutOfResources;
+  }
+}
 
 HsaApi::HsaApi() {
   // A framework may have loaded its own copy under the name without a number.

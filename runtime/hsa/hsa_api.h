@@ -15,6 +15,8 @@ using HsaStatus = uint32_t;
 /// uint64_t.
 using HsaHandle = uint64_t;
 using HsaVisitor = HsaStatus (*)(HsaHandle, void*);
+/// Takes an executable, an agent and a symbol.
+using HsaSymbolVisitor = HsaStatus (*)(HsaHandle, HsaHandle, HsaHandle, void*);
 
 // Our name, its value, and AMD's name.
 #define DEVBIN_HSA_CONSTANTS(X)                                                        \
@@ -42,6 +44,8 @@ using HsaVisitor = HsaStatus (*)(HsaHandle, void*);
   X(kHsaPoolCoarseGrained, 4, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED)          \
   X(kHsaDefaultRounding, 0, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT)                   \
   X(kHsaSymbolKind, 0, HSA_EXECUTABLE_SYMBOL_INFO_TYPE)                                \
+  X(kHsaSymbolNameLength, 1, HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH)                   \
+  X(kHsaSymbolName, 2, HSA_EXECUTABLE_SYMBOL_INFO_NAME)                                \
   X(kHsaVariableSize, 9, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)                     \
   X(kHsaKernelGroupSize, 13, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE)     \
   X(kHsaKernelPrivateSize, 14, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE) \
@@ -120,6 +124,8 @@ using HsaQueueErrorHandler = void (*)(HsaStatus, HsaQueue*, void*);
   X(hsa_executable_destroy, required, HsaStatus(HsaHandle))                                      \
   X(hsa_executable_get_symbol_by_name, required,                                                 \
     HsaStatus(HsaHandle, const char*, const HsaHandle*, HsaHandle*))                             \
+  X(hsa_executable_iterate_agent_symbols, required,                                              \
+    HsaStatus(HsaHandle, HsaHandle, HsaSymbolVisitor, void*))                                    \
   X(hsa_executable_symbol_get_info, required, HsaStatus(HsaHandle, uint32_t, void*))             \
   X(hsa_queue_create, required,                                                                  \
     HsaStatus(HsaHandle, uint32_t, uint32_t, HsaQueueErrorHandler, void*, uint32_t, uint32_t,    \
@@ -131,6 +137,9 @@ using HsaQueueErrorHandler = void (*)(HsaStatus, HsaQueue*, void*);
   X(hsa_signal_load_scacquire, required, int64_t(HsaHandle))                                     \
   X(hsa_signal_store_screlease, required, void(HsaHandle, int64_t))                              \
   X(hsa_signal_wait_scacquire, required, int64_t(HsaHandle, uint32_t, int64_t, uint64_t, uint32_t))
+
+/// An HsaVisitor that appends to the std::vector<HsaHandle> at `handles`.
+HsaStatus append_hsa_handle(HsaHandle handle, void* handles);
 
 struct HsaApi {
   /// Opens the library, and calls nothing in it.

@@ -65,11 +65,14 @@ class HsaBackend final : public Backend {
     refuse_forked_child();
     const HsaStatus status = hsa_.hsa_init();
     // ROCr's answer when it cannot open the kernel driver.
-    if (status == kHsaOutOfResources) fail_for_no_gpu();
+    if (status == kHsaOutOfResources) {
+      fail(Fault::kNoDevice, "ROCr finds no GPU (hsa_init: ", hsa_.explain(status), "); ",
+           kNoAmdGpuCure);
+    }
     hsa_.check(status, "hsa_init");
     try {
       gpus_ = list_hsa_gpus(hsa_);
-      if (gpus_.empty()) fail_for_no_gpu();
+      if (gpus_.empty()) fail(Fault::kNoDevice, "ROCr finds no GPU; ", kNoAmdGpuCure);
       remember_rocr_start();
     } catch (...) {
       hsa_.hsa_shut_down();
@@ -89,10 +92,6 @@ class HsaBackend final : public Backend {
   }
 
  private:
-  [[noreturn]] static void fail_for_no_gpu() {
-    fail(Fault::kNoDevice, "ROCr finds no GPU; ", kNoAmdGpuCure);
-  }
-
   HsaApi hsa_;
   std::vector<HsaHandle> gpus_;
 };

@@ -11,6 +11,10 @@ namespace {
 /// For each thread of a kernel whose stack the compiler could not bound. It is HIP's default.
 constexpr uint32_t kDynamicStackBytes = 1024;
 
+/// For a `__managed__` variable x, clang emits the storage as "x.managed", and x as a null pointer
+/// that the loader must point to the storage.
+constexpr std::string_view kManagedSuffix = ".managed";
+
 class HsaKernel final : public LoadedKernel {
  public:
   HsaKernel(HsaKernelCode code, const HsaAgent& agent, HsaStreams& streams)
@@ -56,6 +60,8 @@ class HsaExecutable final : public LoadedImage {
     DEVBIN_HSA_CALL(hsa_, hsa_executable_load_agent_code_object, executable_, agent_.handle,
                     reader_, nullptr, nullptr);
     DEVBIN_HSA_CALL(hsa_, hsa_executable_freeze, executable_, nullptr);
+    reject_constructors();
+    bind_managed_variables();
   }
 
   void* native() const override { return reinterpret_cast<void*>(executable_); }
@@ -81,13 +87,47 @@ class HsaExecutable final : public LoadedImage {
   }
 
   std::optional<GlobalVariable> global(const std::string& name) override {
-    const std::optional<HsaHandle> symbol = find_symbol(name);
+    std::optional<HsaHandle> symbol = find_symbol(concat(name, kManagedSuffix));
+    if (!symbol) symbol = find_symbol(name);
     if (!symbol || symbol_info<uint32_t>(*symbol, kHsaSymbolKind) != kHsaKindVariable) return {};
     return GlobalVariable{symbol_info<void*>(*symbol, kHsaVariableAddress),
                           symbol_info<uint32_t>(*symbol, kHsaVariableSize)};
   }
 
  private:
+  /// LLVM calls constructors and destructors from two kernels, which HIP launches and ROCr does
+  /// not. They call through pointers, so we cannot tell whether they need HIP's printf or malloc.
+  void reject_constructors() const {
+    for (const auto& [kernel, what] : {std::pair("amdgcn.device.init.kd", "constructors"),
+                                       std::pair("amdgcn.device.fini.kd", "destructors")}) {
+      if (find_symbol(kernel)) {
+        fail(Fault::kUsage, "the image has device ", what,
+             ", which the hsa backend does not run; load it on a hip device");
+      }
+    }
+  }
+
+  void bind_managed_variables() const {
+    std::vector<HsaHandle> symbols;
+    const auto append = [](HsaHandle, HsaHandle, HsaHandle symbol, void* list) {
+      return append_hsa_handle(symbol, list);
+    };
+    DEVBIN_HSA_CALL(hsa_, hsa_executable_iterate_agent_symbols, executable_, agent_.handle, append,
+                    &symbols);
+    for (const HsaHandle symbol : symbols) {
+      if (symbol_info<uint32_t>(symbol, kHsaSymbolKind) != kHsaKindVariable) continue;
+      std::string name(symbol_info<uint32_t>(symbol, kHsaSymbolNameLength), '\0');
+      DEVBIN_HSA_CALL(hsa_, hsa_executable_symbol_get_info, symbol, kHsaSymbolName, name.data());
+      if (!name.ends_with(kManagedSuffix)) continue;
+      name.resize(name.size() - kManagedSuffix.size());
+      if (const std::optional<HsaHandle> pointer = find_symbol(name)) {
+        const auto storage = symbol_info<uint64_t>(symbol, kHsaVariableAddress);
+        DEVBIN_HSA_CALL(hsa_, hsa_memory_copy, symbol_info<void*>(*pointer, kHsaVariableAddress),
+                        &storage, sizeof storage);
+      }
+    }
+  }
+
   std::optional<HsaHandle> find_symbol(const std::string& name) const {
     HsaHandle symbol = 0;
     const HsaStatus status =

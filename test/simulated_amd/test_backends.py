@@ -4,14 +4,54 @@ from pathlib import Path
 
 import pytest
 
-from harness import devbin, package, run
+from gtest_programs import cases_of
+from harness import devbin, run
+from simulated_amd.releases import PROGRAM, ROCM_6_3, ROCM_6_4, ROCM_7
+
+RELEASES = [ROCM_6_3, ROCM_6_4, ROCM_7]
+
+# A suite runs with both backends, on every release, on the default machine, with a process for each
+# case, except as listed here.
+BACKENDS_OF = {"Hsa": ["hsa"], "Hip": ["hip"]}
+RELEASES_OF = {
+    "Before64": [ROCM_6_3],
+    "Generics": [ROCM_6_4, ROCM_7],
+    "Stress": [ROCM_6_4, ROCM_7],  # test_stress.py has 6.3.
+}
+MACHINE_OF = {
+    "Generics": {"devices": ["gfx1032", "gfx1200"]},
+    "Gfx12": {"devices": ["gfx1200"]},
+    "NoImage": {"devices": ["gfx1032", "gfx1100"]},
+    "NoGpu": {"env": {"ROCR_VISIBLE_DEVICES": ""}},
+}
+IN_ONE_PROCESS = ["Kernels", "Hip"]  # HIP takes seconds to start.
+
+
+def on_release(release, *arguments):
+    marks = [] if release == ROCM_6_3 else [pytest.mark.opt_in]
+    name = "-".join([*arguments, release.package_set])
+    return pytest.param(*arguments, release, marks=marks, id=name)
+
+
+def every_scenario():
+    names = {}
+    for case in cases_of(PROGRAM):
+        suite = case.partition(".")[0]
+        names[f"{suite}.*" if suite in IN_ONE_PROCESS else case] = suite
+    return [
+        on_release(release, name, backend)
+        for name, suite in names.items()
+        for backend in BACKENDS_OF.get(suite, ["hsa", "hip"])
+        for release in RELEASES_OF.get(suite, RELEASES)
+    ]
+
 
 both_backends = pytest.mark.parametrize("backend", ["hsa", "hip"])
 
 
-@both_backends
-def test_kernels_give_right_results(scenario, backend):
-    scenario("Kernels.*", backend)
+@pytest.mark.parametrize(("name", "backend", "release"), every_scenario())
+def test_scenario(scenario, name, backend, release):
+    scenario(name, backend, release=release, **MACHINE_OF.get(name.partition(".")[0], {}))
 
 
 def test_results_are_wrong_without_the_hidden_arguments(scenario):
@@ -20,62 +60,14 @@ def test_results_are_wrong_without_the_hidden_arguments(scenario):
     assert "threads are misnumbered" in result.stdout
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "TakesTheCallersAgentsAndOutlivesTheirShutDown",
-        "AllocatesInEachGpusOwnMemory",
-        "GivesOutRocrsOwnHandles",
-        "KeepsTheArgumentsOfLaunchesThatHaveNotRun",
-        "WaitsForRoomInAFullQueue",
-        "KeepsNothingForQueuesThatComeAndGo",
-        "RefusesAnotherAgentsQueue",
-        "ReportsAStoppedQueueToEveryLaterCall",
-        "WakesAWaitWhenTheQueueStops",
-        "RefusesKernelsThatNeedHipsServices",
-        "RunsAKernelThatOnlyMightNeedThem",
-    ],
-)
-def test_hsa(scenario, name):
-    scenario(f"Hsa.{name}", "hsa")
-
-
-def test_hip_is_shared_with_the_caller(scenario):
-    scenario("Hip.*", "hip")
-
-
 @both_backends
-@pytest.mark.parametrize(
-    "name",
-    [
-        "AChildForkedAfterChoosingAnImageCanUseTheGpu",
-        "AChildForkedAfterALaunchGetsAnError",
-        "ExitsWithNoDriverCall",
-    ],
-)
-def test_process(scenario, name, backend):
-    scenario(f"Process.{name}", backend)
-
-
-@pytest.mark.parametrize(("backend", "driver"), [("hsa", ""), ("hip", "rocm-6.3")])
-def test_devices_are_described_with_their_features(scenario, backend, driver):
-    output = scenario("Library.DescribesItsDevices", backend, env={"HSA_XNACK": "1"}).stdout
+@pytest.mark.parametrize("release", [on_release(release) for release in RELEASES])
+def test_devices_are_described_with_their_features(scenario, backend, release):
+    xnack = {"HSA_XNACK": "1"}
+    output = scenario("Library.DescribesItsDevices", backend, release=release, env=xnack).stdout
+    driver = release.driver() if backend == "hip" else ""
     assert f"{backend}:0|gfx1100|Simulated gfx1100|{driver}\n" in output
     assert f"{backend}:1|gfx90a:sramecc-:xnack+|Simulated gfx90a|{driver}\n" in output
-
-
-@both_backends
-def test_a_runtime_without_generics_takes_exact_code_or_says_what_to_add(scenario, backend):
-    scenario("Before64.*", backend)
-
-
-@both_backends
-@pytest.mark.parametrize(
-    "name",
-    ["RunsGenericCodeOnOneGpuAndExactCodeOnAnother", "QuotesARuntimeThatRefusesTheCodeAfterAll"],
-)
-def test_a_runtime_that_claims_generics(scenario, name, backend):
-    scenario(f"Later.{name}", backend, ["gfx1032", "gfx1200"])
 
 
 @both_backends
@@ -97,25 +89,26 @@ def test_the_hip_that_a_framework_loaded_wins_over_a_later_one_on_disk(scenario,
     on_disk = tmp_path / "later-hip"
     on_disk.mkdir()
     run("cc", "-shared", "-xc", "/dev/null", "-o", on_disk / "libamdhip64.so.7")
-    rocm = package("rocm") / "lib"
-    libraries = Path(f"{on_disk}:{rocm}")
-    env = {"SCENARIO_FRAMEWORKS_HIP": rocm / "libamdhip64.so.6"}
-    scenario("Library.TheHipThatIsAlreadyLoadedIsTaken", "hip", libraries=libraries, env=env)
+    libraries = Path(f"{on_disk}:{ROCM_6_3.libraries()}")
+    scenario("Library.TheHipThatIsAlreadyLoadedIsTaken", "hip", libraries=libraries)
     alone = scenario("Library.DescribesItsDevices", "hip", libraries=libraries, status=1)
     assert "libamdhip64.so.7 lacks" in alone.stdout
 
 
-@both_backends
-def test_a_missing_function_is_named(scenario, backend):
-    scenario("Library.AMissingFunctionIsNamed", backend)
-
-
-@both_backends
-@pytest.mark.parametrize("cause", [{"ROCR_VISIBLE_DEVICES": ""}, {"LD_PRELOAD": ""}], ids=str)
-def test_no_gpu_is_an_ordinary_result(scenario, backend, cause):
-    if "LD_PRELOAD" in cause and Path("/dev/kfd").exists():
+@pytest.mark.parametrize(("backend", "error"), [("hsa", "OUT_OF_RESOURCES"), ("hip", "hipError")])
+def test_a_runtime_without_the_kernel_driver_is_quoted(scenario, backend, error):
+    if Path("/dev/kfd").exists():
         pytest.skip("this machine has AMD's kernel driver")
-    scenario("Library.NoGpuIsAnOrdinaryResult", backend, env=cause)
+    assert error in scenario("NoGpu.*", backend, env={"LD_PRELOAD": ""}).stdout
+
+
+@both_backends
+def test_a_library_that_does_not_load_is_quoted(scenario, tmp_path, backend):
+    library = {"hsa": "libhsa-runtime64.so", "hip": "libamdhip64.so"}[backend]
+    for suffix in ("", ".1", ".5", ".6", ".7"):  # So that no copy of the system's is found.
+        (tmp_path / f"{library}{suffix}").write_text("truncated")
+    result = scenario("Library.DescribesItsDevices", backend, libraries=tmp_path, status=1)
+    assert "file too short" in result.stdout
 
 
 @pytest.fixture(scope="module")
@@ -147,4 +140,4 @@ def test_hip_5_refuses_code_object_v5_and_the_cure_is_named(scenario, debians_ro
 @both_backends
 def test_rocm_5_without_a_gpu_is_an_ordinary_result(scenario, debians_rocm, backend):
     hidden = {"ROCR_VISIBLE_DEVICES": "9"}
-    scenario("Library.NoGpuIsAnOrdinaryResult", backend, libraries=debians_rocm, env=hidden)
+    scenario("NoGpu.*", backend, libraries=debians_rocm, env=hidden)

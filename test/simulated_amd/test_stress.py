@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from gtest_programs import cases_of
 from harness import SOURCE_DIR, package, run
+from simulated_amd.releases import PROGRAM
 
 SCENARIOS = Path(__file__).parent / "scenarios"
 
@@ -53,11 +55,7 @@ def sanitized(request, tmp_path_factory):
 
 @pytest.mark.parametrize("backend", ["hsa", "hip"])
 @pytest.mark.parametrize(
-    "name",
-    [
-        "SixteenThreadsLoadOnceOnEachOfTwoDevices",
-        "EachDriverCallThatFailsGivesAnErrorAndLeaksNothing",
-    ],
+    "name", [case.partition(".")[2] for case in cases_of(PROGRAM) if case.startswith("Stress.")]
 )
 def test_under_sanitizers(scenario, sanitized, name, backend):
     program, options = sanitized

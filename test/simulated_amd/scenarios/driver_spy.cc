@@ -4,6 +4,7 @@
 #include <execinfo.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <map>
 #include <set>
 
@@ -137,7 +138,8 @@ std::vector<std::string> never_failed(const std::string& backend) {
 void replace(const std::string& function, void* substitute) { substitutes[function] = substitute; }
 
 void* real_function(const std::string& function) {
-  const char* library = function.starts_with("hsa") ? "libhsa-runtime64.so.1" : "libamdhip64.so.6";
+  const char* library =
+      function.starts_with("hsa") ? "libhsa-runtime64.so.1" : std::getenv("SCENARIO_HIP");
   return __real_dlsym(dlopen(library, RTLD_NOW), function.c_str());
 }
 

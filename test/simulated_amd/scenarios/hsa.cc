@@ -1,6 +1,7 @@
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 
+#include <array>
 #include <chrono>
 #include <future>
 
@@ -147,6 +148,57 @@ TEST(Hsa, RefusesKernelsThatNeedHipsServices) {
   EXPECT_THAT(error_of(devbin_module_kernel(module, "call_host", &found)),
               testing::ContainsRegex("'call_host' uses printf.*launch it on a hip device"));
   EXPECT_THAT(error_of(devbin_module_kernel(module, "use_heap", &found)), HasSubstr("uses malloc"));
+}
+
+TEST(Hsa, RejectsImagesWithConstructorsOrDestructors) {
+  for (const std::string name : {"constructor", "destructor"}) {
+    devbin_module* module = nullptr;
+    EXPECT_THAT(error_of(devbin_module_load(device(), pack(), name.c_str(), &module)),
+                testing::ContainsRegex("device " + name + "s.*load it on a hip device"));
+  }
+}
+
+TEST(Hsa, PointsAManagedVariableToItsStorage) {
+  devbin_module* module = load(device(), "managed");
+  void* storage = nullptr;
+  size_t size = 0;
+  must(devbin_module_global(module, "counts", &storage, &size));
+  std::array<int, 3> counts{};
+  ASSERT_EQ(size, sizeof counts);
+  must(devbin_download(device(), counts.data(), storage, size));
+  EXPECT_THAT(counts, testing::ElementsAre(7, 8, 9));
+
+  // Machine code reaches the storage through this pointer.
+  hsa_executable_symbol_t symbol{};
+  ROCR(hsa_executable_get_symbol_by_name)(
+      {reinterpret_cast<uint64_t>(devbin_module_native(module))}, "counts", callers_gpus().data(),
+      &symbol);
+  void* address = nullptr;
+  ROCR(hsa_executable_symbol_get_info)(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS,
+                                       &address);
+  void* pointer = nullptr;
+  must(devbin_download(device(), static_cast<void*>(&pointer), address, sizeof pointer));
+  EXPECT_EQ(pointer, storage);
+}
+
+/// A test of the simulator. ROCr's copies and its cache flush after a load share a queue but no
+/// lock, so they can ring its doorbell in this order.
+TEST(Hsa, RunsAPacketWhoseDoorbellValueIsOverwrittenByAnEarlierOne) {
+  hsa_queue_t* queue = create_queue();
+  hsa_signal_t done{};
+  ROCR(hsa_signal_create)(2, 0, nullptr, &done);
+  const uint64_t first = ROCR(hsa_queue_add_write_index_relaxed)(queue, 2);
+  for (const uint64_t index : {first, first + 1}) {
+    static_cast<hsa_barrier_and_packet_t*>(queue->base_address)[index] = {
+        .header = HSA_PACKET_TYPE_BARRIER_AND, .completion_signal = done};
+  }
+  const auto ring = ROCR(hsa_signal_store_screlease);
+  ring(queue->doorbell_signal, static_cast<int64_t>(first + 1));
+  ring(queue->doorbell_signal, static_cast<int64_t>(first));
+  constexpr uint64_t kOneMinute = 60'000'000'000;
+  EXPECT_EQ(ROCR(hsa_signal_wait_scacquire)(done, HSA_SIGNAL_CONDITION_EQ, 0, kOneMinute,
+                                            HSA_WAIT_STATE_BLOCKED),
+            0);
 }
 
 TEST(Hsa, RunsAKernelThatOnlyMightNeedThem) {

@@ -31,7 +31,7 @@ inline int loads() {
   return spy::successes("hsa_executable_freeze") + spy::successes("hipModuleLoadData");
 }
 
-/// Its modules are "kernels", "unserved", "generic" (generic code alone) and "both".
+/// conftest.py lists its modules.
 inline devbin_pack* pack() {
   static devbin_pack* const opened = [] {
     devbin_pack* result = nullptr;
