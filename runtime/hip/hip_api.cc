@@ -1,5 +1,6 @@
 #include "runtime/hip/hip_api.h"
 
+#include "runtime/backend.h"
 #include "runtime/driver_library.h"
 #include "runtime/rocr_process.h"
 #include "targets/error.h"
@@ -24,9 +25,25 @@ HipError HipApi::absorb(HipError error) const {
   return error;
 }
 
+std::string HipApi::explain(HipError error) const {
+  return concat(hipGetErrorName(error), " (", error, ")");
+}
+
 void HipApi::check(HipError error, const char* function) const {
-  if (absorb(error) != kHipSuccess) {
-    fail(Fault::kDriver, function, " failed: ", hipGetErrorName(error), " (", error, ")");
+  if (absorb(error) != kHipSuccess) fail(Fault::kDriver, function, " failed: ", explain(error));
+}
+
+// Which of these an unsuitable image gives depends on the release.
+void HipApi::check_load(HipError error, const char* function) const {
+  switch (error) {
+    case kHipInvalidImage:
+    case kHipNoBinaryForGpu:
+    case kHipInvalidKernelFile:
+    case kHipUndefinedSymbol:
+    case kHipCodeObjectInitFailed:
+      throw ImageRejected(concat(function, " failed: ", explain(absorb(error))));
+    default:
+      check(error, function);
   }
 }
 

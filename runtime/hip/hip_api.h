@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <type_traits>
 
 namespace devbin {
@@ -15,6 +16,11 @@ using HipError = int;
   X(kHipSuccess, 0, hipSuccess)                                        \
   X(kHipNoDevice, 100, hipErrorNoDevice)                               \
   X(kHipInvalidDevice, 101, hipErrorInvalidDevice)                     \
+  X(kHipInvalidImage, 200, hipErrorInvalidImage)                       \
+  X(kHipNoBinaryForGpu, 209, hipErrorNoBinaryForGpu)                   \
+  X(kHipInvalidKernelFile, 218, hipErrorInvalidKernelFile)             \
+  X(kHipUndefinedSymbol, 302, hipErrorSharedObjectSymbolNotFound)      \
+  X(kHipCodeObjectInitFailed, 303, hipErrorSharedObjectInitFailed)     \
   X(kHipNotFound, 500, hipErrorNotFound)                               \
   X(kHipHostToDevice, 1, hipMemcpyHostToDevice)                        \
   X(kHipDeviceToHost, 2, hipMemcpyDeviceToHost)                        \
@@ -63,6 +69,7 @@ using Hip6Properties = HipProperties<1160>;
   X(hipMemcpy, required, HipError(void*, const void*, size_t, int))                              \
   X(hipGetStreamDeviceId, required, int(void*))                                                  \
   X(hipStreamSynchronize, required, HipError(void*))                                             \
+  X(hipDeviceSynchronize, required, HipError())                                                  \
   X(hipModuleLoadData, required, HipError(void**, const void*))                                  \
   X(hipModuleUnload, required, HipError(void*))                                                  \
   X(hipModuleGetFunction, required, HipError(void**, void*, const char*))                        \
@@ -82,8 +89,11 @@ struct HipApi {
 
   /// Keeps a failure of ours from the caller's next hipGetLastError. Returns `error`.
   HipError absorb(HipError error) const;
+  std::string explain(HipError error) const;
   /// Throws kDriver unless `error`, which `function` returned, is success.
   void check(HipError error, const char* function) const;
+  /// The same for loading an image, but throws ImageRejected if the image is the cause.
+  void check_load(HipError error, const char* function) const;
 };
 
 #define DEVBIN_HIP_CALL(api, function, ...) (api).check((api).function(__VA_ARGS__), #function)

@@ -51,9 +51,9 @@ class HipContext final : public Context {
   std::unique_ptr<LoadedImage> load(std::string_view image) override {
     try {
       return load_hip_module(hip_, device_, image);
-    } catch (const Failure& failure) {
-      if (forked_after_rocr_start() || read_hip_version(hip_).major > 5) throw;
-      fail(failure.fault(), failure.what(), "; HIP 5 may need --code-object-version 4");
+    } catch (const ImageRejected& rejection) {
+      if (read_hip_version(hip_).major > 5) throw;
+      throw ImageRejected(concat(rejection.what(), "; HIP 5 may need --code-object-version 4"));
     }
   }
 
@@ -82,6 +82,11 @@ class HipContext final : public Context {
   void wait(void* stream) override {
     const HipDeviceScope scope(hip_, device_);
     DEVBIN_HIP_CALL(hip_, hipStreamSynchronize, stream);
+  }
+
+  void wait_all() override {
+    const HipDeviceScope scope(hip_, device_);
+    hip_.check(hip_.hipDeviceSynchronize(), "hipDeviceSynchronize");
   }
 
  private:

@@ -70,7 +70,7 @@ class HipModule final : public LoadedImage {
  public:
   HipModule(const HipApi& hip, int device, std::string_view image) : hip_(hip), device_(device) {
     const HipDeviceScope scope(hip, device);
-    DEVBIN_HIP_CALL(hip, hipModuleLoadData, &module_, image.data());
+    hip.check_load(hip.hipModuleLoadData(&module_, image.data()), "hipModuleLoadData");
   }
 
   /// HIP aborts if another device is current, so a module stays where we cannot switch to its own.

@@ -3,6 +3,7 @@
 #include <new>
 #include <vector>
 
+#include "runtime/backend.h"
 #include "runtime/driver_library.h"
 #include "targets/error.h"
 
@@ -37,6 +38,19 @@ std::string HsaApi::explain(HsaStatus status) const {
 
 void HsaApi::check(HsaStatus status, const char* function) const {
   if (status != kHsaSuccess) fail(Fault::kDriver, function, " failed: ", explain(status));
+}
+
+void HsaApi::check_load(HsaStatus status, const char* function) const {
+  switch (status) {
+    case kHsaIncompatibleArguments:
+    case kHsaInvalidIsa:
+    case kHsaInvalidCodeObject:
+    case kHsaUndefinedVariable:
+    case kHsaInvalidIsaName:
+      throw ImageRejected(concat(function, " failed: ", explain(status)));
+    default:
+      check(status, function);
+  }
 }
 
 }  // namespace devbin

@@ -22,6 +22,11 @@ using HsaSymbolVisitor = HsaStatus (*)(HsaHandle, HsaHandle, HsaHandle, void*);
 #define DEVBIN_HSA_CONSTANTS(X)                                                        \
   X(kHsaSuccess, 0, HSA_STATUS_SUCCESS)                                                \
   X(kHsaOutOfResources, 0x1008, HSA_STATUS_ERROR_OUT_OF_RESOURCES)                     \
+  X(kHsaIncompatibleArguments, 0x100d, HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS)        \
+  X(kHsaInvalidIsa, 0x100f, HSA_STATUS_ERROR_INVALID_ISA)                              \
+  X(kHsaInvalidCodeObject, 0x1010, HSA_STATUS_ERROR_INVALID_CODE_OBJECT)               \
+  X(kHsaUndefinedVariable, 0x1015, HSA_STATUS_ERROR_VARIABLE_UNDEFINED)                \
+  X(kHsaInvalidIsaName, 0x1017, HSA_STATUS_ERROR_INVALID_ISA_NAME)                     \
   X(kHsaNoSuchSymbol, 0x1013, HSA_STATUS_ERROR_INVALID_SYMBOL_NAME)                    \
   X(kHsaAgentProfile, 4, HSA_AGENT_INFO_PROFILE)                                       \
   X(kHsaAgentMaxBlock, 7, HSA_AGENT_INFO_WORKGROUP_MAX_DIM)                            \
@@ -152,6 +157,8 @@ struct HsaApi {
   std::string explain(HsaStatus status) const;
   /// Throws kDriver unless `status`, which `function` returned, is success.
   void check(HsaStatus status, const char* function) const;
+  /// The same for a step of loading an image, but throws ImageRejected if the image is the cause.
+  void check_load(HsaStatus status, const char* function) const;
 };
 
 #define DEVBIN_HSA_CALL(api, function, ...) (api).check((api).function(__VA_ARGS__), #function)

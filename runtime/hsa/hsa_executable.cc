@@ -57,9 +57,10 @@ class HsaExecutable final : public LoadedImage {
                     &reader_);
     DEVBIN_HSA_CALL(hsa_, hsa_executable_create_alt, agent_.profile, kHsaDefaultRounding, nullptr,
                     &executable_);
-    DEVBIN_HSA_CALL(hsa_, hsa_executable_load_agent_code_object, executable_, agent_.handle,
-                    reader_, nullptr, nullptr);
-    DEVBIN_HSA_CALL(hsa_, hsa_executable_freeze, executable_, nullptr);
+    hsa_.check_load(hsa_.hsa_executable_load_agent_code_object(executable_, agent_.handle, reader_,
+                                                               nullptr, nullptr),
+                    "hsa_executable_load_agent_code_object");
+    hsa_.check_load(hsa_.hsa_executable_freeze(executable_, nullptr), "hsa_executable_freeze");
     reject_constructors();
     bind_managed_variables();
   }

@@ -49,6 +49,16 @@ TEST(Hip, LaunchesOnTheCallersStreamAndMemory) {
   expect_chain_works(device(1), "kernels", 3, per_thread_stream);
 }
 
+TEST(Hip, DownloadsAfterLaunchesOnANonBlockingStream) {
+  constexpr unsigned kNonBlocking = 1;
+  void* stream = nullptr;
+  call_hip("hipSetDevice", 0);
+  ASSERT_EQ(call_hip("hipStreamCreateWithFlags", &stream, kNonBlocking), 0);
+  const Words state(device());
+  const uint32_t expected = launch_chain(kernel(device(), "chain"), state, 500, stream);
+  EXPECT_EQ(state.read()[0], expected);
+}
+
 TEST(Hip, RefusesAnotherDevicesStreamAndADestroyedOne) {
   devbin_kernel* add = kernel(device(0), "add_to_total");
   void* stream = create_stream_on(1);

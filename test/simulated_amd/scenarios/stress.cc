@@ -73,6 +73,8 @@ int held(const char* acquire, const char* release) {
 }
 
 TEST(Stress, EachDriverCallThatFailsGivesAnErrorAndLeaksNothing) {
+  // ROCr 7.2 does not start again on the simulated driver once it has been shut down.
+  if (backend() == "hsa") ROCR(hsa_init)();
   devbin_device* on = nullptr;
   devbin_module* module = nullptr;
   devbin_kernel* chain = nullptr;
@@ -90,6 +92,11 @@ TEST(Stress, EachDriverCallThatFailsGivesAnErrorAndLeaksNothing) {
   survive_every_failure([&] { return devbin_wait(on, stream); });
   survive_every_failure([&] { return launch(chain, one_thread(), state, 4U); });
   survive_every_failure([&] { return devbin_download(on, &value, state, 4); });
+  // A download also waits for a launch on another stream.
+  uint32_t ignored = 0;
+  must(launch(chain, one_thread(stream), state, 5U));
+  survive_every_failure([&] { return devbin_download(on, &ignored, global, 4); });
+  must(devbin_wait(on, stream));
   survive_every_failure([&] { return devbin_free(on, state); });
   devbin_module_unload(module);
 
