@@ -120,8 +120,8 @@ def gpu_properties(gpu: int, processor: str) -> dict[str, int]:
         "num_cp_queues": 8,
         "max_engine_clk_fcompute": 2000,
         "fw_version": 2140,
-        # Bits 12 and 13 give the kind of doorbell: 64-bit, for AQL. With bit 29, for debugging, ROCr
-        # would expect queue errors as exceptions, which the simulator does not raise.
+        # Bits 12 and 13 give the kind of doorbell: 64-bit, for AQL. With bit 29, for debugging,
+        # ROCr would expect queue errors as exceptions, which the simulator does not raise.
         "capability": 0x0007A280,
     }
 
