@@ -46,6 +46,15 @@ std::vector<std::string> modes_of(const std::string& target_id) {
   return modes;
 }
 
+// Completes the hint "add gfx940 to its targets" where a current clang cannot follow it.
+std::string compiler_note(const AmdgpuProcessor& processor) {
+  if (processor.first_llvm == 0 && processor.last_llvm == 0) return "";
+  const std::string releases = processor.last_llvm != 0 ? concat(processor.last_llvm, " or older")
+                                                        : concat(processor.first_llvm, " or newer");
+  return concat("building for ", processor.name, " needs clang ", releases,
+                processor.generic.empty() ? "; no generic target includes it" : "");
+}
+
 }  // namespace
 
 const AmdgpuProcessor* AmdgpuVendor::find(std::string_view name) const {
@@ -70,6 +79,9 @@ void AmdgpuVendor::add(MapRow& row) {
   row.read("legacy", processor.legacy);
   row.read_groups("families", processor.families);
   row.read("products", processor.products);
+  row.read("first_rocm", processor.first_rocm);
+  row.read("first_llvm", processor.first_llvm);
+  row.read("last_llvm", processor.last_llvm);
   processor.generic = lower_case(processor.generic);
   if (processor.wave_sizes.empty()) processor.wave_sizes = {32, 64};
 }
@@ -121,7 +133,8 @@ Request AmdgpuVendor::request(const AmdgpuProcessor& processor, bool exact, bool
 
 std::optional<std::vector<Request>> AmdgpuVendor::expand(const std::string& selector) const {
   const bool exact = selector.starts_with(kExactPrefix);
-  const std::string name = selector.substr(exact ? kExactPrefix.size() : 0);
+  const std::string name(
+      strip_isa_prefix(std::string_view(selector).substr(exact ? kExactPrefix.size() : 0)));
   const AmdgpuProcessor* processor = find(processor_of(name));
   if (processor != nullptr && name != processor->name) {
     for (const std::string& mode : modes_of(name)) {
@@ -183,17 +196,26 @@ Rule AmdgpuVendor::rule(const Target& target) const {
   rule.generic = target.processor;
   rule.least_driver = first_driver_with_generics();
   rule.driver_reason = "generic code object v6; ROCm before 6.2 stops at v5";
+  if (const AmdgpuProcessor* row = find(target.processor);
+      row != nullptr && row->first_rocm > rule.least_driver.version) {
+    rule.least_driver.version = row->first_rocm;
+    rule.driver_reason = concat("older runtimes do not know ", target.processor);
+  }
   rule.rank = kGenericRank + mode_count;
   return rule;
 }
 
 std::optional<DeviceModel> AmdgpuVendor::device(const std::string& typed) const {
-  const std::string name(processor_of(typed));
+  const std::string target_id(strip_isa_prefix(typed));
+  const std::string name(processor_of(target_id));
   const AmdgpuProcessor* processor = find(name);
   const bool is_family = processor == nullptr && !members_of(name).empty();
   if (!is_processor_name(name) || is_family) return std::nullopt;
-  DeviceModel device = parse_device_model(target(typed)->name);
-  if (processor != nullptr) device.generic = processor->generic;
+  DeviceModel device = parse_device_model(target(target_id)->name);
+  if (processor != nullptr) {
+    device.generic = processor->generic;
+    device.note = compiler_note(*processor);
+  }
   device.driver.family = "rocm";
   return device;
 }

@@ -17,6 +17,9 @@ struct AmdgpuProcessor {
   bool legacy = false;                ///< Older than ROCm supports: left out of amdgpu-all.
   std::vector<std::string> families;
   std::vector<std::string> products;
+  Version first_rocm;       ///< For a generic, the first ROCm that loads it, if later than 6.4.
+  uint32_t first_llvm = 0;  ///< The LLVM releases that compile for it; 0 for no limit.
+  uint32_t last_llvm = 0;
 
   bool is_generic() const { return name.ends_with("-generic"); }
 };

@@ -10,6 +10,27 @@
 namespace devbin {
 namespace {
 
+// A rule has one minimum driver for all of its devices, so it cannot state these facts.
+
+// From CUDA 13.2, Jetson Orin loads the same cubins as sm_86.
+constexpr std::string_view kOrin = "sm_87";
+constexpr std::string_view kOrinLoadsCodeOf = "sm_86";
+constexpr Version kFirstCudaWithDesktopCodeOnOrin{13, 2};
+
+// Generic targets that some runtimes list for processors that LLVM does not put in them.
+struct MisreportedGeneric {
+  std::string_view generic;
+  std::string_view devices;
+};
+constexpr MisreportedGeneric kMisreportedGenerics[] = {
+    {"gfx9-4-generic", "gfx940 gfx941"},
+    {"gfx11-generic", "gfx1170..gfx1179"},
+    {"gfx12-generic", "gfx1250..gfx1259 gfx1250-strict"},
+};
+
+// ROCm 10.0 ships HIP 7.15, ROCm 10.1 ships HIP 7.16, and so on.
+constexpr Version kHipOfRocm10{7, 15};
+
 struct NumberedName {
   std::string_view prefix;
   uint32_t number;
@@ -42,8 +63,26 @@ bool is_excluded(std::string_view excludes, const DeviceModel& device) {
   });
 }
 
-// "sm_80..sm_86 sm_89" as "sm_80 to sm_86, sm_89".
+// A cubin's list runs to the end of its major version, through numbers that no GPU has. So
+// "sm_70..sm_71 sm_73..sm_79" is described as "sm_70 and later sm_7x, except sm_72".
+std::optional<std::string> describe_rest_of_major_version(std::string_view list) {
+  const std::vector<std::string_view> names = split(list, " .");
+  if (names.size() < 2 || list.find("..") == list.npos || list.ends_with("..")) return std::nullopt;
+  const auto first = split_number(names.front());
+  const auto last = split_number(names.back());
+  if (!first || !last || last->number != uint64_t{first->number} / 10 * 10 + 9) return std::nullopt;
+  std::vector<std::string> gaps;
+  for (uint32_t number = first->number; number < last->number; ++number) {
+    std::string name = concat(first->prefix, number);
+    if (!list_has_device(list, name)) gaps.push_back(std::move(name));
+  }
+  return concat(names.front(), " and later ", first->prefix, first->number / 10, 'x',
+                gaps.empty() ? "" : ", except ", join(gaps, ", "));
+}
+
+// "sm_86 sm_89" as "sm_86, sm_89", and "sm_80.." as "sm_80 and later".
 std::string spell_device_list(std::string_view list) {
+  if (auto description = describe_rest_of_major_version(list)) return *description;
   std::vector<std::string> items;
   for (const std::string_view item : split(list, " ")) {
     const size_t dots = item.find("..");
@@ -69,15 +108,43 @@ std::string feature_misfit(std::string_view needed, const DeviceModel& device) {
 }
 
 bool driver_is_too_old(const Rule& rule, const DeviceModel& device) {
-  return device.driver.version != Version{} && device.driver.version < rule.least_driver.version;
+  return device.driver.version != Version{} &&
+         device.driver.version < minimum_driver(rule, device).version;
 }
 
-bool serves(const Rule& rule, const DeviceModel& device) {
-  return list_has_device(rule.serves, device.name) ||
-         (!rule.generic.empty() && rule.generic == device.generic);
+bool is_desktop_cubin_on_orin(const Rule& rule, const DeviceModel& device) {
+  return lower_case(device.name) == kOrin && !list_has_device(rule.serves, kOrin) &&
+         list_has_device(rule.serves, kOrinLoadsCodeOf);
+}
+
+bool is_misreported_generic(const DeviceModel& device) {
+  return std::ranges::any_of(kMisreportedGenerics, [&](const MisreportedGeneric& row) {
+    return row.generic == device.generic && list_has_device(row.devices, device.name);
+  });
 }
 
 }  // namespace
+
+bool runs_on_processor(const Rule& rule, const DeviceModel& device) {
+  return list_has_device(rule.serves, device.name) || is_desktop_cubin_on_orin(rule, device) ||
+         (!rule.generic.empty() && rule.generic == device.generic &&
+          !is_misreported_generic(device));
+}
+
+Driver minimum_driver(const Rule& rule, const DeviceModel& device) {
+  if (!is_desktop_cubin_on_orin(rule, device)) return rule.least_driver;
+  return {"cuda", std::max(rule.least_driver.version, kFirstCudaWithDesktopCodeOnOrin)};
+}
+
+std::string_view strip_isa_prefix(std::string_view name) {
+  // LLVM 23 writes the environment field of the triple as "unknown"; ROCm leaves it empty.
+  for (const std::string_view prefix : {"amdgcn-amd-amdhsa--", "amdgcn-amd-amdhsa-unknown-"}) {
+    if (name.size() > prefix.size() && lower_case(name).starts_with(prefix)) {
+      return name.substr(prefix.size());
+    }
+  }
+  return name;
+}
 
 std::string DeviceModel::text() const {
   return features.empty() ? name : concat(name, ':', join(features, ":"));
@@ -86,12 +153,16 @@ std::string DeviceModel::text() const {
 void set_driver(DeviceModel& device, const Driver& driver) {
   device.driver = driver;
   const Driver first = first_driver_with_generics();
+  if (const Version hip = driver.version;
+      driver.family == first.family && hip.major == kHipOfRocm10.major && hip >= kHipOfRocm10) {
+    device.driver.version = {10, hip.minor - kHipOfRocm10.minor};
+  }
   device.loads_generics = driver.family != first.family || driver.version == Version{} ||
                           driver.version >= first.version;
 }
 
 DeviceModel parse_device_model(std::string_view model, std::string_view driver) {
-  const std::vector<std::string_view> parts = split(model, ":");
+  const std::vector<std::string_view> parts = split(strip_isa_prefix(model), ":");
   if (parts.empty() || parse_number(parts[0].substr(0, 1)) ||
       parts.size() != static_cast<size_t>(std::ranges::count(model, ':')) + 1) {
     fail(Fault::kUsage, "'", model, "' is not a device; write one like sm_89 or gfx90a:xnack-");
@@ -123,16 +194,24 @@ bool list_has_device(std::string_view device_list, std::string_view name) {
 }
 
 std::string misfit(const Rule& rule, const DeviceModel& device) {
-  if (!serves(rule, device)) return concat("serves ", spell_device_list(rule.serves));
+  if (!runs_on_processor(rule, device)) return concat("serves ", spell_device_list(rule.serves));
   if (is_excluded(rule.excludes, device)) return concat("the module excludes ", device.name);
   if (std::string reason = feature_misfit(rule.features, device); !reason.empty()) return reason;
   if (driver_is_too_old(rule, device)) {
-    const Driver found{rule.least_driver.family, device.driver.version};
-    return concat("needs driver ", rule.least_driver.text(), " or newer, found ", found.text(),
-                  rule.driver_reason.empty() ? "" : concat(" (", rule.driver_reason, ")"));
+    const Driver needed = minimum_driver(rule, device);
+    const Driver found{needed.family, device.driver.version};
+    const std::string reason = needed == rule.least_driver
+                                   ? rule.driver_reason
+                                   : concat("older drivers load only ", device.name, " cubins");
+    return concat("needs driver ", needed.text(), " or newer, found ", found.text(),
+                  reason.empty() ? "" : concat(" (", reason, ")"));
   }
   if (!rule.generic.empty() && !device.loads_generics) {
     return concat("this runtime loads no generic code, which needs ", rule.least_driver.text());
+  }
+  if (!rule.generic.empty() && rule.generic != device.generic && is_misreported_generic(device)) {
+    return concat("this runtime predates ", rule.generic, ", which needs ",
+                  rule.least_driver.text());
   }
   return "";
 }
@@ -140,7 +219,7 @@ std::string misfit(const Rule& rule, const DeviceModel& device) {
 void check_device_name(std::span<const Candidate> candidates, const DeviceModel& device) {
   for (const auto& [target, rule] : candidates) {
     const std::string& family = rule.least_driver.family;
-    if (!serves(rule, device)) {
+    if (!runs_on_processor(rule, device)) {
       if (lower_case(target) != lower_case(device.name)) continue;
       fail(Fault::kUsage, "'", device.name, "' is a target, not a device; it serves ",
            spell_device_list(rule.serves));
@@ -158,7 +237,7 @@ std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
   for (size_t index = 0; index < candidates.size(); ++index) {
     const Rule& rule = candidates[index].rule;
     // The first test spares wording a reason for most images.
-    if (serves(rule, device) && misfit(rule, device).empty()) fitting.push_back(index);
+    if (runs_on_processor(rule, device) && misfit(rule, device).empty()) fitting.push_back(index);
   }
   // Of one target built twice, the newer toolchain's image goes first.
   const auto merit = [&](size_t index) {
@@ -187,8 +266,9 @@ std::string explain_no_match(std::string_view module, std::span<const Candidate>
       refused = true;
     }
     excluded |= is_excluded(rule.excludes, device);
-    if (serves(rule, device)) {
-      too_new |= rule.generic.empty() && driver_is_too_old(rule, device);
+    if (runs_on_processor(rule, device)) {
+      too_new |= rule.generic.empty() && driver_is_too_old(rule, device) &&
+                 !is_desktop_cubin_on_orin(rule, device);
       needs_exact |= !rule.generic.empty();
     }
     reasons += concat("\n  ", target, std::string(width - target.size() + 2, ' '), reason);

@@ -1,5 +1,6 @@
 // Whether an image runs on a device, and which of several to take. The runtime and the tool share
-// this one definition of "fits". It knows no vendor and no device: a rule says all.
+// this one definition of "fits". It holds no device table: a rule says all, except for the few
+// differences between driver releases that match.cc lists.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +32,10 @@ struct DeviceModel {
 /// Sets the driver, and what follows from it.
 void set_driver(DeviceModel& device, const Driver& driver);
 
+/// The target ID in an HSA ISA name: "gfx942:xnack-" for "amdgcn-amd-amdhsa--gfx942:xnack-". Any
+/// other text is returned unchanged.
+std::string_view strip_isa_prefix(std::string_view name);
+
 /// Reads a name with its features, and a driver (see parse_driver), which may be empty.
 DeviceModel parse_device_model(std::string_view model, std::string_view driver = "");
 
@@ -52,6 +57,13 @@ struct Rule {
 };
 
 bool list_has_device(std::string_view device_list, std::string_view name);
+
+/// Whether the device's processor runs code under `rule`. Features, exclusions and the driver's
+/// version are not checked.
+bool runs_on_processor(const Rule& rule, const DeviceModel& device);
+
+/// The oldest driver that loads code under `rule` on `device`.
+Driver minimum_driver(const Rule& rule, const DeviceModel& device);
 
 /// Why code under `rule` does not run on `device`; empty where it does.
 std::string misfit(const Rule& rule, const DeviceModel& device);

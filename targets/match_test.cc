@@ -182,6 +182,56 @@ TEST_F(Match, AnOldPackServesLaterDevices) {
   EXPECT_THAT(ranked(images("gfx11-generic"), later), ElementsAre("gfx11-generic"));
 }
 
+TEST_F(Match, AGenericThatTheDriverReportsByMistakeIsNotUsed) {
+  DeviceModel device = parse_device_model("gfx1250");
+  device.generic = "gfx12-generic";
+  EXPECT_THAT(ranked(images("gfx12-generic gfx12-5-generic gfx1250"), device),
+              ElementsAre("gfx1250"));
+  EXPECT_THAT(explain_no_match("m", images("gfx12-generic gfx12-5-generic"), device),
+              AllOf(HasSubstr("add exact:gfx1250"), HasSubstr("predates gfx12-5-generic")));
+  device.generic = "gfx12-5-generic";
+  EXPECT_THAT(ranked(images("gfx12-generic gfx12-5-generic"), device),
+              ElementsAre("gfx12-5-generic"));
+}
+
+TEST_F(Match, EachGenericHasItsOwnMinimumDriver) {
+  // The hip backend reports HIP's version: 7.15 for ROCm 10.0, and 7.16 for ROCm 10.1.
+  for (const char* driver : {"rocm-6.4", "rocm-7.15", "rocm-10.0"}) {
+    EXPECT_THAT(order("gfx12-5-generic", "gfx1250", driver), IsEmpty()) << driver;
+    EXPECT_THAT(order("gfx12-generic", "gfx1200", driver), ElementsAre("gfx12-generic")) << driver;
+  }
+  for (const char* driver : {"rocm-7.16", "rocm-10.1"}) {
+    EXPECT_THAT(order("gfx12-5-generic", "gfx1250", driver), ElementsAre("gfx12-5-generic"));
+  }
+}
+
+TEST_F(Match, OrinRunsDesktopCubinsFromCuda13_2) {
+  const std::string_view all = "sm_80 sm_87 sm_86 sm_89 compute_80";
+  EXPECT_THAT(order(all, "sm_87", "cuda-13.2"),
+              ElementsAre("sm_87", "sm_86", "sm_80", "compute_80"));
+  EXPECT_THAT(order(all, "sm_87", "cuda-13.1"), ElementsAre("sm_87", "compute_80"));
+  EXPECT_THAT(explain_no_match("m", images("sm_80"), parse_device_model("sm_87", "cuda-12.6")),
+              AllOf(HasSubstr("add sm_87"), HasSubstr("cuda-13.2 or newer, found cuda-12.6")));
+}
+
+TEST_F(Match, AnHsaIsaNameIsADevice) {
+  for (const char* name :
+       {"amdgcn-amd-amdhsa--gfx942:xnack-", "amdgcn-amd-amdhsa-unknown-gfx942:xnack-"}) {
+    EXPECT_THAT(order("gfx942:xnack+ gfx942:xnack-", name), ElementsAre("gfx942:xnack-"));
+    EXPECT_EQ(map.device(name).text(), "gfx942:xnack-");
+  }
+  EXPECT_ANY_THROW(parse_device_model("amdgcn-amd-amdhsa--gfx11-generic"));
+}
+
+TEST_F(Match, MessagesNameNoSmThatDoesNotExist) {
+  const DeviceModel device = parse_device_model("sm_60");
+  const auto reason = [&](const char* target) { return misfit(images(target)[0].rule, device); };
+  EXPECT_EQ(reason("sm_70"), "serves sm_70 and later sm_7x, except sm_72");
+  EXPECT_EQ(reason("sm_86"), "serves sm_86, sm_89");
+  EXPECT_EQ(reason("sm_90"), "serves sm_90 and later sm_9x");
+  EXPECT_EQ(reason("sm_100f"), "serves sm_100 and later sm_10x, except sm_101");
+}
+
 TEST_F(Match, AscendNamesMatchWhole) {
   EXPECT_THAT(order("Ascend910B Ascend910B4 Ascend910B4-1", "ascend910b4"),
               ElementsAre("Ascend910B4"));
@@ -203,7 +253,7 @@ TEST_F(Match, NoMatchNamesTheDeviceEachReasonAndTheCure) {
             "module 'blit' has no image for gfx942:xnack-; add gfx942 to its targets\n"
             "  gfx942:xnack+  needs xnack on\n"
             "  gfx12-generic  serves gfx1200, gfx1201\n"
-            "  sm_80          serves sm_80 to sm_86, sm_89\n"
+            "  sm_80          serves sm_80 and later sm_8x, except sm_87, sm_88\n"
             "  compute_90     serves sm_90 and later");
 }
 

@@ -99,6 +99,7 @@ void NvidiaVendor::add(MapRow& row) {
   }
   row.read("first_cuda", sm.first_cuda);
   row.read("standalone", sm.standalone);
+  row.read("legacy", sm.legacy);
   std::string same_as;
   row.read("same_as", same_as);
   if (!same_as.empty()) {
@@ -107,6 +108,7 @@ void NvidiaVendor::add(MapRow& row) {
     sm.same_as = twin->number;
   }
   row.read_groups("groups", sm.groups);
+  row.read_groups("groups_a", sm.groups_a);
   row.read_groups("ptx_groups", sm.ptx_groups);
   row.read("products", sm.products);
 }
@@ -118,6 +120,9 @@ void NvidiaVendor::check(const MapRow& row) const {
   if (!sm.least_ptx.contains("")) {
     row.refuse("", "add the least PTX ISA version that has this SM, such as ptx = \"9.0\"");
   }
+  if (!sm.groups_a.empty() && !sm.least_ptx.contains("a")) {
+    row.refuse("groups_a", "this SM has no 'a' form; add ptx_a, or remove groups_a");
+  }
   if (sm.same_as != 0 && find(sm.same_as) == nullptr) {
     row.refuse("same_as", concat("the map has no ", sm_name(sm.same_as), "; add a row for it"));
   }
@@ -128,9 +133,10 @@ std::vector<Request> NvidiaVendor::expand_group(const std::string& group) const 
   std::vector<Request> requests;
   for (const auto& [number, sm] : sms_) {
     const bool renamed = sm.same_as > number;  // Its later name stands for both.
-    if ((name == "nvidia-all" && !renamed) || has_name(sm.groups, name)) {
+    if ((name == "nvidia-all" && !renamed && !sm.legacy) || has_name(sm.groups, name)) {
       requests.push_back({.target = *target(sm_name(number))});
     }
+    if (has_name(sm.groups_a, name)) requests.push_back({.target = *target(sm_name(number) + 'a')});
     if (has_name(sm.ptx_groups, name)) {
       requests.push_back({.target = *target(NvidiaName{true, number}.text())});
     }
@@ -142,6 +148,14 @@ std::optional<std::vector<Request>> NvidiaVendor::expand(const std::string& sele
   std::string_view entry = selector;
   take_prefix(entry, kExactPrefix);  // NVIDIA has no generics: all is exact.
   std::vector<Request> requests = expand_group(std::string(entry));
+  if (std::string_view group = entry; requests.empty() && take_suffix(group, "+ptx")) {
+    // "Ampere+PTX" adds the PTX of each of the group's cubins.
+    for (const Request& member : expand_group(std::string(group))) {
+      NvidiaName ptx = parse_nvidia_name(member.target.name).value();
+      ptx.ptx = true;
+      requests.insert(requests.end(), {member, {.target = *target(ptx.text())}});
+    }
+  }
   for (const NvidiaName& name : parse_list_entry(entry)) {
     const NvidiaSm* sm = find(name.number);
     if (sm == nullptr) return std::nullopt;
@@ -165,6 +179,7 @@ std::vector<std::string> NvidiaVendor::selectors() const {
                                  plain + "-real", plain + "-virtual"});
     }
     names.insert(names.end(), sm.groups.begin(), sm.groups.end());
+    names.insert(names.end(), sm.groups_a.begin(), sm.groups_a.end());
     names.insert(names.end(), sm.ptx_groups.begin(), sm.ptx_groups.end());
   }
   return names;

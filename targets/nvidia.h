@@ -15,8 +15,10 @@ struct NvidiaSm {
   std::map<std::string, Version> least_ptx;
   Version first_cuda;
   bool standalone = false;  ///< Shares no cubins with the rest of its major version, as Tegra.
+  bool legacy = false;      ///< Left out of nvidia-all.
   uint32_t same_as = 0;     ///< The number that the same chip has in other toolkits.
   std::vector<std::string> groups;      ///< Selectors that name its cubin.
+  std::vector<std::string> groups_a;    ///< Selectors that name the cubin of its `a` form.
   std::vector<std::string> ptx_groups;  ///< Selectors that name its PTX.
   std::vector<std::string> products;
 };

@@ -69,7 +69,8 @@ std::vector<Request> expand_selectors(const TargetMap& map, std::string_view sel
                                       const NativeDevices& native) {
   std::vector<Request> requests;
   for (const std::string_view selector : split(selectors, kSelectorSeparators)) {
-    const bool is_native = lower_case(selector) == "native";
+    // "Auto" is PyTorch's name for it.
+    const bool is_native = lower_case(selector) == "native" || lower_case(selector) == "auto";
     for (const Request& request :
          is_native ? expand_native(map, native) : expand_selector(map, selector)) {
       merge_request(requests, request, selector);
@@ -96,11 +97,10 @@ std::vector<DeviceModel> expand_devices(const TargetMap& map, std::string_view l
 }
 
 bool may_serve(const TargetMap& map, const Rule& rule, const DeviceModel& device) {
-  if (list_has_device(rule.serves, device.name)) return true;
+  if (runs_on_processor(rule, device)) return true;
   if (rule.generic.empty()) return false;
   // A GPU that the map lacks may turn out to report any generic.
-  return rule.generic == device.generic ||
-         std::ranges::count(map.devices(), device.name, &KnownDevice::name) == 0;
+  return std::ranges::count(map.devices(), device.name, &KnownDevice::name) == 0;
 }
 
 }  // namespace devbin

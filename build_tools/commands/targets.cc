@@ -77,7 +77,7 @@ class TargetsCommand final : public Command {
       const Rule rule = map.rule(target);
       std::vector<std::string> devices;
       for (const KnownDevice& device : known) {
-        if (list_has_device(rule.serves, device.name)) devices.push_back(device.name);
+        if (runs_on_processor(rule, {.name = device.name})) devices.push_back(device.name);
       }
       rows.push_back({{"target", target.name},
                       {"vendor", target.vendor},

@@ -18,6 +18,11 @@ def expand(*selectors):
         ("90 90a-real 80-virtual", "sm_90 compute_90 sm_90a compute_80"),
         ("Hopper ampere", "sm_90 compute_90 sm_80 sm_86 compute_86"),
         ("Blackwell", "sm_100 sm_103 sm_120 sm_121 compute_121"),
+        ("Common", "sm_50 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100 sm_100a sm_120 sm_120a"),
+        ("Hopper+PTX Ampere+PTX", "sm_90 compute_90 sm_80 compute_80 sm_86 compute_86"),
+        ("Ampere+Tegra+PTX", "sm_87 compute_87"),
+        ("Kepler Kepler+Tesla", "sm_35 compute_35 sm_37"),
+        ("amdgcn-amd-amdhsa--gfx942:xnack- gfx1250-strict", "gfx942:xnack- gfx1250-strict"),
         ("all-major", "sm_75 sm_80 sm_90 sm_100 sm_110 sm_120 compute_120"),
         ("gfx1100 gfx942 gfx90a gfx1170", "gfx11-generic gfx9-4-generic gfx90a gfx11-7-generic"),
         ("exact:gfx942 EXACT:gfx120x-ALL", "gfx942 gfx1200 gfx1201"),
@@ -35,7 +40,7 @@ def test_selectors_expand_in_order_of_first_mention(typed, targets):
 def test_all_is_both_gpu_vendors_and_never_the_host():
     assert expand("all") == expand("amdgpu-all", "nvidia-all")
     assert {"gfx11-generic", "gfx90a", "sm_50", "sm_121"} <= set(expand("all"))
-    assert not {"host", "gfx600", "sm_101"} & set(expand("all"))
+    assert not {"host", "gfx600", "gfx1250-strict", "sm_35", "sm_101"} & set(expand("all"))
 
 
 @pytest.mark.parametrize(
@@ -47,6 +52,7 @@ def test_all_is_both_gpu_vendors_and_never_the_host():
         ("9.0q", "unknown target '9.0q'"),
         ("sm_99", "unknown target 'sm_99'"),
         ("exact:", "unknown target 'exact:'"),
+        ("gfx942+PTX", "unknown target 'gfx942+PTX'"),
         ("8.0a", "sm_80 has no 'a' form"),
         ("gfx90a::xnack+", "'gfx90a::xnack+' is not a target ID"),
         ("gfx90a:xnack", "with + or -"),
@@ -67,7 +73,7 @@ def test_json_gives_the_file_name_and_the_devices():
     ]
     assert (cubin["file"], cubin["devices"]) == (
         "nvptx64-nvidia-cuda--sm_86.cubin",
-        ["sm_86", "sm_89"],
+        ["sm_86", "sm_87", "sm_89"],
     )
     assert code_object["file"] == "amdgcn-amd-amdhsa--gfx90a_xnack+.so"
 
