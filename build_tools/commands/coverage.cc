@@ -8,46 +8,14 @@
 
 #include "build_tools/commands/scanned_file.h"
 #include "build_tools/formats/printable.h"
+#include "build_tools/formats/summary.h"
+#include "build_tools/reports/coverage_text.h"
 #include "build_tools/reports/json_output.h"
-#include "build_tools/reports/text_table.h"
 #include "build_tools/system/report.h"
 #include "targets/selectors.h"
 
 namespace devbin {
 namespace {
-
-// The modules of each column. A library has hundreds, so past a few, those alike share one.
-std::vector<std::vector<size_t>> coverage_columns(size_t modules,
-                                                  std::span<const CoverageRow> rows) {
-  constexpr size_t kMostShownApart = 6;
-  std::vector<std::vector<size_t>> columns;
-  std::map<std::string, size_t> column_by_support;
-  for (size_t module = 0; module < modules; ++module) {
-    std::string support = modules <= kMostShownApart ? concat(module) : "";
-    for (const CoverageRow& row : rows) support += row.cells[module].support;
-    const auto [column, is_new] = column_by_support.try_emplace(support, columns.size());
-    if (is_new) columns.emplace_back();
-    columns[column->second].push_back(module);
-  }
-  return columns;
-}
-
-TextTable coverage_table(std::span<const ModuleImages> modules, std::span<const CoverageRow> rows) {
-  const std::vector<std::vector<size_t>> columns = coverage_columns(modules.size(), rows);
-  TextTable table{{"GPU"}};
-  for (const std::vector<size_t>& column : columns) {
-    table[0].push_back(
-        concat(modules[column[0]].name,
-               column.size() > 1 ? concat(" and ", column.size() - 1, " more") : ""));
-  }
-  table[0].insert(table[0].end(), {"least driver", "products"});
-  for (const CoverageRow& row : rows) {
-    std::vector<std::string>& line = table.emplace_back(1, row.device.text());
-    for (const std::vector<size_t>& column : columns) line.push_back(row.cells[column[0]].support);
-    line.insert(line.end(), {row.least_driver().text(), join(row.products, ", ")});
-  }
-  return table;
-}
 
 void note_unloadable_images(std::span<const ModuleImages> modules) {
   std::map<std::string, std::vector<std::string>> images_by_reason;
@@ -58,10 +26,22 @@ void note_unloadable_images(std::span<const ModuleImages> modules) {
           concat(module.candidates[i].target, " of '", module.name, "'"));
     }
   }
+  std::vector<std::string> notes;
   for (const auto& [reason, images] : images_by_reason) {
     const std::string more = images.size() > 1 ? concat(" and ", images.size() - 1, " more") : "";
-    report_note(printable(concat("not counting ", images[0], more, ": ", reason)));
+    notes.push_back(concat("not counting ", images[0], more, ": ", reason));
   }
+  report_first_notes(notes, "reasons keep images from counting; 'devbin inspect' lists them");
+}
+
+void note_optional_modules(std::span<const ModuleImages> modules) {
+  std::vector<std::string> names;
+  for (const ModuleImages& module : modules) {
+    if (module.is_optional) names.push_back(module.name);
+  }
+  if (names.empty()) return;
+  report_note(printable(concat("not requiring ", count_of(names.size(), "module"),
+                               " with no kernels or variables: ", summarize_names(names))));
 }
 
 // "sm_86 (8.6)": the number is how requirements are often written.
@@ -84,6 +64,8 @@ class CoverageCommand final : public Command {
     flags.option("--require", required_,
                  "Fail unless every module serves these GPUs or families; may be repeated",
                  {.value_name = "LIST"});
+    flags.flag("--partial", partial_,
+               "With --require, pass if each GPU runs some kernel, and list those that it lacks");
     flags.option("--driver", driver_, "Count only what this driver loads: cuda-12.4, rocm-6.3",
                  {.value_name = "VERSION"});
     flags.flag("--markdown", markdown_, "Print a Markdown table");
@@ -96,17 +78,29 @@ class CoverageCommand final : public Command {
     if (required.empty() && !required_.empty()) {
       fail(Fault::kUsage, "--require names no GPU; list some, like 'sm_86 gfx110X-all'");
     }
+    if (partial_ && required.empty()) fail(Fault::kUsage, "--partial needs --require");
     const Driver driver = parse_driver(driver_);
     std::vector<ModuleImages> modules;
-    file_.scan_some(map, [&](const FoundImage& image) { add_to_modules(modules, image, true); });
+    file_.scan_some(
+        map, [&](const FoundImage& image) { add_to_modules(modules, image, true, partial_); });
+    mark_optional_modules(modules);
     note_unloadable_images(modules);
+    if (!required.empty() && !partial_) note_optional_modules(modules);
 
-    const std::vector<CoverageRow> rows = work_out_coverage(map, modules, required, driver);
+    std::vector<CoverageRow> rows = work_out_coverage(map, modules, required, driver);
+    for (CoverageRow& row : rows) {
+      if (partial_ && row.required) row.kernels = find_kernel_coverage(modules, row);
+    }
     if (json_) {
       fmt::print("{}\n", coverage_json(modules, rows));
     } else {
       const TextTable table = coverage_table(modules, rows);
       fmt::print("{}", markdown_ ? markdown_table(table) : terminal_table(table));
+      for (const CoverageRow& row : rows) {
+        if (!row.kernels) continue;
+        fmt::print("\n{}", describe_kernel_coverage(name_as_required(map, required_, row.device),
+                                                    *row.kernels));
+      }
     }
     check_required(map, modules, rows);
   }
@@ -116,26 +110,36 @@ class CoverageCommand final : public Command {
                       std::span<const CoverageRow> rows) const {
     std::vector<std::string> left_out;
     std::string reasons;
+    bool some_code_runs = false;
     for (const CoverageRow& row : rows) {
-      if (!row.required || row.serves_all()) continue;
+      if (!row.required) continue;
+      const std::vector<size_t> missing = missing_modules(modules, row);
+      if (row.kernels ? row.kernels->available > 0 : missing.empty()) continue;
       left_out.push_back(name_as_required(map, required_, row.device));
       if (const std::string why = why_driver_is_too_old(map, row.device); !why.empty()) {
         reasons += '\n' + why;
         continue;
       }
-      const auto first = std::ranges::find(row.cells, CoverageCell{});
-      const auto others = std::count(first + 1, row.cells.end(), CoverageCell{});
-      reasons += concat('\n', modules[first - row.cells.begin()].explain_no_match(row.device),
-                        others > 0 ? concat("\n  other modules that lack one: ", others) : "");
+      if (missing.empty()) {
+        reasons += concat("\nthe images for ", row.device.text(), " hold no kernel that can run");
+        continue;
+      }
+      some_code_runs |= !partial_ && missing.size() < modules.size();
+      reasons += concat('\n', modules[missing.front()].explain_no_match(row.device));
+      if (missing.size() > 1) {
+        reasons += concat("\n  other modules that lack one: ", missing.size() - 1);
+      }
     }
     if (!left_out.empty()) {
-      fail(Fault::kNoMatch, file_.path, " leaves out ", join(left_out, ", "), reasons);
+      fail(Fault::kNoMatch, file_.path, " leaves out ", join(left_out, ", "), reasons,
+           some_code_runs ? "\nif some kernels are meant for other GPUs only, add --partial" : "");
     }
   }
 
   ScannedFile file_;
   std::vector<std::string> required_;
   std::string driver_;
+  bool partial_ = false;
   bool markdown_ = false;
   bool json_ = false;
 };
@@ -144,7 +148,8 @@ const bool kCoverageRegistered = register_command<CoverageCommand>(
     {"coverage",
      "Show which GPUs a file serves, and from which driver on",
      {"devbin coverage libblas.so --markdown",
-      "devbin coverage libblas.so --require '8.6 Hopper gfx110X-all' --driver cuda-12.4"}});
+      "devbin coverage libblas.so --require '8.6 Hopper gfx110X-all' --driver cuda-12.4",
+      "devbin coverage libcublasLt.so --require 9.0 --partial"}});
 
 }  // namespace
 }  // namespace devbin

@@ -94,8 +94,10 @@ class ExtractCommand final : public Command {
       const fs::path path = paths.take(image);
       try {
         const SharedBytes bytes = image.read_bytes();
-        manifests.add(path, image, bytes.view);
-        write_file(folder_ / path, bytes.view);
+        if (needs_writing(path, bytes.view)) {
+          manifests.add(path, image, bytes.view);
+          write_file(folder_ / path, bytes.view);
+        }
         fmt::print("{}\n", (folder_ / path).string());
       } catch (const Failure& failure) {
         if (failure.fault() != Fault::kNoMatch) throw;
@@ -111,6 +113,24 @@ class ExtractCommand final : public Command {
   }
 
  private:
+  // False if `path` is the input and already holds `bytes`. Throws if the input would change.
+  bool needs_writing(const fs::path& path, std::string_view bytes) const {
+    const auto is_input = [&](const fs::path& output) {
+      std::error_code ignored;
+      return fs::equivalent(output, file_.path, ignored);
+    };
+    const fs::path output = folder_ / path;
+    if (is_input(output) && read_file(output) == bytes) return false;
+    // An input directory includes its subdirectories, which are its variants.
+    for (const fs::path& written :
+         {output, output.parent_path(), folder_ / *path.begin(), fs::path(folder_)}) {
+      if (!is_input(written)) continue;
+      fail(Fault::kUsage, "writing '", output.string(), "' would change the input '", file_.path,
+           "'; choose another output directory");
+    }
+    return true;
+  }
+
   ScannedFile file_;
   std::string folder_;
 };

@@ -50,6 +50,7 @@ void print_inspected_image(const FoundImage& image, const ImageInfo* info) {
       image.side_file.empty() ? "" : concat(", in ", image.side_file));
   if (info == nullptr) return;
   if (!info->unloadable.empty()) print_inspect_line("  will not load: ", info->unloadable);
+  if (!info->unsupported.empty()) print_inspect_line("  cannot be packed: ", info->unsupported);
   const Rule& rule = info->rule;
   if (const std::string driver = rule.least_driver.text(); !driver.empty()) {
     print_inspect_line("  least driver: ", driver, " (", rule.driver_reason, ")");

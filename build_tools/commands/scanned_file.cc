@@ -5,21 +5,24 @@
 #include <set>
 
 #include "build_tools/formats/printable.h"
+#include "build_tools/prebuilt/image_folder.h"
 
 namespace devbin {
 
 void ScannedFile::declare(Flags& flags) {
   flags.option("file", path,
-               "A pack, an image, a vendor's container, or a host executable, library or archive",
+               "A pack, an image, a container, a host file, or a directory from 'devbin build'",
                {.value_name = "FILE", .required = true});
   flags.option("--module", modules, "Only this module, or this variant of it; may be repeated",
                {.value_name = "MODULE[@VARIANT]"});
 }
 
 void ScannedFile::scan(const TargetMap& map, const VisitImage& visit) const {
-  if (modules.empty()) return scan_file(map, path, visit);
+  std::error_code ignored;  // scan_file() reports a path that cannot be read.
+  const auto scan_path = fs::is_directory(path, ignored) ? scan_image_folder : scan_file;
+  if (modules.empty()) return scan_path(map, path, visit);
   std::set<std::string> present;
-  scan_file(map, path, [&](FoundImage image) {
+  scan_path(map, path, [&](FoundImage image) {
     const std::array names{image.module, image.qualified_module()};
     present.insert(names.begin(), names.end());
     if (std::ranges::find_first_of(modules, names) != modules.end()) visit(std::move(image));

@@ -2,13 +2,52 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "build_tools/commands/scanned_file.h"
+#include "build_tools/formats/packable_images.h"
 #include "build_tools/formats/printable.h"
+#include "build_tools/formats/summary.h"
 #include "build_tools/reports/json_output.h"
 
 namespace devbin {
 namespace {
+
+// A vendor's library may have hundreds of modules with no match, and only a few lists of targets.
+std::string explain_unmatched_modules(std::span<const ModuleImages* const> unmatched,
+                                      size_t module_count, const DeviceModel& device) {
+  constexpr size_t kMostExplained = 3;
+  constexpr size_t kMostGroups = 6;
+  if (unmatched.size() <= kMostExplained) {
+    std::vector<std::string> messages;
+    for (const ModuleImages* module : unmatched)
+      messages.push_back(module->explain_no_match(device));
+    return join(messages, "\n");
+  }
+
+  std::map<std::string, std::vector<std::string>> names_by_targets;
+  for (const ModuleImages* module : unmatched) {
+    std::vector<std::string> targets;
+    targets.reserve(module->candidates.size());
+    for (const Candidate& candidate : module->candidates) targets.push_back(candidate.target);
+    names_by_targets[join(targets, ", ")].push_back(module->name);
+  }
+  std::vector<std::pair<std::string, std::vector<std::string>>> groups(names_by_targets.begin(),
+                                                                       names_by_targets.end());
+  std::ranges::stable_sort(groups, std::greater(), [](auto& group) { return group.second.size(); });
+  groups.resize(std::min(groups.size(), kMostGroups));
+
+  std::string text =
+      concat(unmatched.size(), " of ", module_count, " modules have no image for ", device.text());
+  size_t others = unmatched.size();
+  for (const auto& [targets, names] : groups) {
+    text += concat("\n  built for ", printable(concat(targets, ": ", summarize_names(names))));
+    others -= names.size();
+  }
+  if (others > 0) text += concat("\n  built for other targets: ", count_of(others, "module"));
+  return concat(text, '\n', unmatched.front()->explain_no_match(device),
+                "\nuse --module to see the reasons for another module");
+}
 
 class SelectCommand final : public Command {
  public:
@@ -31,28 +70,30 @@ class SelectCommand final : public Command {
     if (json_) fmt::print("{}\n", choices_json(modules, device));
     if (!too_old.empty()) fail(Fault::kNoMatch, too_old);
 
-    std::vector<std::string> no_matches;
+    std::vector<const ModuleImages*> unmatched;
     for (const ModuleImages& module : modules) {
       const std::vector<size_t> loadable = module.loadable_on(device);
       if (loadable.empty()) {
-        no_matches.push_back(module.explain_no_match(device));
+        if (!module.is_optional) unmatched.push_back(&module);
       } else if (!json_) {
         const std::string& target = module.candidates[loadable[0]].target;
         fmt::print("{}\n",
                    printable(modules.size() > 1 ? concat(module.name, ": ", target) : target));
       }
     }
-    if (!no_matches.empty()) fail(Fault::kNoMatch, join(no_matches, "\n"));
+    if (!unmatched.empty()) {
+      fail(Fault::kNoMatch, explain_unmatched_modules(unmatched, modules.size(), device));
+    }
   }
 
  private:
   std::vector<ModuleImages> read_modules(const TargetMap& map, const DeviceModel& device) const {
     std::vector<ModuleImages> modules;
+    DeviceModel any_driver = device;
+    any_driver.driver.version = {};
     file_.scan_some(map, [&](const FoundImage& image) {
       // Only the content tells which driver an image needs, so read all that are for this GPU.
-      Rule for_any_driver = image.rule;
-      for_any_driver.least_driver = {};
-      add_to_modules(modules, image, misfit(for_any_driver, device).empty());
+      add_to_modules(modules, image, misfit(image.rule, any_driver).empty() || may_be_empty(image));
     });
     // As in the runtime, a module's name alone means its untagged images, where it has some.
     const auto is_named = [&](const ModuleImages& module) {
@@ -61,6 +102,7 @@ class SelectCommand final : public Command {
     if (file_.modules.size() == 1 && std::ranges::any_of(modules, is_named)) {
       std::erase_if(modules, std::not_fn(is_named));
     }
+    mark_optional_modules(modules);
     return modules;
   }
 

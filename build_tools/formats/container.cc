@@ -19,6 +19,12 @@ const ContainerFormat* find_container_format(std::string_view bytes) {
   return nullptr;
 }
 
+std::string foreign_code_for_triple(std::string_view triple) {
+  const std::string_view machine = triple.substr(0, triple.find('-'));
+  if (machine.empty() || machine.starts_with("amdg") || machine.starts_with("nvptx")) return "";
+  return concat("code for ", machine);
+}
+
 void refuse_bomb(uint64_t expanded_size, const std::function<std::string()>& read_head) {
   constexpr uint64_t kHarmlessSize = 16 << 20;
   check_image_size(expanded_size);

@@ -19,6 +19,9 @@ struct Member {
   /// The target that the container states. For a compressed member, a promise that it is an image.
   std::string label;
   std::string other_code;  ///< Set where it is known not to be an image: "LTO IR".
+  /// Set where the container says that it is for another vendor or runtime. Content that devbin
+  /// does not recognise is then skipped under this name, and is not an error.
+  std::string foreign_code;
 
   // Only for a compressed member:
   uint64_t expanded_size = 0;
@@ -50,6 +53,10 @@ extern const ContainerFormat kArchiveFormat;
 
 /// The target in an offload bundle's entry ID; empty where it names none.
 std::string_view target_in_bundle_id(std::string_view id);
+
+/// Member::foreign_code for a target triple, and for an offload bundle's entry ID.
+std::string foreign_code_for_triple(std::string_view triple);
+std::string foreign_code_for_bundle_id(std::string_view id);
 
 /// So much of a compressed member is enough to tell what it is.
 inline constexpr uint64_t kMemberHeadSize = 4096;

@@ -133,6 +133,13 @@ bool is_cubin_kernel(const ElfSymbol& symbol) {
   return symbol.type() == STT_FUNC && (symbol.entry.st_other & kEntryBit) != 0 && symbol.defined();
 }
 
+// Names that begin with a dot are the toolkit's own bookkeeping.
+bool is_cubin_variable(const ElfSymbol& symbol) {
+  constexpr unsigned kCudaObject = STT_LOPROC;  // In unlinked objects.
+  return (symbol.type() == STT_OBJECT || symbol.type() == kCudaObject) && symbol.defined() &&
+         !symbol.name.starts_with('.') && !symbol.name.starts_with("__nv_reservedSMEM");
+}
+
 std::vector<std::string> cubin_kernel_names(std::string_view bytes) {
   std::vector<std::string> names;
   for (const ElfSymbol& symbol : ElfFile(bytes).symbols(SHT_SYMTAB)) {
@@ -179,6 +186,8 @@ ImageInfo read_cubin(const ImageSource& source) {
   } else if (elf.find_section(SHT_SYMTAB) == nullptr) {
     info.unloadable = "it is stripped of .symtab, which names its kernels; use the unstripped file";
   }
+  info.is_empty = info.kernels.empty() && elf.find_section(SHT_SYMTAB) != nullptr &&
+                  std::ranges::none_of(elf.symbols(SHT_SYMTAB), is_cubin_variable);
   return info;
 }
 

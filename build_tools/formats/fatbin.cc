@@ -1,6 +1,9 @@
 // NVIDIA's fat binary. NVIDIA does not document it; this layout is what fatbinary writes.
+#include <algorithm>
+
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/expander.h"
+#include "build_tools/formats/shared_stream.h"
 
 namespace devbin {
 namespace {
@@ -13,7 +16,7 @@ struct FatbinHeader {
 };
 
 struct FatbinEntry {
-  enum Kind : uint16_t { kPtx = 1, kCubin = 2, kLtoIr = 8 };
+  enum Kind : uint16_t { kPtx = 1, kCubin = 2, kLtoIr = 8, kConcatenated = 0x100 };
   enum Flag : uint64_t {
     kLz4 = 0x2000,
     kZstd = 0x8000,
@@ -23,7 +26,7 @@ struct FatbinEntry {
 
   uint16_t kind;
   uint16_t version;
-  uint32_t header_size;
+  uint32_t header_size;  // In a concatenated entry's table: the offset in the decompressed data.
   uint64_t padded_size;
   uint32_t compressed_size;
   uint32_t unread_1[2];
@@ -32,6 +35,8 @@ struct FatbinEntry {
   uint64_t flags;
   uint64_t unread_3;
   uint64_t expanded_size;
+
+  bool is_compressed() const { return (flags & (kLz4 | kZstd)) != 0; }
 };
 static_assert(sizeof(FatbinEntry) == 64);
 
@@ -62,12 +67,75 @@ Member describe_fatbin_entry(const FatbinEntry& entry, std::string_view payload)
   } else if ((entry.flags & FatbinEntry::kFamilySpecific) != 0) {
     member.label += 'f';
   }
-  if ((entry.flags & (FatbinEntry::kLz4 | FatbinEntry::kZstd)) != 0) {
+  if (entry.is_compressed()) {
     member.bytes = slice(payload, 0, entry.compressed_size, "a fatbin entry's compressed data");
     member.expanded_size = entry.expanded_size;
     member.expand = [entry, stored = member.bytes] { return expand_fatbin_entry(entry, stored); };
   }
   return member;
+}
+
+// The rest of a concatenated entry's header is a u32 count, a u32 size of the table, and an entry
+// header for each image, in the order of their data.
+std::vector<FatbinEntry> read_concatenated_table(std::string_view header, uint64_t data_size) {
+  constexpr std::string_view kWhat = "a concatenated fatbin entry's table";
+  const auto count = load_at<uint32_t>(header, sizeof(FatbinEntry), kWhat);
+  const std::string_view table =
+      slice(header, sizeof(FatbinEntry) + 8, uint64_t{count} * sizeof(FatbinEntry), kWhat);
+  std::vector<FatbinEntry> parts;
+  for (uint64_t offset = 0, end = 0; offset < table.size(); offset += sizeof(FatbinEntry)) {
+    const FatbinEntry& part = parts.emplace_back(load_at<FatbinEntry>(table, offset, kWhat));
+    if (part.header_size < end || part.header_size > data_size ||
+        part.padded_size > data_size - part.header_size || part.is_compressed()) {
+      fail_damaged("image ", parts.size(), " of a concatenated fatbin entry does not fit its data");
+    }
+    end = part.header_size + part.padded_size;
+  }
+  return parts;
+}
+
+using ReadRange = std::function<SharedBytes(uint64_t offset, uint64_t size)>;
+
+ReadRange open_concatenated_data(const FatbinEntry& entry, std::string_view stored,
+                                 uint64_t images_end) {
+  if ((entry.flags & FatbinEntry::kLz4) != 0) {
+    // An LZ4 block cannot be streamed.
+    return [entry, stored](uint64_t offset, uint64_t size) {
+      const SharedBytes whole = expand_fatbin_entry(entry, stored);
+      return SharedBytes{whole.view.substr(offset, size), whole.storage};
+    };
+  }
+  const auto stream =
+      std::make_shared<SharedStream>(Expander::zstd, stored, entry.expanded_size, images_end);
+  return [stream](uint64_t offset, uint64_t size) { return stream->read(offset, size); };
+}
+
+// `fatbinary --concat` compresses several images as one stream.
+std::vector<Member> describe_concatenated_entry(const FatbinEntry& entry, std::string_view header,
+                                                std::string_view payload) {
+  const uint64_t size = entry.is_compressed() ? entry.expanded_size : payload.size();
+  const std::vector<FatbinEntry> parts = read_concatenated_table(header, size);
+  if (parts.empty()) return {};
+  std::string_view stored;
+  ReadRange read;
+  if (entry.is_compressed()) {
+    stored = slice(payload, 0, entry.compressed_size, "a fatbin entry's compressed data");
+    read =
+        open_concatenated_data(entry, stored, parts.back().header_size + parts.back().padded_size);
+  }
+  std::vector<Member> members;
+  for (const FatbinEntry& part : parts) {
+    Member& member = members.emplace_back(describe_fatbin_entry(part, {}));
+    if (!read) {
+      member.bytes = payload.substr(part.header_size, part.padded_size);
+      continue;
+    }
+    const double share = double(part.padded_size) / double(std::max<uint64_t>(size, 1));
+    member.bytes = stored.substr(0, static_cast<size_t>(share * double(stored.size())));
+    member.expanded_size = part.padded_size;
+    member.expand = [read, part] { return read(part.header_size, part.padded_size); };
+  }
+  return members;
 }
 
 Container open_fatbin(std::string_view bytes) {
@@ -84,11 +152,17 @@ Container open_fatbin(std::string_view bytes) {
   for (uint64_t offset = 0; offset < entries.size();) {
     const auto entry = load_at<FatbinEntry>(entries, offset, "a fatbin entry's header");
     if (entry.header_size < sizeof entry) fail_damaged("a fatbin entry's header is too short");
+    const uint64_t start = offset;
     offset += entry.header_size;
     const std::string_view payload = slice(entries, offset, entry.padded_size, "a fatbin entry");
     offset += payload.size();
-    fatbin.members.push_back(describe_fatbin_entry(entry, payload));
-    fatbin.members.back().name = concat("entry ", fatbin.members.size());
+    for (Member& member :
+         entry.kind == FatbinEntry::kConcatenated
+             ? describe_concatenated_entry(entry, entries.substr(start, entry.header_size), payload)
+             : std::vector{describe_fatbin_entry(entry, payload)}) {
+      member.name = concat("entry ", fatbin.members.size() + 1);
+      fatbin.members.push_back(std::move(member));
+    }
   }
   return fatbin;
 }

@@ -60,10 +60,12 @@ std::string hsaco_target_name(const ElfFile& elf, const AmdgpuVendor& vendor) {
   const AmdgpuProcessor* known = vendor.find_mach(flags & 0xff);
   std::string name = known != nullptr ? known->name : hsaco_processor_from_notes(elf);
   for (const Feature& feature : {Feature{"sramecc", 0x200, 10}, Feature{"xnack", 0x100, 8}}) {
+    // LLVM sets XNACK_ON for gfx125x, where the mode cannot be selected.
+    if (known != nullptr && std::ranges::count(known->features, feature.name) == 0) continue;
     if (version >= 4) {
       const uint32_t mode = (flags >> feature.shift) & 3;  // Unsupported, any, off, on.
       if (mode >= 2) name += concat(':', feature.name, mode == 3 ? '+' : '-');
-    } else if (known != nullptr && std::ranges::count(known->features, feature.name) != 0) {
+    } else if (known != nullptr) {
       // Before version 4 there is no "any".
       name += concat(':', feature.name, (flags & feature.v3_bit) != 0 ? '+' : '-');
     }
@@ -72,10 +74,31 @@ std::string hsaco_target_name(const ElfFile& elf, const AmdgpuVendor& vendor) {
 }
 
 void raise_driver_for_code_object(Rule& rule, uint32_t version) {
-  constexpr Version kFirstWithV6{6, 2};
-  if (version < 6 || rule.least_driver.version >= kFirstWithV6) return;
-  rule.least_driver = {"rocm", kFirstWithV6};
-  rule.driver_reason = concat("code object v", version, "; older runtimes stop at v5");
+  if (version < 5) return;
+  const Version first = version == 5 ? Version{5, 3} : Version{6, 2};
+  if (rule.least_driver.version >= first) return;
+  rule.least_driver = {"rocm", first};
+  rule.driver_reason =
+      concat("code object v", version, "; older runtimes stop at v", version == 5 ? 4 : 5);
+}
+
+// Hand-written metadata may list padding after the last byte that the kernel reads. Callers pass
+// every listed parameter, so the block grows to hold those that follow it closely. Anything further
+// out is left for check_argument_block() to reject.
+void include_trailing_padding(KernelInfo& kernel) {
+  constexpr uint64_t kLargestGap = 16;
+  constexpr uint64_t kMostPadding = 4096;
+  const uint64_t limit = std::min<uint64_t>(kernel.args_size + kMostPadding, UINT32_MAX);
+  for (const Param& param : kernel.params) {
+    const uint64_t end = uint64_t{param.offset} + param.size;
+    if (param.offset > kernel.args_size + kLargestGap || end > limit) continue;
+    kernel.args_size = std::max(kernel.args_size, static_cast<uint32_t>(end));
+  }
+}
+
+// clang adds a __hip_cuid_ variable to every HIP file, and no program uses it.
+bool is_hsaco_variable(const ElfSymbol& symbol) {
+  return symbol.type() == STT_OBJECT && symbol.defined() && !symbol.name.starts_with("__hip_cuid_");
 }
 
 // Their parameters are in YAML, which is not read.
@@ -126,7 +149,10 @@ ImageInfo read_hsaco(const ImageSource& source) {
   const uint32_t version = code_object_version(elf);
   raise_driver_for_code_object(info.rule, version);
   info.kernels = version == 2 ? name_v2_kernels(elf) : metadata_of_hsaco(elf).kernels;
+  for (ImageKernel& kernel : info.kernels) include_trailing_padding(kernel.info);
   info.unloadable = why_hsaco_is_unloadable(elf);
+  info.is_empty = info.kernels.empty() && info.unloadable.empty() &&
+                  std::ranges::none_of(elf.symbols(SHT_SYMTAB), is_hsaco_variable);
   return info;
 }
 

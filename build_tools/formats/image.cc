@@ -43,6 +43,27 @@ void check_argument_block(const KernelInfo& kernel) {
   }
 }
 
+// For each constructor or destructor, clang emits a variable with one of these prefixes, and leaves
+// it to the loader to run them. Only LLVM's own offload runtime does. The names are plain text in
+// PTX and in a cubin's string table alike.
+std::string why_constructors_are_unsupported(std::string_view bytes) {
+  // The search is for the end of the prefix: its first letter is rare, which makes it fast.
+  constexpr std::string_view kEnd = "ject_";
+  for (size_t at = bytes.find(kEnd); at != bytes.npos; at = bytes.find(kEnd, at + 1)) {
+    const std::string_view head = bytes.substr(0, at + kEnd.size());
+    const bool is_constructor = head.ends_with("__init_array_object_");
+    if (!is_constructor && !head.ends_with("__fini_array_object_")) continue;
+    return concat("it has a device ", is_constructor ? "constructor" : "destructor",
+                  ", which the CUDA driver never runs; use constant initializers, or move that "
+                  "work into a kernel that the program launches");
+  }
+  return "";
+}
+
+bool ptx_declares_variables(std::string_view text) {
+  return text.find(".global") != text.npos || text.find(".const") != text.npos;
+}
+
 }  // namespace
 
 const ImageFormat* find_device_format(std::string_view bytes) {
@@ -85,7 +106,14 @@ ImageInfo start_image_info(const TargetMap& map, std::string_view target_name) {
 
 ImageInfo read_image(const ImageSource& source) {
   check_image_size(source.bytes.size());
-  ImageInfo info = format_of_image(source.bytes).read(source);
+  const ImageFormat& format = format_of_image(source.bytes);
+  ImageInfo info = format.read(source);
+  if (!source.target_only && (&format == &kPtxFormat || &format == &kCubinFormat)) {
+    info.unsupported = why_constructors_are_unsupported(source.bytes);
+  }
+  if (!source.target_only && &format == &kPtxFormat) {
+    info.is_empty = info.kernels.empty() && !ptx_declares_variables(source.bytes);
+  }
   if (source.label) check_label(*source.label, info);
   for (const ImageKernel& kernel : info.kernels) check_argument_block(kernel.info);
   std::ranges::stable_sort(info.kernels, {}, [](const ImageKernel& kernel) -> const std::string& {
@@ -102,7 +130,7 @@ ImageInfo read_image(const TargetMap& map, std::string_view bytes, std::string_v
 ImageInfo read_loadable_image(const TargetMap& map, std::string_view bytes,
                               std::string_view file_name) {
   ImageInfo info = read_image(map, bytes, file_name);
-  if (!info.unloadable.empty()) fail(Fault::kBadInput, info.unloadable);
+  if (!info.rejection().empty()) fail(Fault::kBadInput, info.rejection());
   return info;
 }
 

@@ -42,18 +42,39 @@ ImageInfo read_info_if_present(const FoundImage& image) {
   }
 }
 
-void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image, bool examine) {
+void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image, bool examine,
+                    bool keep_kernels) {
   const std::string name = image.qualified_module();
   if (modules.empty() || modules.back().name != name ||
       modules.back().container != image.container) {
-    modules.push_back({.name = name, .container = image.container});
+    modules.push_back({.name = name,
+                       .container = image.container,
+                       .for_linker = image.for_linker,
+                       .in_linked_file = image.in_linked_file,
+                       .has_module_name = image.has_module_name});
   }
-  const ImageInfo info =
+  ImageInfo info =
       examine ? read_info_if_present(image) : ImageInfo{.target = image.target, .rule = image.rule};
   ModuleImages& module = modules.back();
   module.candidates.push_back({info.target.name, info.rule});
   module.refusals.push_back(image.for_linker ? "" : info.unloadable);
   module.details.push_back({info.target, image.attributes, info.needs_jit});
+  module.is_empty &= info.is_empty;
+  if (!keep_kernels) return;
+  for (ImageKernel& kernel : info.kernels) {
+    module.details.back().kernels.push_back(std::move(kernel.info.name));
+  }
+}
+
+void mark_optional_modules(std::vector<ModuleImages>& modules) {
+  // With separable compilation, the linked image is the one that the driver loads. If that is
+  // empty, the device link was for the wrong SM and the kernels really are missing.
+  const auto needs_device_link = [](const ModuleImages& module) {
+    return module.for_linker && !module.is_empty;
+  };
+  if (std::ranges::any_of(modules, needs_device_link)) return;
+  if (std::ranges::all_of(modules, &ModuleImages::is_empty)) return;
+  for (ModuleImages& module : modules) module.is_optional = module.is_empty;
 }
 
 }  // namespace devbin

@@ -1,13 +1,13 @@
 // Clang's offload bundle, plain and compressed (Clang's ClangOffloadBundler document).
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <utility>
 
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/expander.h"
 #include "build_tools/formats/image_format.h"
 #include "build_tools/formats/other_formats.h"
+#include "build_tools/formats/shared_stream.h"
 
 namespace devbin {
 namespace {
@@ -66,7 +66,9 @@ BundleTable read_bundle_table(const std::function<std::string(uint64_t, uint64_t
 }
 
 Member describe_bundle_entry(const BundleEntry& entry) {
-  return {.name = entry.id, .label = std::string(target_in_bundle_id(entry.id))};
+  return {.name = entry.id,
+          .label = std::string(target_in_bundle_id(entry.id)),
+          .foreign_code = foreign_code_for_bundle_id(entry.id)};
 }
 
 Container open_plain_bundle(std::string_view bytes) {
@@ -84,7 +86,7 @@ Container open_plain_bundle(std::string_view bytes) {
   return bundle;
 }
 
-// One stream holds a whole plain bundle. It is expanded once, when an entry is first asked for.
+// One stream holds a whole plain bundle.
 class CompressedBundle {
  public:
   explicit CompressedBundle(std::string_view bytes) {
@@ -120,26 +122,16 @@ class CompressedBundle {
     stream_ = stream_.substr(0, expander.finish());
   }
 
-  SharedBytes expand(uint64_t offset, uint64_t size) {
-    const std::lock_guard lock(mutex_);
-    if (!whole_.storage) {
-      refuse_extreme_ratio(stream_.size(), expanded_size_);
-      const std::unique_ptr<Expander> expander = open();
-      std::string bytes = expander->read(expanded_size_);
-      expander->finish();
-      whole_ = share_bytes(std::move(bytes));
-    }
-    return {whole_.view.substr(offset, size), whole_.storage};
+  std::shared_ptr<SharedStream> share(uint64_t images_end) const {
+    return std::make_shared<SharedStream>(open_, stream_, expanded_size_, images_end);
   }
 
  private:
-  std::unique_ptr<Expander> (*open_)(std::string_view);
+  SharedStream::Open open_;
   std::string_view stream_;
   uint64_t header_size_;
   uint64_t expanded_size_;
   bool states_its_end_;
-  std::mutex mutex_;
-  SharedBytes whole_;
 };
 
 // Gaps and host entries are expanded with the rest, and no check on an image would see them.
@@ -158,14 +150,15 @@ void refuse_padded_bundle(const BundleTable& table, uint64_t expanded_size) {
 
 // Streams past the entries and keeps only their first bytes, so a listing takes little memory.
 Container open_compressed_bundle(std::string_view bytes) {
-  const auto compressed = std::make_shared<CompressedBundle>(bytes);
-  const uint64_t expanded_size = compressed->expanded_size();
-  const std::unique_ptr<Expander> expander = compressed->open();
+  CompressedBundle compressed(bytes);
+  const uint64_t expanded_size = compressed.expanded_size();
+  const std::unique_ptr<Expander> expander = compressed.open();
   const BundleTable table = read_bundle_table(
       [&](uint64_t, uint64_t size) { return expander->read(size); }, expanded_size);
   refuse_padded_bundle(table, expanded_size);
 
   Container bundle;
+  std::vector<uint64_t> offsets;
   uint64_t position = table.size;
   for (const BundleEntry& entry : table.entries) {
     if (!entry.holds_device_code()) continue;
@@ -175,20 +168,28 @@ Container open_compressed_bundle(std::string_view bytes) {
 
     Member member = describe_bundle_entry(entry);
     member.other_code = intermediate_code_name(head);
+    if (member.other_code.empty() && find_device_format(head) == nullptr &&
+        find_container_format(head) == nullptr) {
+      member.other_code = member.foreign_code;
+    }
     if (member.other_code.empty()) refuse_bomb(entry.size, [&]() -> auto& { return head; });
     // An ID names PTX like the cubin made from it.
     if (!head.starts_with("\177ELF")) member.label.clear();
     member.expanded_size = entry.size;
-    member.expand = [compressed, offset = entry.offset, size = entry.size] {
-      return compressed->expand(offset, size);
-    };
+    offsets.push_back(entry.offset);
     bundle.members.push_back(std::move(member));
   }
-  compressed->find_end(*expander, position);
+  compressed.find_end(*expander, position);
 
-  bundle.size = compressed->size();
-  const std::string_view stream = compressed->stream();
-  for (Member& member : bundle.members) {
+  bundle.size = compressed.size();
+  const std::string_view stream = compressed.stream();
+  const auto shared =
+      compressed.share(offsets.empty() ? 0 : offsets.back() + bundle.members.back().expanded_size);
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    Member& member = bundle.members[i];
+    member.expand = [shared, offset = offsets[i], size = member.expanded_size] {
+      return shared->read(offset, size);
+    };
     const double share = double(member.expanded_size) / double(expanded_size);
     member.bytes = stream.substr(0, static_cast<size_t>(share * double(stream.size())));
   }
@@ -208,6 +209,14 @@ std::string_view target_in_bundle_id(std::string_view id) {
     id.remove_prefix(hyphen + 1);
   }
   return id;
+}
+
+std::string foreign_code_for_bundle_id(std::string_view id) {
+  const size_t hyphen = id.find('-');
+  if (hyphen == std::string_view::npos) return "";
+  // SYCL wraps even NVIDIA and AMD code in formats of its own.
+  if (id.substr(0, hyphen).ends_with("sycl")) return "SYCL code";
+  return foreign_code_for_triple(id.substr(hyphen + 1));
 }
 
 const ContainerFormat kOffloadBundleFormat = {"an offload bundle", kBundleMagic, open_plain_bundle};

@@ -21,7 +21,8 @@ FoundImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
                    .size = entry.size,
                    .stored_size = entry.stored_size,
                    .side_file = std::string(entry.side_file),
-                   .stored_offset = entry.payload.offset};
+                   .stored_offset = entry.payload.offset,
+                   .has_module_name = true};
   for (const auto& [key, value] : entry.attributes) image.attributes.emplace_back(key, value);
 
   const auto payload = [toc, index, folder] { return read_payload(toc, index, folder); };

@@ -1,5 +1,7 @@
 #include "build_tools/formats/scan.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <map>
 #include <new>
@@ -26,6 +28,7 @@ struct ScanPlace {
   uint64_t module = 0;  // The number of the outermost one that holds a module; 0 outside any.
   std::shared_ptr<const void> storage;
   bool for_linker = false;
+  bool in_linked_file = false;
 
   template <typename Action>
   decltype(auto) run(Action&& action) const {
@@ -47,7 +50,7 @@ struct ScanPlace {
   }
 
   ScanPlace inside(std::string_view name) const {
-    return {concat(path, ": ", name), depth + 1, module, storage, for_linker};
+    return {concat(path, ": ", name), depth + 1, module, storage, for_linker, in_linked_file};
   }
 };
 
@@ -82,7 +85,7 @@ class FileScan {
     }
     deliver_loose_images();
     for (const auto& [code, count] : passed_over_) {
-      report_note(concat(printable(top.path), ": passed over ", code, " (", count,
+      report_note(concat(printable(top.path), ": passed over ", printable(code), " (", count,
                          count == 1 ? " entry" : " entries", "), which is not a device image"));
     }
   }
@@ -129,6 +132,7 @@ class FileScan {
     for (const HostRegion& region : place.run([&] { return find_host_regions(bytes); })) {
       ScanPlace inner = place.inside(region.section);
       inner.for_linker = region.section == kRelocatableSection;
+      inner.in_linked_file = load_at<Elf64_Ehdr>(bytes, 0, "its header").e_type != ET_REL;
       switch (region.kind) {
         case HostRegion::Kind::kContainers:
           scan_containers(region.bytes, inner);
@@ -138,9 +142,10 @@ class FileScan {
           break;
         case HostRegion::Kind::kBundleEntry:
           inner.module = bundle = bundle != 0 ? bundle : ++modules_;
-          scan_member(
-              {.bytes = region.bytes, .label = std::string(target_in_bundle_id(region.section))},
-              inner);
+          scan_member({.bytes = region.bytes,
+                       .label = std::string(target_in_bundle_id(region.section)),
+                       .foreign_code = foreign_code_for_bundle_id(region.section)},
+                      inner);
           break;
       }
     }
@@ -202,7 +207,8 @@ class FileScan {
     } else if (find_device_format(content.view) != nullptr) {
       scan_image(content.view, label, place, member.bytes.size());
     } else if (!scan_known(content.view, std::nullopt, place)) {
-      place.run([&] { fail_unrecognised(content.view); });
+      if (member.foreign_code.empty()) place.run([&] { fail_unrecognised(content.view); });
+      pass_over(member.foreign_code);
     }
   }
 
@@ -268,6 +274,7 @@ class FileScan {
     image.read_bytes = [place, read = std::move(image.read_bytes)] { return place.run(read); };
     image.read_info = [place, read = std::move(image.read_info)] { return place.run(read); };
     image.for_linker = place.for_linker;
+    image.in_linked_file = place.in_linked_file;
     visit_(std::move(image));
   }
 
@@ -296,7 +303,18 @@ void scan_bytes(const TargetMap& map, const SharedBytes& bytes, const std::files
 
 void scan_file(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit) {
   const auto mapped = std::make_shared<const MappedFile>(file);
-  scan_bytes(map, {mapped->bytes(), mapped}, file, visit);
+  const std::string_view bytes = mapped->bytes();
+  // Pages that were read count as the process's memory until they are released. Any that are needed
+  // again come back from the page cache.
+  constexpr uint64_t kReleaseInterval = 16 << 20;
+  uint64_t visited = 0;
+  scan_bytes(map, {bytes, mapped}, file, [&](FoundImage image) {
+    visited += image.stored_size;
+    visit(std::move(image));
+    if (visited < kReleaseInterval) return;
+    visited = 0;
+    madvise(const_cast<char*>(bytes.data()), bytes.size(), MADV_DONTNEED);
+  });
 }
 
 }  // namespace devbin

@@ -28,6 +28,8 @@ struct FoundImage {
   /// Only in a pack, where equal images lie at one offset of the pack or of a side file.
   std::optional<uint64_t> stored_offset;
   bool for_linker = false;  ///< Relocatable device code, which the program's own link completes.
+  bool in_linked_file = false;   ///< In an executable or shared library, so that link is over.
+  bool has_module_name = false;  ///< Users load it by `module`: it is from a pack or a directory.
   /// Both expand the image only when called, stay usable after the scan, and may be called from any
   /// thread. They throw kBadInput, naming the file, or kNoMatch where a side file is missing.
   std::function<SharedBytes()> read_bytes;

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "build_tools/formats/names.h"
-#include "build_tools/system/report.h"
+#include "build_tools/formats/summary.h"
 #include "runtime/pack/layout.h"
 #include "targets/error.h"
 
@@ -51,7 +51,7 @@ void check_distinct(const PackImage& first, const PackImage& second) {
        "'; leave one out, or give each a variant, as MODULE@VARIANT=PATH");
 }
 
-/// "(4 at 0, 8 at 8)". The kinds are left out, as not every format states them.
+/// "(4 bytes at 0, 8 bytes at 8)". The kinds are left out, as not every format states them.
 std::string param_layout(const KernelInfo& kernel) {
   std::vector<std::string> params;
   params.reserve(kernel.params.size());
@@ -66,11 +66,13 @@ struct KernelInImage {
   const KernelInfo* kernel;
 };
 
+/// Offsets are not compared: a parameter aligned above 16 bytes, such as a CUtensorMap, lies at an
+/// offset that depends on the SM. Callers pass parameters by position, so that does them no harm.
 void check_same_params(std::span<const KernelInImage> copies) {
   const KernelInImage& first = copies.front();
-  const auto place = [](const Param& param) { return std::pair(param.offset, param.size); };
+  constexpr auto kSize = &Param::size;
   for (const KernelInImage& other : copies) {
-    if (std::ranges::equal(first.kernel->params, other.kernel->params, {}, place, place)) continue;
+    if (std::ranges::equal(first.kernel->params, other.kernel->params, {}, kSize, kSize)) continue;
     fail(Fault::kBadInput, "kernel '", first.kernel->name, "' of module '",
          qualified_module(*first.image), "' has different parameters in two images; rebuild them ",
          "from one source, or pass --allow-different-params\n  ", first.image->target.name, "  ",
@@ -80,7 +82,8 @@ void check_same_params(std::span<const KernelInImage> copies) {
 }
 
 /// `siblings` are the images of one module and variant: a caller may get any of them.
-void compare_kernels(std::span<const PackImage> siblings, bool allow_different_params) {
+void compare_kernels(std::span<const PackImage> siblings, bool allow_different_params,
+                     std::vector<std::string>& notes) {
   std::map<std::string_view, std::vector<KernelInImage>> by_name;
   for (const PackImage& image : siblings) {
     for (const KernelInfo& kernel : image.kernels)
@@ -95,12 +98,12 @@ void compare_kernels(std::span<const PackImage> siblings, bool allow_different_p
         lacking.push_back(image.target.name);
       }
     }
-    if (!lacking.empty()) missing_by_targets[join(lacking, ", ")].push_back(concat("'", name, "'"));
+    if (!lacking.empty()) missing_by_targets[join(lacking, ", ")].emplace_back(name);
   }
   for (const auto& [targets, names] : missing_by_targets) {
-    report_note(concat("module '", qualified_module(siblings.front()),
-                       "': ", names.size() == 1 ? "kernel " : "kernels ", join(names, ", "),
-                       names.size() == 1 ? " is" : " are", " missing from ", targets));
+    notes.push_back(concat("module '", qualified_module(siblings.front()), "': ",
+                           names.size() == 1 ? "kernel " : "kernels ", summarize_names(names),
+                           names.size() == 1 ? " is" : " are", " missing from ", targets));
   }
 }
 
@@ -129,13 +132,17 @@ void check_pack_images(std::span<const PackImage> sorted, bool allow_different_p
     });
     if (i > 0) check_distinct(sorted[i - 1], image);
   }
+  std::vector<std::string> notes;
   for (auto first = sorted.begin(); first != sorted.end();) {
     const auto last = std::find_if(first, sorted.end(), [&](const PackImage& image) {
       return image.module != first->module || image.variant != first->variant;
     });
-    compare_kernels({first, last}, allow_different_params);
+    compare_kernels({first, last}, allow_different_params, notes);
     first = last;
   }
+  report_first_notes(notes,
+                     "groups of kernels are missing from some of their module's images; "
+                     "'devbin inspect' lists each image's kernels");
 }
 
 }  // namespace devbin

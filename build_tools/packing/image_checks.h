@@ -14,7 +14,7 @@ void check_pack_image_count(size_t count);
 void sort_pack_images(std::span<PackImage> images);
 
 /// Throws for a faulty name or attribute, for two images that no caller could tell apart,
-/// and for a kernel whose parameters differ. Notes each kernel that some images lack.
+/// and for a kernel whose parameters differ in count or size. Notes kernels that some images lack.
 void check_pack_images(std::span<const PackImage> sorted, bool allow_different_params);
 
 }  // namespace devbin

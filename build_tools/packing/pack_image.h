@@ -21,6 +21,7 @@ struct PackImage {
   std::string origin;  ///< The file that it came from, for messages.
   /// Called more than once, from any thread, so that few images are in memory at a time.
   std::function<SharedBytes()> read_bytes;
+  std::string origin_side_file;  ///< Where `origin` is a pack that keeps this image in a side file.
 };
 
 enum class Compression { kNone, kFast, kBest };

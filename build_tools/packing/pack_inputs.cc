@@ -5,6 +5,7 @@
 
 #include "build_tools/formats/module_images.h"
 #include "build_tools/formats/names.h"
+#include "build_tools/formats/packable_images.h"
 #include "build_tools/formats/ptx.h"
 #include "build_tools/packing/image_checks.h"
 #include "build_tools/prebuilt/freshness.h"
@@ -90,9 +91,16 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
     return;
   }
 
-  if (scope.module.empty())
-    scope.module = harmless_module_name(fs::canonical(path).filename().string());
+  if (scope.module.empty()) scope.module = module_name_of_folder(path);
   std::vector<FolderImage> images = list_image_folder(map, path).images;
+  is_earlier_output(path / kManifestName, output);
+  for (const FolderImage& image : images) {
+    if (!image.record) continue;
+    is_earlier_output(image.path.parent_path() / kManifestName, output);
+    for (const auto* inputs : {&image.record->sources, &image.record->headers}) {
+      for (const RecordedFile& input : *inputs) is_earlier_output(input.path, output);
+    }
+  }
   std::erase_if(images,
                 [&](const FolderImage& image) { return is_earlier_output(image.path, output); });
   // A module that supports none of the requested targets has a manifest with no images.
@@ -110,8 +118,8 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
 
 PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
   ImageInfo info = read_info_if_present(found);
-  if (!info.unloadable.empty()) {
-    fail(Fault::kBadInput, input.file.path.string(), ": ", info.unloadable);
+  if (!info.rejection().empty()) {
+    fail(Fault::kBadInput, input.file.path.string(), ": ", info.rejection());
   }
   PackImage image{.module = input.scope.module.empty() ? found.module : input.scope.module,
                   .variant = input.scope.variant.empty() ? found.variant : input.scope.variant,
@@ -119,7 +127,8 @@ PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
                   .rule = std::move(info.rule),
                   .attributes = std::move(found.attributes),
                   .origin = input.file.path,
-                  .read_bytes = std::move(found.read_bytes)};
+                  .read_bytes = std::move(found.read_bytes),
+                  .origin_side_file = found.side_file};
   for (ImageKernel& kernel : info.kernels) image.kernels.push_back(std::move(kernel.info));
 
   if (const auto& record = input.file.record) {
@@ -160,6 +169,8 @@ std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile
   if (found.empty()) {
     fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
   }
+  drop_unlinked_copies(found, input.file.path);
+  if (!input.scope.module.empty()) drop_empty_containers(found);
   std::vector<PackImage> images;
   images.reserve(found.size());
   for (FoundImage& image : found) images.push_back(to_pack_image(input, std::move(image)));

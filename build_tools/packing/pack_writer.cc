@@ -1,5 +1,6 @@
 #include "build_tools/packing/pack_writer.h"
 
+#include <set>
 #include <span>
 
 #include "build_tools/packing/compression.h"
@@ -155,6 +156,37 @@ void remove_old_side_files(const fs::path& pack, const PreviousPack& previous,
   }
 }
 
+/// A pack may be rewritten in place, with its side files. No other input may be overwritten.
+void refuse_overwriting_inputs(std::span<const PackImage> images, const fs::path& pack,
+                               std::span<const std::string> side_files) {
+  std::error_code ignored;
+  std::set<fs::path> outputs = {pack};
+  for (const std::string& name : std::set(side_files.begin(), side_files.end())) {
+    if (!name.empty()) outputs.insert(pack.parent_path() / name);
+  }
+  std::erase_if(outputs, [&](const fs::path& output) { return !fs::exists(output, ignored); });
+  if (outputs.empty()) return;
+
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  for (const PackImage& image : images) {
+    if (!seen.emplace(image.origin, image.origin_side_file).second) continue;
+    if (fs::equivalent(image.origin, pack, ignored)) continue;
+    std::vector<fs::path> inputs = {image.origin};
+    if (const fs::path side_file = image.origin_side_file; !side_file.empty()) {
+      const fs::path folder = fs::canonical(image.origin, ignored).parent_path();
+      inputs.insert(inputs.end(), {folder / side_file, folder / side_file.filename()});
+    }
+    for (const fs::path& output : outputs) {
+      for (const fs::path& input : inputs) {
+        if (!fs::equivalent(input, output, ignored)) continue;
+        fail(Fault::kUsage, "the output '", output.string(), "' is also an input",
+             input == image.origin ? "" : concat(", as a side file of '", image.origin, "'"),
+             "; choose another name for the pack");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string side_file_name(const fs::path& pack, const Target& target) {
@@ -174,6 +206,7 @@ void write_pack(std::vector<PackImage> images, const PackOptions& options, const
     toc.add(image, name.empty() ? "" : (fs::path(options.side_file_dir) / name).string());
   }
 
+  refuse_overwriting_inputs(images, path, side_files);
   const PreviousPack previous(path);
   PackFiles files(path, toc.size());
   const std::vector<PayloadRecord> records =

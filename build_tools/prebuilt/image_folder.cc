@@ -4,11 +4,13 @@
 #include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/image_format.h"
 #include "build_tools/formats/names.h"
 #include "build_tools/formats/other_formats.h"
+#include "build_tools/formats/packable_images.h"
 #include "build_tools/system/content_hash.h"
 #include "build_tools/system/report.h"
 #include "runtime/pack/mapped_file.h"
@@ -75,6 +77,18 @@ std::vector<fs::path> visible_entries(const fs::path& folder) {
   return entries;
 }
 
+void apply_image_record(const ImageRecord& record, FoundImage& image) {
+  std::string& excludes = image.rule.excludes;
+  excludes += concat(excludes.empty() || record.excludes.empty() ? "" : " ", record.excludes);
+  image.attributes.insert(image.attributes.end(), record.attributes.begin(),
+                          record.attributes.end());
+  image.read_info = [read = std::move(image.read_info), excludes] {
+    ImageInfo info = read();
+    info.rule.excludes = excludes;
+    return info;
+  };
+}
+
 }  // namespace
 
 ImageFolder list_image_folder(const TargetMap& map, const fs::path& folder) {
@@ -128,15 +142,44 @@ void check_recorded_bytes(const TargetMap& map, const FolderImage& image) {
   });
 }
 
+std::string module_name_of_folder(const fs::path& folder) {
+  return harmless_module_name(fs::canonical(folder).filename().string());
+}
+
+void scan_image_folder(const TargetMap& map, const fs::path& folder, const VisitImage& visit) {
+  const std::string module = module_name_of_folder(folder);
+  std::vector<FoundImage> images;
+  for (const FolderImage& file : list_image_folder(map, folder).images) {
+    check_recorded_bytes(map, file);
+    std::vector<FoundImage> found;
+    scan_file(map, file.path, [&](FoundImage image) { found.push_back(std::move(image)); });
+    drop_unlinked_copies(found, file.path);
+    drop_empty_containers(found);
+    for (FoundImage& image : found) {
+      image.module = module;
+      if (!file.variant.empty()) image.variant = file.variant;
+      image.container = 1;
+      image.stored_offset.reset();  // It is an offset in one of several files.
+      image.has_module_name = true;
+      if (file.record) apply_image_record(*file.record, image);
+      images.push_back(std::move(image));
+    }
+  }
+  std::ranges::stable_sort(images, {}, &FoundImage::variant);
+  for (FoundImage& image : images) visit(std::exchange(image, {}));
+}
+
 std::vector<FoundImage> read_folder_image(const TargetMap& map, const FolderImage& image) {
   check_recorded_bytes(map, image);
   std::vector<FoundImage> images;
   scan_file(map, image.path, [&](FoundImage found) { images.push_back(std::move(found)); });
+  drop_unlinked_copies(images, image.path);
+  drop_empty_containers(images);
   about(image.path.string(), [&] {
     if (images.empty()) fail(Fault::kBadInput, "it holds no GPU image; take it out");
     for (const FoundImage& found : images) {
-      const std::string unloadable = found.read_info().unloadable;
-      if (!unloadable.empty()) fail(Fault::kBadInput, unloadable);
+      const ImageInfo info = found.read_info();
+      if (!info.rejection().empty()) fail(Fault::kBadInput, info.rejection());
     }
   });
   return images;

@@ -33,7 +33,15 @@ ImageFolder list_image_folder(const TargetMap& map, const fs::path& folder);
 /// one that its manifest describes.
 void check_recorded_bytes(const TargetMap& map, const FolderImage& image);
 
-/// The images in the file, after that check, and one that a driver would take each.
+/// The name of the module in this directory, unless the user gives another.
+std::string module_name_of_folder(const fs::path& folder);
+
+/// scan_file() for a directory: its images are one module, with the manifest's exclusions and
+/// attributes, as `devbin pack` would take them.
+void scan_image_folder(const TargetMap& map, const fs::path& folder, const VisitImage& visit);
+
+/// The images in the file that go into a pack. Throws as check_recorded_bytes() does, and for an
+/// image that cannot be packed.
 std::vector<FoundImage> read_folder_image(const TargetMap& map, const FolderImage& image);
 
 }  // namespace devbin

@@ -81,20 +81,17 @@ CoverageCell work_out_cell(const ModuleImages& module, const DeviceModel& device
   const std::vector<size_t> loadable = module.loadable_on(device);
   if (loadable.empty()) return {};
   const Candidate& best = module.candidates[loadable[0]];
-  CoverageCell cell{support(loadable[0]), best.target, best.rule.least_driver};
+  CoverageCell cell{support(loadable[0]), best.target, minimum_driver(best.rule, device)};
   for (const size_t index : loadable) {
     if (support(index) != cell.support) continue;
-    cell.least_driver = std::min(cell.least_driver, module.candidates[index].rule.least_driver);
+    cell.least_driver =
+        std::min(cell.least_driver, minimum_driver(module.candidates[index].rule, device));
   }
   cell.least_driver = std::max(cell.least_driver, first_driver);
   return cell;
 }
 
 }  // namespace
-
-bool CoverageRow::serves_all() const {
-  return std::ranges::none_of(cells, [](const CoverageCell& cell) { return cell.target.empty(); });
-}
 
 Driver CoverageRow::least_driver() const {
   Driver least;
@@ -128,6 +125,56 @@ std::vector<CoverageRow> work_out_coverage(const TargetMap& map,
          "' must be that of just one vendor in the file; ", "write it like cuda-12.4 or rocm-6.3");
   }
   return rows;
+}
+
+std::vector<size_t> missing_modules(std::span<const ModuleImages> modules, const CoverageRow& row) {
+  std::vector<size_t> missing;
+  for (size_t i = 0; i < modules.size(); ++i) {
+    if (row.cells[i].target.empty() && !modules[i].is_optional) missing.push_back(i);
+  }
+  return missing;
+}
+
+KernelCoverage find_kernel_coverage(std::span<const ModuleImages> modules, const CoverageRow& row) {
+  struct Kernel {
+    bool available = false;
+    std::set<std::string_view> targets;
+  };
+  // A library may put each architecture's copy of a kernel in a container of its own, so there the
+  // name alone identifies it. In a pack, the caller names the module too.
+  std::map<std::pair<std::string_view, std::string_view>, Kernel> kernels;
+  for (size_t i = 0; i < modules.size(); ++i) {
+    const ModuleImages& module = modules[i];
+    const std::string_view scope = module.has_module_name ? std::string_view(module.name) : "";
+    // In a linked file, relocatable code is a leftover: only what the device link made of it runs.
+    const bool loads =
+        !row.cells[i].target.empty() && !(module.for_linker && module.in_linked_file);
+    const size_t chosen = loads ? module.loadable_on(row.device).front() : module.details.size();
+    for (size_t image = 0; image < module.details.size(); ++image) {
+      for (const std::string& name : module.details[image].kernels) {
+        Kernel& kernel = kernels[{scope, name}];
+        kernel.available |= image == chosen;
+        kernel.targets.insert(module.candidates[image].target);
+      }
+    }
+  }
+
+  KernelCoverage coverage;
+  std::map<std::set<std::string_view>, std::vector<std::string>> names_by_targets;
+  for (const auto& [key, kernel] : kernels) {
+    const auto& [scope, name] = key;
+    if (kernel.available) {
+      ++coverage.available;
+    } else {
+      names_by_targets[kernel.targets].push_back(concat(scope, scope.empty() ? "" : ": ", name));
+    }
+  }
+  for (auto& [targets, names] : names_by_targets) {
+    coverage.missing.push_back({{targets.begin(), targets.end()}, std::move(names)});
+  }
+  std::ranges::stable_sort(coverage.missing, std::greater(),
+                           [](const MissingKernels& group) { return group.names.size(); });
+  return coverage;
 }
 
 }  // namespace devbin

@@ -1,6 +1,7 @@
 // Which GPUs each module of a file serves, how, and from which driver on.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,13 +18,24 @@ struct CoverageCell {
   bool operator==(const CoverageCell&) const = default;
 };
 
+/// Kernels that a device lacks, and that are built for the same targets.
+struct MissingKernels {
+  std::vector<std::string> targets;
+  std::vector<std::string> names;  ///< Sorted.
+};
+
+struct KernelCoverage {
+  size_t available = 0;
+  std::vector<MissingKernels> missing;  ///< The largest group first.
+};
+
 struct CoverageRow {
   DeviceModel device;
   std::vector<std::string> products;
   bool required = false;
-  std::vector<CoverageCell> cells;  ///< One for each module.
+  std::vector<CoverageCell> cells;        ///< One for each module.
+  std::optional<KernelCoverage> kernels;  ///< Only for the required devices under --partial.
 
-  bool serves_all() const;
   /// The oldest that gives the support of every cell.
   Driver least_driver() const;
 };
@@ -34,5 +46,12 @@ std::vector<CoverageRow> work_out_coverage(const TargetMap& map,
                                            std::span<const ModuleImages> modules,
                                            std::span<const DeviceModel> required,
                                            const Driver& driver);
+
+/// The indices of the modules that the row's device needs and has no image of.
+std::vector<size_t> missing_modules(std::span<const ModuleImages> modules, const CoverageRow& row);
+
+/// Compares the images that the row's device would load with all kernels in `modules`, which must
+/// hold their kernels' names.
+KernelCoverage find_kernel_coverage(std::span<const ModuleImages> modules, const CoverageRow& row);
 
 }  // namespace devbin

@@ -64,6 +64,7 @@ std::string image_json(const FoundImage& image, const ImageInfo* info) {
     json["least_driver"] = text_or_null(info->rule.least_driver.text());
     json["excludes"] = split(info->rule.excludes, " ");
     json["unloadable"] = text_or_null(info->unloadable);
+    json["unsupported"] = text_or_null(info->unsupported);
     OutputJson& kernels = json["kernels"] = OutputJson::array();
     for (const ImageKernel& kernel : info->kernels) kernels.push_back(kernel_json(kernel));
   }
@@ -92,7 +93,7 @@ std::string choices_json(std::span<const ModuleImages> modules, const DeviceMode
     const Candidate& best = module.candidates[loadable[0]];
     json["target"] = best.target;
     json["format"] = module.details[loadable[0]].target.format;
-    json["least_driver"] = text_or_null(best.rule.least_driver.text());
+    json["least_driver"] = text_or_null(minimum_driver(best.rule, device).text());
     json["attributes"] = attributes_json(module.details[loadable[0]].attributes);
   }
   return dump_ascii({{"device", device.text()}, {"modules", list}});
@@ -114,6 +115,12 @@ std::string coverage_json(std::span<const ModuleImages> modules,
                        {"required", row.required},
                        {"least_driver", text_or_null(row.least_driver().text())},
                        {"modules", std::move(cells)}});
+    if (!row.kernels) continue;
+    devices.back()["available_kernels"] = row.kernels->available;
+    OutputJson& missing = devices.back()["missing_kernels"] = OutputJson::array();
+    for (const MissingKernels& group : row.kernels->missing) {
+      missing.push_back({{"targets", group.targets}, {"names", group.names}});
+    }
   }
   return dump_ascii({{"devices", std::move(devices)}});
 }

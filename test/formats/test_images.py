@@ -49,7 +49,7 @@ def test_code_objects_agree_with_llvm_readobj(read, tmp_path, target):
     assert resources_of(image)["hungry"][1] == 256
 
 
-@pytest.mark.parametrize(("version", "driver"), [(4, None), (5, None), (6, "rocm-6.2")])
+@pytest.mark.parametrize(("version", "driver"), [(4, None), (5, "rocm-5.3"), (6, "rocm-6.2")])
 def test_the_code_object_version_sets_the_least_driver(read, version, driver):
     image = read(hsaco("gfx90a:xnack-", f"-mcode-object-version={version}"))
     assert (image["target"], image["least_driver"]) == ("gfx90a:xnack-", driver)

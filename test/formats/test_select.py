@@ -143,7 +143,7 @@ def test_coverage_tells_native_from_jit_from_none(library):
     assert table["sm_90"] == ("native", "native", "cuda-13.0")
     assert table["sm_100"] == ("jit", "native", "cuda-13.0")
     assert table["gfx1152"] == ("native", "none", "rocm-6.4")
-    assert table["gfx90a:xnack-"] == ("native", "none", None)
+    assert table["gfx90a:xnack-"] == ("native", "none", "rocm-5.3")
     assert not any(device.startswith("Ascend") for device in table)
 
 
