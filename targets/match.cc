@@ -253,7 +253,7 @@ std::string explain_no_match(std::string_view module, std::span<const Candidate>
   bool excluded = false;
   bool refused = false;
   bool too_new = false;
-  bool needs_exact = !device.loads_generics;
+  bool needs_exact = !device.loads_generics || is_misreported_generic(device);
   size_t width = 0;
   for (const Candidate& candidate : candidates) width = std::max(width, candidate.target.size());
 

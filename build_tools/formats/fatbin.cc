@@ -1,5 +1,6 @@
 // NVIDIA's fat binary. NVIDIA does not document it; this layout is what fatbinary writes.
 #include <algorithm>
+#include <array>
 
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/expander.h"
@@ -29,11 +30,13 @@ struct FatbinEntry {
   uint32_t header_size;  // In a concatenated entry's table: the offset in the decompressed data.
   uint64_t padded_size;
   uint32_t compressed_size;
-  uint32_t unread_1[2];
+  uint32_t options_locator;  // Where the u32 offset and u32 size of the options are; 0 for none.
+  uint32_t unread_1;
   uint32_t sm;
-  uint32_t unread_2[2];
+  uint32_t name_offset;
+  uint32_t name_size;
   uint64_t flags;
-  uint64_t unread_3;
+  uint64_t unread_2;
   uint64_t expanded_size;
 
   bool is_compressed() const { return (flags & (kLz4 | kZstd)) != 0; }
@@ -75,21 +78,33 @@ Member describe_fatbin_entry(const FatbinEntry& entry, std::string_view payload)
   return member;
 }
 
+// In a concatenated entry's table, a header does not state its size. It ends after its name and its
+// options, which are padded with zeros.
+uint64_t size_of_part_header(std::string_view bytes, const FatbinEntry& part) {
+  uint64_t size = std::max<uint64_t>(sizeof part, uint64_t{part.name_offset} + part.name_size);
+  if (part.options_locator != 0) {
+    const auto [offset, length] =
+        load_at<std::array<uint32_t, 2>>(bytes, part.options_locator, "a fatbin entry's options");
+    size = std::max({size, uint64_t{part.options_locator} + 8, uint64_t{offset} + length});
+  }
+  return std::min(bytes.find_first_not_of('\0', size), bytes.size());
+}
+
 // The rest of a concatenated entry's header is a u32 count, a u32 size of the table, and an entry
 // header for each image, in the order of their data.
 std::vector<FatbinEntry> read_concatenated_table(std::string_view header, uint64_t data_size) {
   constexpr std::string_view kWhat = "a concatenated fatbin entry's table";
-  const auto count = load_at<uint32_t>(header, sizeof(FatbinEntry), kWhat);
-  const std::string_view table =
-      slice(header, sizeof(FatbinEntry) + 8, uint64_t{count} * sizeof(FatbinEntry), kWhat);
+  const auto count = load_at<std::array<uint32_t, 2>>(header, sizeof(FatbinEntry), kWhat)[0];
+  std::string_view table = header.substr(sizeof(FatbinEntry) + 8);
   std::vector<FatbinEntry> parts;
-  for (uint64_t offset = 0, end = 0; offset < table.size(); offset += sizeof(FatbinEntry)) {
-    const FatbinEntry& part = parts.emplace_back(load_at<FatbinEntry>(table, offset, kWhat));
+  for (uint64_t end = 0; parts.size() < count;) {
+    const FatbinEntry& part = parts.emplace_back(load_at<FatbinEntry>(table, 0, kWhat));
     if (part.header_size < end || part.header_size > data_size ||
         part.padded_size > data_size - part.header_size || part.is_compressed()) {
       fail_damaged("image ", parts.size(), " of a concatenated fatbin entry does not fit its data");
     }
     end = part.header_size + part.padded_size;
+    table.remove_prefix(size_of_part_header(table, part));
   }
   return parts;
 }
@@ -113,23 +128,17 @@ ReadRange open_concatenated_data(const FatbinEntry& entry, std::string_view stor
 // `fatbinary --concat` compresses several images as one stream.
 std::vector<Member> describe_concatenated_entry(const FatbinEntry& entry, std::string_view header,
                                                 std::string_view payload) {
-  const uint64_t size = entry.is_compressed() ? entry.expanded_size : payload.size();
+  if (!entry.is_compressed()) fail_damaged("a concatenated fatbin entry is not compressed");
+  const uint64_t size = entry.expanded_size;
   const std::vector<FatbinEntry> parts = read_concatenated_table(header, size);
   if (parts.empty()) return {};
-  std::string_view stored;
-  ReadRange read;
-  if (entry.is_compressed()) {
-    stored = slice(payload, 0, entry.compressed_size, "a fatbin entry's compressed data");
-    read =
-        open_concatenated_data(entry, stored, parts.back().header_size + parts.back().padded_size);
-  }
+  const std::string_view stored =
+      slice(payload, 0, entry.compressed_size, "a fatbin entry's compressed data");
+  const ReadRange read =
+      open_concatenated_data(entry, stored, parts.back().header_size + parts.back().padded_size);
   std::vector<Member> members;
   for (const FatbinEntry& part : parts) {
     Member& member = members.emplace_back(describe_fatbin_entry(part, {}));
-    if (!read) {
-      member.bytes = payload.substr(part.header_size, part.padded_size);
-      continue;
-    }
     const double share = double(part.padded_size) / double(std::max<uint64_t>(size, 1));
     member.bytes = stored.substr(0, static_cast<size_t>(share * double(stored.size())));
     member.expanded_size = part.padded_size;

@@ -78,8 +78,8 @@ void raise_driver_for_code_object(Rule& rule, uint32_t version) {
   const Version first = version == 5 ? Version{5, 3} : Version{6, 2};
   if (rule.least_driver.version >= first) return;
   rule.least_driver = {"rocm", first};
-  rule.driver_reason =
-      concat("code object v", version, "; older runtimes stop at v", version == 5 ? 4 : 5);
+  rule.driver_reason = concat("code object v", version, "; older runtimes ",
+                              version == 5 ? "need --code-object-version 4" : "stop at v5");
 }
 
 // Hand-written metadata may list padding after the last byte that the kernel reads. Callers pass

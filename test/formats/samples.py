@@ -112,6 +112,41 @@ def offload_binary(images):
     return output_of(llvm("llvm-offload-binary"), *flags, "-o", "out", **files)
 
 
+def offload_binary_v2(entries):
+    """Laid out as LLVM's OffloadBinary.h describes; LLVM 22's tools write only version 1.
+
+    Each entry is a dictionary of strings and an image, or None for an entry of metadata alone.
+    """
+    start = 32 + 40 * len(entries)
+    table, rest = b"", b""
+    for strings, image in entries:
+        rows = b""
+        for key, value in strings.items():
+            at = start + len(rest)
+            rows += struct.pack("<QQQ", at, at + len(key) + 1, len(value))
+            rest += f"{key}\0{value}".encode()
+        rest += bytes(-len(rest) % 8)
+        at = start + len(rest)
+        content = image or b""
+        flags = int(image is None)
+        table += struct.pack(
+            "<HHIQQQQ", 1, 1, flags, at, len(strings), at + len(rows), len(content)
+        )
+        rest += rows + content + bytes(-len(content) % 8)
+    header = struct.pack("<IQQQ", 2, start + len(rest), 32, len(entries))
+    return b"\x10\xff\x10\xad" + header + table + rest
+
+
+def concatenated_fatbin(images, *flags):
+    """`images` maps targets to bytes. Only CUDA 13.5's fatbinary has --concat."""
+    fatbinary = next(package("cuda13.5").glob("lib/*/site-packages/nvidia/cu13/bin/fatbinary"))
+    inputs = []
+    for target in images:
+        kind, sm = target.split("_")
+        inputs.append(f"--image3=kind={'elf' if kind == 'sm' else 'ptx'},sm={sm},file={target}")
+    return output_of(fatbinary, "--64", "--create=out", "--concat", *flags, *inputs, **images)
+
+
 def host_object(section, content):
     source = f'.section "{section}", "a"\n.balign 8\n.incbin "content"\n'
     source += '.section .note.GNU-stack, ""\n'

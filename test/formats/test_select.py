@@ -212,3 +212,50 @@ def test_require_takes_families_and_asks_every_module(library):
     assert "'fft'" in devbin("coverage", library, "--require", "gfx110X-all", status=1).stderr
     devbin("coverage", library, "--require", "sm90", status=2)
     devbin("coverage", library, "--require", "", status=2)
+
+
+def test_code_object_v5_is_not_chosen_for_rocm_5_2(tmp_path):
+    v4, v5 = hsaco("gfx90a", "-mcode-object-version=4"), hsaco("gfx90a")
+    message = no_match(save(tmp_path, "k", v5), "gfx90a", "--driver", "rocm-5.2")
+    assert "needs driver rocm-5.3 or newer" in message
+    assert select(save(tmp_path, "k", v4), "gfx90a", "--driver", "rocm-5.2") == "gfx90a"
+
+
+def test_orin_gets_a_desktop_cubin_from_cuda_13_2(tmp_path):
+    path = save(tmp_path, "k", fatbin({"sm_80": cubin("sm_80")}, "size"))
+    assert select(path, "8.7") == select(path, "8.7", "--driver", "13.2") == "sm_80"
+    assert "needs driver cuda-13.2" in no_match(path, "8.7", "--driver", "13.0")
+    assert coverage(path)["sm_87"] == ("native", "cuda-13.2")
+    devbin("pack", path, "--excludes", "sm_87", "-o", tmp_path / "k.dbpack")
+    assert "excludes" in no_match(tmp_path / "k.dbpack", "8.7")
+
+
+def test_the_hint_names_the_compiler_that_a_gpu_needs(tmp_path):
+    pack = make_pack(tmp_path, {"k": [hsaco("gfx11-generic"), hsaco("gfx9-4-generic")]})
+    assert "needs clang 20 or older; no generic target includes it" in no_match(pack, "gfx940")
+    assert "needs clang 23 or newer" in no_match(pack, "gfx1170")
+
+
+def test_an_hsa_isa_name_is_a_device(library):
+    name = "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-"
+    assert select(library, name, "--module", "blas") == "gfx90a:xnack-"
+    devbin("coverage", library, "--require", name, "--module", "blas")
+
+
+def test_a_directory_reads_as_the_pack_that_is_made_from_it(tmp_path):
+    modules = {"k": [cubin("sm_80"), ptx()], "k@tuned": [cubin("sm_90a")]}
+    pack = make_pack(tmp_path, modules, "--excludes", "sm_86", "--attribute", "tile=64")
+    files = samples.extract(pack, tmp_path / "out")
+    directory = tmp_path / "out/k"
+
+    def described(path):
+        return [image | {"stored_size": None} for image in inspect(path)]
+
+    assert described(directory) == described(pack)
+    assert coverage(directory) == coverage(pack)
+    assert select(directory, "9.0") == "k: compute_75\nk@tuned: sm_90a"
+    assert "excludes" in no_match(directory, "8.6", "--module", "k")
+    assert samples.extract(directory, tmp_path / "again") == files
+
+    (directory / "nvptx64-nvidia-cuda--sm_80.cubin").unlink()
+    assert "missing, though the manifest lists it" in devbin("inspect", directory, status=4).stderr

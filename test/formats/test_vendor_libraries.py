@@ -50,6 +50,31 @@ def test_nvidias_libraries_give_the_cubins_that_cuobjdump_does(tmp_path, name):
     shutil.rmtree(tmp_path)
 
 
+def test_libtorch_packs_as_it_is(tmp_path):
+    library = next(package("torch").glob("lib/*/site-packages/torch/lib/libtorch_cuda.so"))
+    pack = tmp_path / "torch.dbpack"
+    try:
+        notes = devbin("pack", library, "-o", pack, "--compress", "none").stderr
+        packed = inspect(pack, "--list")
+    finally:
+        pack.unlink(missing_ok=True)
+    assert len(notes) < 4000
+    theirs = re.findall(r"ELF file +\d+: \S+\.(sm_\w+)\.cubin", cuobjdump("-lelf", library))
+    assert theirs
+    assert Counter(each["target"] for each in packed if each["format"] == "cubin") == Counter(
+        theirs
+    )
+
+
+def test_cublaslt_partly_covers_hopper():
+    result = devbin("coverage", cuda_library("libcublasLt.so"), "--require", "9.0", "--partial")
+    answer = result.stdout[result.stdout.index("sm_90 (9.0): yes") :]
+    assert "built for sm_100f" in answer and "built for sm_90" not in answer
+    assert len(answer.splitlines()) <= 20
+    assert max(map(len, result.stdout.splitlines())) <= 100
+    assert len(result.stderr) < 1000
+
+
 def test_rocsparse_gives_the_code_objects_that_llvm_does(tmp_path):
     library = next(package("rocsparse").glob("usr/lib/*/librocsparse.so.0"))
     ours = devbin("extract", library, "-o", tmp_path / "ours").stdout.splitlines()

@@ -30,6 +30,13 @@ def packed(*inputs):
     return "k.dbpack"
 
 
+def test_the_runtime_takes_an_hsa_isa_name_as_the_device(images):
+    app = link_with_runtime(Path("app").resolve(), PRINT_IMAGE, *embed(packed("k")))
+    name = "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack+"
+    chosen = subprocess.run([app, "k", name], capture_output=True, check=True).stdout
+    assert chosen == images["gfx90a:xnack+"].read_bytes()
+
+
 @pytest.mark.parametrize("method", ["assembly", "array"])
 def test_a_stripped_program_holds_the_pack_for_itself_and_for_the_tool(images, method):
     sources = embed(packed("k", "--attribute", "tile=64"), "--method", method)
