@@ -122,7 +122,15 @@ ReadRange open_concatenated_data(const FatbinEntry& entry, std::string_view stor
   }
   const auto stream =
       std::make_shared<SharedStream>(Expander::zstd, stored, entry.expanded_size, images_end);
-  return [stream](uint64_t offset, uint64_t size) { return stream->read(offset, size); };
+  return [stream, stored, total = entry.expanded_size](uint64_t offset, uint64_t size) {
+    refuse_bomb(size, [&] {
+      refuse_extreme_ratio(stored.size(), total);
+      const std::unique_ptr<Expander> expander = Expander::zstd(stored);
+      expander->skip(offset);
+      return expander->read(kMemberHeadSize);
+    });
+    return stream->read(offset, size);
+  };
 }
 
 // `fatbinary --concat` compresses several images as one stream.
