@@ -19,6 +19,13 @@ const AmdgpuProcessor& amdgpu_row(const TargetMap& map, const ImageJob& job) {
   return *map.vendor<AmdgpuVendor>().find(job.target.processor);
 }
 
+/// v5 loads on more ROCm releases than v6; HIP 5.2 and older need v4, on request. From gfx1250 on,
+/// the code relies on the metadata's .cluster_dims, which only v6 has.
+uint32_t default_code_object_version(const AmdgpuProcessor& row) {
+  const bool has_clusters = row.name >= "gfx1250" && row.name < "gfx2";
+  return row.is_generic() || has_clusters ? kFirstVersionWithGenerics : 5;
+}
+
 ClangSearch find_amdgpu_clang(Toolchains& toolchains, const Target& target,
                               const std::string& tool = "ld.lld") {
   return find_clang(toolchains, target.triple, target.processor, {tool});
@@ -31,10 +38,8 @@ class AmdgpuBuild {
         job_(build.job()),
         row_(amdgpu_row(build.toolchains().map(), job_)),
         clang_(*find_amdgpu_clang(build.toolchains(), job_.target).found),
-        // v5 loads on more ROCm releases than v6. HIP 5.2 and older need v4, on request.
         version_(job_.settings.code_object_version != 0 ? job_.settings.code_object_version
-                 : row_.is_generic()                    ? kFirstVersionWithGenerics
-                                                        : 5),
+                                                        : default_code_object_version(row_)),
         wave_size_(job_.settings.wave_size != 0 ? job_.settings.wave_size : row_.wave_sizes[0]),
         steps_(build, clang_,
                code_flags({"--target=" + job_.target.triple, "-mcpu=" + job_.target.name}),
@@ -42,18 +47,16 @@ class AmdgpuBuild {
 
   std::string run() {
     const std::vector<fs::path> objects = files_of({SourceKind::kAssembly});
-    std::vector<fs::path> bitcodes =
-        files_of({SourceKind::kC, SourceKind::kHip, SourceKind::kLlvmIr});
     if (build_.emit() != "bin" && !objects.empty()) {
       fail(Fault::kUsage, "--emit ", build_.emit(), " cannot take a source in assembly");
     }
     compile_sources();
-    const std::vector<fs::path> libraries = device_libraries(bitcodes);
-    if (build_.emit() == "llvm") return steps_.join_to_text(bitcodes, libraries);
-    if (!libraries.empty()) {
-      steps_.join(bitcodes, libraries, {"-flto", "-c"}, build_.file("joined.o"));
-      bitcodes = {build_.file("joined.o")};
-    }
+    // HIP 5 calls __atomic_work_item_fence, from hip.bc.
+    const std::vector<fs::path> bitcodes = steps_.prepare_to_join(
+        sources_of_kind(job_, {SourceKind::kC, SourceKind::kHip, SourceKind::kLlvmIr}),
+        {.prefixes = {"__ocml_", "__ockl_", "__oclc_", "__atomic_work_item_fence"},
+         .find = [this] { return device_libraries(); }});
+    if (build_.emit() == "llvm") return steps_.join_to_text(bitcodes);
     return link(bitcodes, objects);
   }
 
@@ -82,12 +85,20 @@ class AmdgpuBuild {
     for (const size_t i : sources_of_kind(job_, {SourceKind::kAssembly})) {
       steps.push_back(steps_.compile(i, steps_.target_flags()));
     }
-    build_.run(steps);
+    try {
+      build_.run(steps);
+    } catch (const Failure& failure) {
+      const std::string_view message = failure.what();
+      const bool includes_them = message.find("fatal error: 'hip/hip_runtime") != message.npos;
+      if (!includes_them && !(lacks_hip_headers_ && message.find("-x hip") != message.npos)) throw;
+      fail(includes_them ? Fault::kNoToolchain : failure.fault(), message,
+           "\nHIP's headers were not found; ", kHowToGetHipHeaders);
+    }
   }
 
   Step compile_hip(size_t source) {
     CommandLine flags = code_flags({"-x", "hip", "--offload-arch=" + job_.target.name,
-                                    "--cuda-device-only", "--no-gpu-bundle-output", "-emit-llvm",
+                                    "--cuda-device-only", "--no-gpu-bundle-output",
                                     concat("-cuid=", source)});  // By default, a hash of the path.
     if (job_.relocatable) flags.emplace_back("-fgpu-rdc");
     if (const auto root = find_hip_root(build_.toolchains().options(), clang_)) {
@@ -95,14 +106,14 @@ class AmdgpuBuild {
       flags.push_back("--rocm-path=" + root->path.string());
     } else {
       flags.emplace_back("-nogpuinc");
+      lacks_hip_headers_ = true;
     }
     // HIP's headers before 7 need this macro, which LLVM 22 has dropped.
     if (clang_.major >= 22) flags.push_back(concat("-D__AMDGCN_WAVEFRONT_SIZE=", wave_size_));
-    return steps_.compile(source, flags);
+    return steps_.compile_hip(source, flags);
   }
 
-  std::vector<fs::path> device_libraries(const std::vector<fs::path>& bitcodes) const {
-    if (!steps_.refer_to(bitcodes, "__ocml_") && !steps_.refer_to(bitcodes, "__ockl_")) return {};
+  std::vector<fs::path> device_libraries() const {
     const std::string isa = isa_library(row_.name);
     const auto folder = find_device_libs(build_.toolchains().options(), clang_, isa);
     if (!folder) {
@@ -111,7 +122,7 @@ class AmdgpuBuild {
     }
     std::vector<fs::path> libraries;
     for (const std::string& name : std::initializer_list<std::string>{
-             "ocml.bc", "ockl.bc", "oclc_daz_opt_off.bc", "oclc_unsafe_math_off.bc",
+             "hip.bc", "ocml.bc", "ockl.bc", "oclc_daz_opt_off.bc", "oclc_unsafe_math_off.bc",
              "oclc_finite_only_off.bc", "oclc_correctly_rounded_sqrt_on.bc",
              wave_size_ == 64 ? "oclc_wavefrontsize64_on.bc" : "oclc_wavefrontsize64_off.bc", isa,
              concat("oclc_abi_version_", version_, "00.bc")}) {
@@ -171,6 +182,7 @@ class AmdgpuBuild {
   const uint32_t version_;
   const uint32_t wave_size_;
   const ClangSteps steps_;
+  bool lacks_hip_headers_ = false;
 };
 
 class AmdgpuCompiler final : public Compiler {

@@ -147,6 +147,7 @@ class PendingImage {
     ImageBuild build(toolchains_, job_, options_.emit, steps_, &runner);
     bytes_ = compiler_for(job_).build(build);
     if (options_.emit == "bin") check_image();
+    if (options_.emit == "bin") check_with_vendor_tools(build, *bytes_);
     const BuildTrace& trace = build.trace();
     result_ = {.hash = content_hash(*bytes_),
                .dependencies = {trace.project_files.begin(), trace.project_files.end()},

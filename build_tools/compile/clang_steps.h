@@ -2,10 +2,20 @@
 // of bitcode. clang does both, so that no other tool of LLVM's is needed.
 #pragma once
 
+#include <functional>
+
 #include "build_tools/compile/image_build.h"
+#include "build_tools/compile/ir_link.h"
 #include "build_tools/toolchain/clang.h"
 
 namespace devbin {
+
+/// A vendor's bitcode libraries, which are searched for only if a source uses them.
+struct DeviceLibraries {
+  std::vector<std::string_view> prefixes;  ///< Of their symbols.
+  std::function<std::vector<fs::path>()> find;
+  CommandLine flags;  ///< For the step that links them.
+};
 
 class ClangSteps {
  public:
@@ -14,25 +24,31 @@ class ClangSteps {
 
   const CommandLine& target_flags() const { return target_flags_; }
 
-  /// Compiles a source to `build.file_for(source, ".o")`, with these flags before the user's.
-  Step compile(size_t source, const CommandLine& flags) const;
+  /// Compiles a source to `build.file_for(source, extension)`, with these flags before the user's.
+  Step compile(size_t source, const CommandLine& flags, const std::string& extension = ".o") const;
   /// The same for C or LLVM IR, to bitcode.
-  Step compile_to_bitcode(size_t source) const;
+  Step compile_to_bitcode(size_t source, const CommandLine& extra_flags = {}) const;
+  /// The same for HIP, to unoptimized IR as text.
+  Step compile_hip(size_t source, CommandLine flags) const;
 
-  /// Joins bitcode files and what they use of `libraries`, optimises, and writes `output` in the
-  /// form that `output_flags` choose.
-  void join(const std::vector<fs::path>& bitcodes, const std::vector<fs::path>& libraries,
-            const CommandLine& output_flags, const fs::path& output) const;
+  /// Turns the results of those steps into bitcode files that can be joined without changing each
+  /// other's kernels. Each gets its own copy of what it uses from the libraries.
+  std::vector<fs::path> prepare_to_join(const std::vector<size_t>& sources,
+                                        const DeviceLibraries& libraries) const;
 
-  /// The same, to IR as text that names no file of this machine.
-  std::string join_to_text(const std::vector<fs::path>& bitcodes,
-                           const std::vector<fs::path>& libraries) const;
+  /// Joins bitcode files, optimises, and writes `output` in the form that `output_flags` choose.
+  CommandLine join_command(const std::vector<fs::path>& bitcodes, const CommandLine& output_flags,
+                           const fs::path& output) const;
 
-  /// Whether any of the files names a symbol that begins with `prefix`.
-  bool refer_to(const std::vector<fs::path>& bitcodes, std::string_view prefix) const;
+  /// Joins them to IR as text that names no file of this machine.
+  std::string join_to_text(const std::vector<fs::path>& bitcodes) const;
 
  private:
   CommandLine driver() const;
+  bool is_hip(size_t source) const;
+  bool is_relocatable() const;
+  std::vector<IrFile> read_as_text(const std::vector<size_t>& sources) const;
+  CommandLine library_flags(const DeviceLibraries& libraries) const;
 
   ImageBuild& build_;
   const Clang& clang_;

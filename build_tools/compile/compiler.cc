@@ -12,4 +12,8 @@ const Compiler& compiler_for(const ImageJob& job) {
   return is_produced ? producer_compiler() : *own->second;
 }
 
+void check_with_vendor_tools(ImageBuild& build, const std::string& image) {
+  compiler_for({.target = build.job().target}).check_image(build, image);
+}
+
 }  // namespace devbin

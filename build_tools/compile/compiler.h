@@ -37,6 +37,9 @@ class Compiler {
   /// Runs the steps, and returns the image, or the text that `build.emit()` asks for.
   virtual std::string build(ImageBuild& build) const = 0;
 
+  /// Throws kFailed if the vendor's tools reject a finished image, whoever compiled it.
+  virtual void check_image(ImageBuild& /*build*/, const std::string& /*image*/) const {}
+
   /// Of what `--emit isa` writes; empty where it has no such form, nor one in LLVM IR.
   virtual std::string isa_extension() const { return ""; }
 
@@ -50,6 +53,9 @@ class Compiler {
 };
 
 const Compiler& compiler_for(const ImageJob& job);
+
+/// Calls check_image() on the compiler of the target's vendor, even if a producer made the image.
+void check_with_vendor_tools(ImageBuild& build, const std::string& image);
 
 const Compiler& amdgpu_compiler();
 const Compiler& nvidia_compiler();

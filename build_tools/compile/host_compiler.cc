@@ -18,6 +18,8 @@ CommandLine host_compile_command(ImageBuild& build, const HostCc& cc, const Comm
   // _DEFAULT_SOURCE keeps clock_gettime and M_PI declared under -std=c11.
   append(command, {"-O2", "-fPIC", "-fvisibility=hidden", "-fno-math-errno", "-D_DEFAULT_SOURCE",
                    "-Werror=implicit-function-declaration"});
+  // Without probes, a large frame can jump over the guard page into another thread's stack.
+  command.emplace_back("-fstack-clash-protection");
   append(command, preprocessor_flags(build, DEVBIN_HOST_LANES));
   append(command, build.job().settings.compile_options);
   append(command, words);

@@ -2,18 +2,18 @@
 // through clang where there is one, as its PTX has the least ISA version and so the widest reach.
 #include <algorithm>
 
-#include "build_tools/compile/clang_steps.h"
 #include "build_tools/compile/compiler.h"
 #include "build_tools/compile/idle_settings.h"
 #include "build_tools/compile/nvcc_step.h"
+#include "build_tools/compile/ptx_assembler.h"
+#include "build_tools/compile/ptx_from_clang.h"
 #include "build_tools/compile/ptx_link.h"
 #include "build_tools/compile/source_kind.h"
+#include "build_tools/formats/ptx.h"
 #include "build_tools/system/report.h"
 
 namespace devbin {
 namespace {
-
-constexpr Version kFirstIsaWithLaneSync = {6, 0};
 
 /// The tools for one job.
 struct NvidiaTools {
@@ -30,17 +30,18 @@ struct NvidiaTools {
         toolkit(find_cuda(toolchains, &job.target)),
         by_clang(sources_of_kind(job, {SourceKind::kC, SourceKind::kLlvmIr})),
         by_nvcc(sources_of_kind(job, {SourceKind::kCuda})) {
-    if (!by_clang.empty()) clang = find_clang(toolchains, job.target.triple, clang_processor());
-    if (!clang.found && toolkit && find_cuda_tool(toolchains, *toolkit, "nvcc")) {
+    if (by_clang.empty()) return;
+    clang = find_clang(toolchains, job.target.triple, sm);
+    const bool has_nvcc = toolkit && find_cuda_tool(toolchains, *toolkit, "nvcc");
+    const bool has_ir = !sources_of_kind(job, {SourceKind::kLlvmIr}).empty();
+    if (!clang.found && name.suffix == "f" && (has_ir || !has_nvcc)) {
+      // Code for the plain SM runs on the whole family too.
+      clang = find_clang(toolchains, job.target.triple, NvidiaName{.number = name.number}.text());
+    }
+    if (!clang.found && has_nvcc) {
       by_clang = sources_of_kind(job, {SourceKind::kLlvmIr});
       by_nvcc = sources_of_kind(job, {SourceKind::kC, SourceKind::kCuda});
     }
-  }
-
-  /// clang refuses the `f` forms. Each takes all that the plain one does, so only the label
-  /// differs.
-  std::string clang_processor() const {
-    return name.suffix == "f" ? NvidiaName{.number = name.number}.text() : sm;
   }
 };
 
@@ -71,7 +72,9 @@ class NvidiaBuild {
     if (tools_.by_clang.empty()) {
       build_.run(steps);
     } else {
-      files.push_back({quoted(tools_.by_clang), run_with_clang(steps)});
+      files.push_back(
+          {quoted(tools_.by_clang), ptx_from_clang(build_, *tools_.clang.found, tools_.toolkit,
+                                                   tools_.by_clang, least_isa_, steps)});
       if (build_.emit() == "llvm") return files.front().text;
     }
     for (const size_t i : tools_.by_nvcc) {
@@ -82,11 +85,10 @@ class NvidiaBuild {
           {quoted({i}), build_.is_rehearsal() ? "" : read_text_file(job_.settings.sources[i])});
     }
 
-    if (tools_.name.ptx || build_.emit() == "isa") return join_ptx(files);
-    if (job_.relocatable) return link_separately(files);
-    build_.run(
-        ptxas(build_.write(build_.file("image.ptx"), join_ptx(files)), build_.file("image")));
-    return build_.read(build_.file("image"));
+    const bool is_cubin = !tools_.name.ptx && build_.emit() != "isa";
+    if (is_cubin && job_.relocatable) return link_separately(files);
+    const std::string ptx = join_ptx(files);
+    return is_cubin ? PtxAssembler(build_, *tools_.toolkit).assemble(ptx) : ptx;
   }
 
  private:
@@ -97,41 +99,12 @@ class NvidiaBuild {
     return join(names, " or ");
   }
 
-  /// Runs `steps` beside clang's own, and returns the PTX of clang's sources, or their IR.
-  std::string run_with_clang(std::vector<Step> steps) {
-    // Left to itself, clang takes the ISA version of whatever toolkit it finds.
-    const Version isa = std::max(least_isa_, kFirstIsaWithLaneSync);
-    const ClangSteps clang(
-        build_, *tools_.clang.found,
-        {"--target=" + job_.target.triple, "-march=" + tools_.clang_processor(),
-         concat("--cuda-feature=+ptx", isa.major, isa.minor), "--cuda-path=/dev/null"},
-        32);
-    std::vector<fs::path> bitcodes;
-    for (const size_t i : tools_.by_clang) {
-      steps.push_back(clang.compile_to_bitcode(i));
-      bitcodes.push_back(build_.file_for(i, ".o"));
-    }
-    build_.run(steps);
-    std::vector<fs::path> libraries;
-    if (clang.refer_to(bitcodes, "__nv_")) libraries = {libdevice()};
-    if (build_.emit() == "llvm") return clang.join_to_text(bitcodes, libraries);
-    clang.join(bitcodes, libraries, {"-S"}, build_.file("clang.ptx"));
-    return build_.read(build_.file("clang.ptx"));
-  }
-
-  fs::path libdevice() const {
-    if (const auto library = tools_.toolkit ? find_libdevice(*tools_.toolkit) : std::nullopt) {
-      return *library;
-    }
-    fail(Fault::kNoToolchain, job_title(job_), ": the sources use math functions, and ",
-         "libdevice.10.bc was not found; ", kHowToGetCuda);
-  }
-
   /// The head that serves all the files. Hand-written PTX keeps its own older target in a cubin,
   /// for later targets refuse some old instructions.
   PtxHead common_head(const std::vector<PtxFile>& files) const {
     const bool is_all_given = tools_.by_clang.empty() && tools_.by_nvcc.empty();
     PtxHead head{least_isa_, tools_.name};
+    PtxHead newest;
     for (const PtxFile& file : files) {
       const PtxHead own = read_ptx_head(file);
       const NvidiaName as_ptx{true, own.target.number, own.target.suffix};
@@ -142,11 +115,11 @@ class NvidiaBuild {
         fail(Fault::kFailed, file.name, " is written for ", own.target.text(), ", and cannot ",
              "serve ", job_.target.name, "; give it only for the targets that it fits");
       }
-      if (is_all_given && files.size() == 1 && !tools_.name.ptx && tools_.name.suffix.empty()) {
-        return own;
-      }
       head.isa = std::max(head.isa, own.isa);
+      newest.isa = std::max(newest.isa, own.isa);
+      if (own.target.number >= newest.target.number) newest.target = own.target;
     }
+    if (is_all_given && !tools_.name.ptx && tools_.name.suffix.empty()) return newest;
     return head;
   }
 
@@ -154,37 +127,49 @@ class NvidiaBuild {
     if (build_.is_rehearsal()) return "";
     const PtxHead head = common_head(files);
     if (files.size() == 1 && tools_.by_clang.empty()) return with_ptx_head(files.front(), head);
-    const LinkedPtx linked = about(job_title(job_), [&] { return link_ptx(files, head); });
+    const LinkedPtx linked =
+        about(job_title(job_), [&] { return link_ptx(files, head, job_.relocatable); });
     for (const std::string& note : linked.notes) report_note(concat(job_title(job_), ": ", note));
     return linked.text;
   }
 
-  CommandLine ptxas(const fs::path& input, const fs::path& output) const {
-    build_.uses(tools_.toolkit->ptxas, "ptxas " + tools_.toolkit->version);
-    CommandLine command = {tools_.toolkit->ptxas, "-arch", tools_.sm};
-    if (!tools_.by_nvcc.empty()) {
-      append(command, ptxas_options_from_nvcc(build_, *tools_.toolkit, tools_.sm));
+  /// Empty where the toolkit lacks it, which is an error only if the code needs it.
+  CommandLine device_runtime(const std::vector<PtxFile>& files) const {
+    for (const char* directory : {"lib64", "lib", "targets/x86_64-linux/lib",
+                                  "targets/sbsa-linux/lib", "lib/x86_64-linux-gnu"}) {
+      const fs::path library = tools_.toolkit->root.path / directory / "libcudadevrt.a";
+      if (!fs::exists(library)) continue;
+      build_.uses(library);
+      return {library};
     }
-    append(command, job_.settings.ptxas_options);
-    append(command, {input, "-o", output});
-    return command;
+    for (const PtxFile& file : files) {
+      if (file.text.find("__cudaCDP") == std::string::npos) continue;
+      if (!job_.settings.link_options.empty()) break;  // They may name it.
+      fail(Fault::kNoToolchain, job_title(job_), ": ", file.name,
+           " needs the CUDA device runtime, ",
+           "and the toolkit has no libcudadevrt.a; install it (conda-forge: cuda-cudart-static), ",
+           "or give its path with --link-option");
+    }
+    return {};
   }
 
   std::string link_separately(const std::vector<PtxFile>& files) {
     const fs::path nvlink = *find_cuda_tool(build_.toolchains(), *tools_.toolkit, "nvlink");
     build_.uses(nvlink);
     CommandLine link = {nvlink, "-arch", tools_.sm, "-o", build_.file("image")};
+    const CommandLine as_object = {"--compile-only"};
+    const PtxAssembler ptxas(build_, *tools_.toolkit, as_object);
     std::vector<Step> steps;
     for (size_t i = 0; i < files.size(); ++i) {
       const std::string text =
           build_.is_rehearsal() ? "" : with_ptx_head(files[i], common_head({files[i]}));
       link.push_back(build_.file(concat("part-", i, ".cubin")));
-      steps.push_back(
-          {ptxas(build_.write(build_.file(concat("part-", i, ".ptx")), text), link.back())});
-      steps.back().command.emplace_back("--compile-only");
+      const fs::path input = build_.write(build_.file(concat("part-", i, ".ptx")), text);
+      steps.push_back({ptxas.command(input, link.back())});
     }
     build_.run(steps);
     append(link, job_.settings.link_options);
+    append(link, device_runtime(files));
     build_.run(link);
     return build_.read(build_.file("image"));
   }
@@ -226,6 +211,7 @@ class NvidiaCompiler final : public Compiler {
     job.settings.wave_size = 0;
     if (!has_source(job, ".cu")) set_aside(job, job.settings.cuda_options, "it has no .cu source");
     if (parse_nvidia_name(job.target.name)->ptx) {
+      job.cubin_ptxas_options = job.settings.ptxas_options;
       set_aside(job, job.settings.ptxas_options, "the driver compiles PTX");
       set_aside(job, job.settings.link_options, "no linker runs for PTX");
     } else if (!job.relocatable) {
@@ -253,6 +239,13 @@ class NvidiaCompiler final : public Compiler {
   }
 
   std::string build(ImageBuild& build) const override { return NvidiaBuild(build).run(); }
+
+  void check_image(ImageBuild& build, const std::string& image) const override {
+    if (!parse_nvidia_name(build.job().target.name)->ptx) return;
+    if (const auto toolkit = find_cuda(build.toolchains(), &build.job().target)) {
+      PtxAssembler(build, *toolkit).check(std::string(trim_ptx(image)));
+    }
+  }
 
   std::string isa_extension() const override { return ".ptx"; }
 

@@ -26,6 +26,9 @@ struct ImageJob {
   bool relocatable = false;
   std::string excludes;           ///< A device list, for the image's Rule.
   std::vector<IdleSetting> idle;  ///< Taken out of `settings`, as no step would get them.
+  /// For a PTX image: the ptxas options that it does not use itself. Its check runs with them, so
+  /// that a cubin of the same code can share the run.
+  CommandLine cubin_ptxas_options;
 
   /// Its place in a folder of images: the variant's subfolder, if any, and image_file_name().
   std::filesystem::path file() const;

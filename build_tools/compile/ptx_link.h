@@ -32,8 +32,9 @@ struct LinkedPtx {
 };
 
 /// Resolves .extern, .weak and templates, keeps each file's own names apart, and drops the
-/// functions that no kernel can reach. Throws kFailed for a symbol that is undefined, or defined
-/// twice.
-LinkedPtx link_ptx(std::span<const PtxFile> files, const PtxHead& head);
+/// functions that no kernel can reach. Throws kFailed for a symbol that is undefined or defined
+/// twice, and for a directive that is unknown or that would change another file's kernels. Weak
+/// definitions that differ stay apart, unless the files are `relocatable` parts of one program.
+LinkedPtx link_ptx(std::span<const PtxFile> files, const PtxHead& head, bool relocatable = false);
 
 }  // namespace devbin

@@ -47,4 +47,8 @@ std::vector<Token> tokenize(std::string_view text, std::string_view word_punctua
   return tokens;
 }
 
+bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
 }  // namespace devbin

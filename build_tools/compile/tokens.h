@@ -17,4 +17,6 @@ struct Token {
 /// is a token alone. Comments are dropped.
 std::vector<Token> tokenize(std::string_view text, std::string_view word_punctuation);
 
+bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words);
+
 }  // namespace devbin

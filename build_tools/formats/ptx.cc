@@ -161,8 +161,10 @@ std::string why_ptx_is_unlinked(std::string_view text,
   for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
     const auto absent = absent_functions.find(token);
     if (absent == absent_functions.end() || --absent->second >= 0) continue;
-    return concat("it uses the function '", token, "' and does not define it, so no driver loads ",
-                  "it; give 'devbin build' both it and the file that does");
+    return concat(
+        "it uses the function '", token, "' and does not define it, so no driver loads ", "it; ",
+        is_device_runtime_function(token) ? kDeviceRuntimeHint
+                                          : "give 'devbin build' both it and the file that does");
   }
   return "";
 }
@@ -177,6 +179,11 @@ std::string why_ptx_is_unloadable(std::string_view bytes) {
   return concat("line ", std::count(text.begin(), odd, '\n') + 1, " holds a ",
                 *odd == 0 ? "NUL" : "non-ASCII character",
                 ", which drivers refuse even in a comment; remove it");
+}
+
+bool has_camel_case_prefix(std::string_view name, std::string_view prefix) {
+  return name.starts_with(prefix) && name.size() > prefix.size() &&
+         std::isupper(static_cast<unsigned char>(name[prefix.size()])) != 0;
 }
 
 ImageInfo read_ptx(const ImageSource& source) {
@@ -221,15 +228,35 @@ bool is_same_ptx(std::string_view first, std::string_view second) {
 }
 
 bool driver_supplies_function(std::string_view name) {
-  // What ptxas leaves to the driver. Each release adds to the device runtime, as cudaGraphLaunch.
+  // What ptxas leaves to the driver. Each release adds to the families with these prefixes.
   constexpr std::string_view kNames[] = {"vprintf", "vfprintf",     "malloc",
                                          "free",    "__assertfail", "__profile"};
-  const auto is_named_after = [&](std::string_view prefix) {
-    return name.starts_with(prefix) &&
-           name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == prefix.size();
-  };
-  return std::ranges::count(kNames, name) != 0 || name.starts_with("__cuda") ||
-         is_named_after("cuda") || is_named_after("cnp");
+  return std::ranges::count(kNames, name) != 0 || name.starts_with("__cuda_") ||
+         has_camel_case_prefix(name, "cudaGraph") || has_camel_case_prefix(name, "cnp");
+}
+
+bool is_device_runtime_function(std::string_view name) {
+  return !driver_supplies_function(name) &&
+         (has_camel_case_prefix(name, "cuda") || has_camel_case_prefix(name, "__cuda"));
+}
+
+bool calls_optix(std::string_view ptx) {
+  PtxTokens tokens(ptx);
+  bool in_call = false;
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    in_call = token == "call" || (in_call && token != ";");
+    if (in_call && (token.starts_with("_optix_") || token.starts_with("_rt_"))) return true;
+  }
+  return false;
+}
+
+Version minimum_isa_for_parameters(std::string_view ptx) {
+  constexpr uint32_t kLimitBeforeIsa81 = 4352;
+  PtxTokens tokens(ptx);
+  for (const ImageKernel& kernel : read_ptx_declarations(tokens).kernels) {
+    if (kernel.info.args_size > kLimitBeforeIsa81) return {8, 1};
+  }
+  return {};
 }
 
 const ImageFormat kPtxFormat = {is_ptx, read_ptx};

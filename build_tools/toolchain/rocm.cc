@@ -47,6 +47,7 @@ std::optional<ToolPlace> find_device_libs(const ToolchainOptions& options, const
   for (const ToolPlace& root : roots) {
     for (const std::string& below : std::initializer_list<std::string>{
              "", "amdgcn/bitcode", "lib/amdgcn/bitcode", "lib64/amdgcn/bitcode",
+             "lib/x86_64-linux-gnu/amdgcn/bitcode", "lib/aarch64-linux-gnu/amdgcn/bitcode",
              concat("lib/clang/", clang.major, "/lib/amdgcn/bitcode"),
              concat("lib/clang/", clang.major, "/amdgcn/bitcode")}) {
       if (fs::exists(root.path / below / library)) return ToolPlace{root.path / below, root.origin};

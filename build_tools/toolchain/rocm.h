@@ -22,7 +22,12 @@ std::optional<ToolPlace> find_device_libs(const ToolchainOptions& options, const
 std::optional<ToolPlace> find_hip_root(const ToolchainOptions& options, const Clang& clang);
 
 inline constexpr std::string_view kHowToGetDeviceLibs =
-    "install rocm-device-libs (from ROCm or conda-forge), and name it with --device-libs-dir or "
+    "install rocm-device-libs (from ROCm, Debian or conda-forge), and name it with "
+    "--device-libs-dir or "
     "HIP_DEVICE_LIB_PATH";
+
+inline constexpr std::string_view kHowToGetHipHeaders =
+    "install them (ROCm: hip-dev; Debian: libamdhip64-dev), or name their root with --rocm-root or "
+    "ROCM_PATH";
 
 }  // namespace devbin

@@ -1,13 +1,23 @@
-/* Runs the lane operations of <devbin/kernel.h> for AMD on the CPU, with a thread for each lane and
- * the instructions as the ISA manuals describe them. Define the family (__GFX11__), LANES, and
- * PERMUTE_LANES: how many lanes ds_bpermute reaches. */
+/* Runs the optimized LLVM IR of a kernel `k(uint32_t* out, uint32_t live)` for AMD on the CPU. Each
+ * lane is a thread, and each intrinsic llvm.amdgcn.X is the function model_X, which does what the
+ * ISA manuals say. Define LANES, and PERMUTE_LANES: how many lanes ds_bpermute reaches. The
+ * argument is the number of lanes that have not ended, and the output is what each of them stored.
+ */
 #include <assert.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { kResultsPerLane = 5 };
+
+void k(uint32_t* out, uint32_t live);
 
 static pthread_barrier_t in_step;
-static uint32_t live; /* The lanes from this one on have ended. */
+static uint32_t live;
 static uint32_t registers[64];
+static uint32_t results[64 * kResultsPerLane];
 static _Thread_local uint32_t self;
 
 static void publish(uint32_t word) {
@@ -21,57 +31,41 @@ static uint32_t read_lane(uint32_t word, uint32_t lane) {
   return lane < live ? registers[lane] : 0;
 }
 
-static uint64_t ballot(int condition) {
+uint64_t model_ballot(bool condition) {
   uint64_t bits = 0;
   publish(condition);
   for (uint32_t lane = 0; lane < live; ++lane) bits |= (uint64_t)registers[lane] << lane;
   return bits;
 }
 
-static uint32_t read_one_lane(uint32_t word, uint32_t lane) {
+uint32_t model_readlane(uint32_t word, uint32_t lane) {
   assert(read_lane(lane, 0) == lane); /* The instruction takes a scalar. */
   return read_lane(word, lane);
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
-#define __AMDGPU__ 1
-#define __builtin_amdgcn_wavefrontsize() LANES
-#define __builtin_amdgcn_mbcnt_lo(mask, base) ((base) + (self < 32 ? self : 32))
-#define __builtin_amdgcn_mbcnt_hi(mask, base) ((base) + (self < 32 ? 0 : self - 32))
-#define __builtin_amdgcn_ballot_w64 ballot
-#define __builtin_amdgcn_readlane read_one_lane
-#define __builtin_amdgcn_permlane64(word) read_lane(word, self ^ 32)
-#define __builtin_amdgcn_ds_bpermute(address, word) \
-  read_lane(word, self - self % PERMUTE_LANES + (address) / 4 % PERMUTE_LANES)
-#define __builtin_amdgcn_fence(...)
-#define __builtin_amdgcn_s_barrier()
-#define UNUSED_IDS(name) static uint32_t name##_x(void), name##_y(void), name##_z(void);
-UNUSED_IDS(__builtin_amdgcn_workitem_id)
-UNUSED_IDS(__builtin_amdgcn_workgroup_id)
-UNUSED_IDS(__builtin_amdgcn_workgroup_size)
-UNUSED_IDS(__builtin_amdgcn_grid_size)
-// NOLINTEND(bugprone-reserved-identifier)
-#include <devbin/kernel.h>
+uint32_t model_ds_bpermute(uint32_t address, uint32_t word) {
+  return read_lane(word, self - self % PERMUTE_LANES + address / 4 % PERMUTE_LANES);
+}
+
+uint32_t model_permlane64(uint32_t word) { return read_lane(word, self ^ 32); }
+uint32_t model_wavefrontsize(void) { return LANES; }
+uint32_t model_workitem_id_x(void) { return self; }
+/* The header passes only full masks. */
+uint32_t model_mbcnt_lo(uint32_t mask, uint32_t base) { return base + (self < 32 ? self : 32); }
+uint32_t model_mbcnt_hi(uint32_t mask, uint32_t base) { return base + (self < 32 ? 0 : self - 32); }
 
 static void* run_lane(void* number) {
   self = (uint32_t)(uintptr_t)number;
-  const uint32_t mine = 100 + self;
-  assert(devbin_shuffle(mine, live - 1) == 100 + live - 1);
-  assert(devbin_shuffle(mine, live - 1 - self) == 100 + live - 1 - self);
-  assert(devbin_shuffle_up(mine, 3) == (self < 3 ? mine : mine - 3));
-  const uint32_t sum = devbin_lane_sum(self + 1);
-  assert(sum == live * (live + 1) / 2);
+  k(results, live);
   return NULL;
 }
 
-int main(void) {
-  const uint32_t counts[] = {LANES, LANES - 21, 5};
-  for (int i = 0; i < 3; ++i) {
-    pthread_t lanes[LANES];
-    live = counts[i];
-    pthread_barrier_init(&in_step, NULL, live);
-    for (uintptr_t n = 0; n < live; ++n) pthread_create(&lanes[n], NULL, run_lane, (void*)n);
-    for (uint32_t n = 0; n < live; ++n) pthread_join(lanes[n], NULL);
-    pthread_barrier_destroy(&in_step);
-  }
+int main(int argc, char** argv) {
+  pthread_t lanes[LANES];
+  assert(argc == 2);
+  live = (uint32_t)strtoul(argv[1], NULL, 10);
+  pthread_barrier_init(&in_step, NULL, live);
+  for (uintptr_t n = 0; n < live; ++n) pthread_create(&lanes[n], NULL, run_lane, (void*)n);
+  for (uint32_t n = 0; n < live; ++n) pthread_join(lanes[n], NULL);
+  for (uint32_t n = 0; n < live * kResultsPerLane; ++n) printf("%u\n", results[n]);
 }

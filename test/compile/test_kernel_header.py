@@ -164,6 +164,29 @@ def test_every_kernel_builds_for_amd_with_no_warning(project, device_libs, llvm)
         assert len(project.kernels(target)) == 8
 
 
+SHUFFLES = """#include <devbin/kernel.h>
+DEVBIN_KERNEL void k(uint32_t* out, uint32_t live) {
+  uint32_t id = devbin_thread_id(0), mine = 100 + id;
+  out[5 * id + 0] = devbin_shuffle(mine, 0);
+  out[5 * id + 1] = devbin_shuffle(mine, live - 1);
+  out[5 * id + 2] = devbin_shuffle(mine, live - 1 - id);
+  out[5 * id + 3] = devbin_shuffle_up(mine, 3);
+  out[5 * id + 4] = devbin_lane_sum(id);
+}"""
+
+
+def amd_ir_for_the_cpu(ir):
+    """Calls the functions of amd_wave_model.c in place of AMD's intrinsics."""
+    ir = re.sub(r"(?m)^(target|attributes|@).*|amdgpu_kernel| addrspace\(\d\)| #\d+", "", ir)
+    ir = re.sub(r"addrspacecast (ptr %\w+) to ptr", r"bitcast \1 to ptr", ir)
+    ir = re.sub(r"(@llvm\.amdgcn\.ballot\.i\d+\(i1)", r"\1 zeroext", ir)
+    return re.sub(
+        r"@llvm\.amdgcn\.([\w.]+?)(\.i32|\.i64)?\(",
+        lambda match: f"@model_{match[1].replace('.', '_')}(",
+        ir,
+    )
+
+
 @pytest.mark.parametrize(
     ("target", "lanes", "reach"),
     [
@@ -176,22 +199,76 @@ def test_every_kernel_builds_for_amd_with_no_warning(project, device_libs, llvm)
 )
 def test_amd_lane_operations_span_the_wave(project, llvm, target, lanes, reach):
     """`reach` is that of ds_bpermute, after LLVM's supportsWaveWideBPermute."""
-    project.root.mkdir()
-    project.build(KERNELS / "lanes.c", "--wave-size", lanes, "--emit", "isa", targets=target)
+    project.write("k.c", SHUFFLES)
+    project.build("k.c", "--wave-size", lanes, "--emit", "isa", targets=target)
     code = project.image(target).read_text()
     assert f".wavefront_size: {lanes}" in code
     assert ("v_permlane64" in code) == (target == "gfx11-generic" and lanes == 64)
 
-    amd = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib"]
-    macros = run(llvm / "clang", *amd, "-dM", "-E", "-x", "c", "/dev/null").stdout
-    (family,) = re.findall(r"__GFX\d+__", macros)
+    project.build("k.c", "--wave-size", lanes, "--emit", "llvm", targets=target)
+    (ir,) = project.out.glob("*.ll")
     model = project.root / "model"
     run(
-        *(llvm / "clang", "-w", "-pthread", "-I", SOURCE_DIR / "runtime/include"),
-        *(f"-D{family}", f"-DLANES={lanes}", f"-DPERMUTE_LANES={reach}"),
+        *(llvm / "clang", "-w", "-pthread", f"-DLANES={lanes}", f"-DPERMUTE_LANES={reach}"),
         *(KERNELS.parent / "amd_wave_model.c", "-o", model),
+        project.write("cpu.ll", amd_ir_for_the_cpu(ir.read_text())),
     )
-    run(model)
+    for live in (lanes, lanes - 21, 5):
+        expected = [
+            [100, 99 + live, 99 + live - i, 100 + (i - 3 if i >= 3 else i), sum(range(live))]
+            for i in range(live)
+        ]
+        assert run(model, live).stdout.split() == [str(n) for row in expected for n in row]
+
+
+def test_gfx125x_keeps_the_cluster_size_that_its_code_assumes(project, llvm):
+    project.write(
+        "k.hip", 'extern "C" __attribute__((global, cluster_dims(2, 1, 1))) void k(int* y) {}'
+    )
+    project.build("k.hip", "--hip-option=-nogpuinc", targets="exact:gfx1250")
+    assert ".cluster_dims" in run(llvm / "llvm-readelf", "-n", project.image("gfx1250")).stdout
+
+
+def test_math_through_clang_approximates_only_where_nvcc_does(project, cuda):
+    header = (SOURCE_DIR / "runtime/include/devbin/kernel/math.h").read_text()
+    arguments = {"X": "y[0]", "XY": "y[0], y[1]", "XYZ": "y[0], y[1], y[2]", "XN": "y[0], *n"}
+    kernels = [
+        f"DEVBIN_KERNEL void k_{name}{f}({T}* y, int* n) {{ *y = {name}{f}({arguments[form]}); }}"
+        for name, form in re.findall(r"(?m)^DEVBIN_\w+_\((\w+), DEVBIN_(\w+)_", header)
+        for T, f in [("float", "f"), ("double", "")]
+    ]
+    kernels.append("DEVBIN_KERNEL void k_divide(float* y) { *y = y[1] / y[2] + 1 / y[3]; }")
+    project.write("k.c", "\n".join(["#include <devbin/kernel.h>", *kernels]))
+
+    def inexact_instructions(*flags):
+        project.build("k.c", "--cuda-root", cuda, *flags, "--emit", "isa", targets="sm_80")
+        parts = re.split(r"\.entry (\w+)|\.func", project.image("sm_80").read_text())[1:]
+        pattern = r"\b\w+(?:\.\w+)*?\.(?:approx|full|ftz)[\w.]*"
+        bodies = zip(parts[::2], parts[1::2], strict=True)
+        return {name: set(re.findall(pattern, body)) for name, body in bodies if name}
+
+    by_clang, by_nvcc = inexact_instructions(), inexact_instructions("--tool", "clang=none")
+    assert len(by_clang) == len(kernels) > 90
+    assert {
+        name: found - by_nvcc[name] for name, found in by_clang.items() if found - by_nvcc[name]
+    } == {}
+
+
+def test_a_large_frame_on_the_host_cannot_jump_over_the_guard_page(project):
+    big = """__attribute__((noinline)) static void big(int n) {
+      volatile int frame[720 * 256];
+      for (int i = 0; i < n; i++) frame[i] = 0;
+    }"""
+    body = """volatile int mine[16384];
+      for (int i = 0; i < 16384; i++) mine[i] = 1;
+      devbin_barrier();
+      if (devbin_thread_id(0) == 1) big(1000);
+      devbin_barrier();
+      for (int i = 0; i < 16384; i++) y[devbin_thread_id(0)] += mine[i];"""
+    project.kernel(body=body, before=big)
+    project.build("k.c", targets="host")
+    shape = ["--device", "host", "--grid", 1, "--block", 8, "--arg", "i32[8]=0"]
+    devbin("run", project.image("host"), *shape, status=1)
 
 
 def test_math_has_the_constants_and_classes_of_the_c_library(project):

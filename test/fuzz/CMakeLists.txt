@@ -8,8 +8,8 @@ endif()
 file(GLOB readers CONFIGURE_DEPENDS "${devbin_SOURCE_DIR}/build_tools/formats/*.cc"
                                     "${devbin_SOURCE_DIR}/runtime/pack/*.cc")
 list(FILTER readers EXCLUDE REGEX "(_test|/layout|/json_output)\\.cc$")
-set(others cmake/calls/source_list.cc compile/host_stubs.cc compile/ptx_link.cc compile/tokens.cc
-           system/report.cc)
+set(others cmake/calls/source_list.cc compile/fingerprint.cc compile/host_stubs.cc
+           compile/ptx_items.cc compile/ptx_link.cc compile/tokens.cc system/report.cc)
 list(TRANSFORM others PREPEND "${devbin_SOURCE_DIR}/build_tools/")
 add_executable(fuzz_parsers parsers.cc no_checksums.cc ${readers} ${others})
 _devbin_set_defaults(fuzz_parsers)

@@ -38,6 +38,11 @@ DEVBIN_INLINE_ uint64_t devbin_ballot(bool condition) {
 }
 /* ds_bpermute addresses lanes in bytes. */
 DEVBIN_INLINE_ uint32_t devbin_permute_(uint32_t word, uint32_t lane) {
+#if !defined(__GFX9__) && !defined(__GFX12__)
+  /* The instruction stays within each half of a wave of 64, but for a uniform lane LLVM replaces it
+   * with v_readlane, which does not. Both agree on a lane in this thread's own half. */
+  if (devbin_lane_count() == 64) lane = (lane & 31) | (devbin_lane_id() & 32);
+#endif
   return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(lane * 4), (int)word);
 }
 DEVBIN_INLINE_ uint32_t devbin_shuffle_word_(uint32_t word, uint32_t lane) {
