@@ -2,13 +2,15 @@
 
 import ctypes
 import functools
+import json
 import operator
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD_DIR, SOURCE_DIR, devbin, run
+from harness import SOURCE_DIR, devbin, run
 
 KERNELS = Path(__file__).parent / "kernels"
 SOURCES = sorted(KERNELS.glob("*.c"))
@@ -22,12 +24,22 @@ WAYS = [
 ]
 
 
-def build_with_clang(work_folder, **options):
-    """Into the build folder, which can be carried to a machine that has a GPU and no clang."""
-    folder = BUILD_DIR / "kernel-header-images"
+def build_with_clang(folder, work_folder, **options):
     arguments = ["--targets", "sm_80 sm_90 compute_75", "-o", folder]
     devbin("build", *SOURCES, *arguments, "--work-dir", work_folder, **options)
     return folder
+
+
+@pytest.fixture(scope="module")
+def clang_images(tmp_path_factory, work_folder):
+    """Without clang, DEVBIN_TEST_CLANG_IMAGES may name the same build, made on another machine."""
+    if folder := os.environ.get("DEVBIN_TEST_CLANG_IMAGES"):
+        devbin("verify", folder)
+        return Path(folder)
+    report = json.loads(devbin("doctor", "--json", "--no-self-test").stdout)
+    if not any(tool["name"] == "LLVM" and tool["path"] for tool in report["toolchains"]):
+        pytest.skip("needs clang, or its images in DEVBIN_TEST_CLANG_IMAGES")
+    return build_with_clang(tmp_path_factory.mktemp("clang"), work_folder)
 
 
 @pytest.fixture(scope="module", params=WAYS)
@@ -35,9 +47,7 @@ def run_kernel(request, launch, tmp_path_factory, work_folder):
     folder = tmp_path_factory.mktemp("images")
     compiler, _, form = request.param.partition(" ")
     if compiler == "clang":
-        folder = BUILD_DIR / "kernel-header-images"
-        if not folder.exists():
-            pytest.skip("run test_clang_builds_every_kernel_for_nvidia first, where there is clang")
+        folder = request.getfixturevalue("clang_images")
     else:
         targets = {"": "host", "cubin": "native", "ptx": "compute_75"}[form]
         flags = ["--tool", "clang=none", "--work-dir", work_folder]
@@ -138,8 +148,8 @@ def test_math_agrees_with_the_c_library(run_kernel):
     assert floats == pytest.approx(expected, rel=2e-6)
 
 
-def test_clang_builds_every_kernel_for_nvidia(work_folder, llvm, cuda):
-    folder = build_with_clang(work_folder, env={"CUDA_PATH": cuda})
+def test_clang_builds_every_kernel_for_nvidia(tmp_path, work_folder, llvm, cuda):
+    folder = build_with_clang(tmp_path, work_folder, env={"CUDA_PATH": cuda})
     ptx = (folder / "nvptx64-nvidia-cuda--compute_75.ptx").read_text()
     assert ".version 6.3\n" in ptx
     assert ".extern .func" not in ptx

@@ -1,5 +1,6 @@
 import pytest
 
+from gtest_programs import cases_of
 from harness import devbin, run
 
 
@@ -13,16 +14,11 @@ def cuda_sm():
 def run_each_case():
     """Runs every case that a GoogleTest program lists, each in its own process."""
 
-    def run_each_case(*program, **env):
-        cases, suite = [], ""
-        for line in run(*program, "--gtest_list_tests", env=env).stdout.splitlines():
-            if line.startswith(" "):
-                cases.append(suite + line.split()[0])
-            else:
-                suite = line.partition(" ")[0]
+    def run_each_case(program, **env):
+        cases = cases_of(program)
         assert cases
         for case in cases:
-            output = run(*program, f"--gtest_filter={case}", env=env).stdout
+            output = run(program, f"--gtest_filter={case}", env=env).stdout
             assert "[  PASSED  ] 1 test." in output, output
 
     return run_each_case

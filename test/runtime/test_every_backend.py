@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import run
+from harness import devbin, run
 from simulated_amd import simulator
 
 PROJECT = Path(__file__).parent / "every_backend"
@@ -23,6 +23,7 @@ def build(prefix, tmp_path_factory):
     def with_targets(targets):
         settings = [f"-Ddevbin_ROOT={prefix}", f"-DDEVBIN_TARGETS={targets}"]
         if images := os.environ.get("DEVBIN_TEST_IMAGES"):
+            devbin("verify", images)  # Or the build would silently compile stale ones again.
             settings.append(f"-DIMAGES={images}")
         run("cmake", "-S", PROJECT, "-B", folder, "-GNinja", *settings)
         run("cmake", "--build", folder)

@@ -130,7 +130,8 @@ DEVBIN_API devbin_status devbin_device_select(devbin_device* device, devbin_pack
 
 /* Any device pointer of the caller's works as well as these. The copies follow the work on the
  * default stream, and return when they are done. A download also follows every devbin_launch: if
- * one on another stream has had no devbin_wait, it first waits for the whole device. */
+ * one on another stream has had no devbin_wait, it first waits for the whole device. On "hsa" it
+ * does not, so call devbin_wait for your queue. */
 DEVBIN_API devbin_status devbin_alloc(devbin_device* device, size_t size, void** pointer);
 DEVBIN_API devbin_status devbin_free(devbin_device* device, void* pointer);
 DEVBIN_API devbin_status devbin_upload(devbin_device* device, void* to, const void* from,
