@@ -42,6 +42,12 @@ def pack_tma(folder, **options):
     devbin("pack", ptx, "-o", folder / "ptx.dbpack")
 
 
+def test_a_tma_kernel_packs_for_several_targets(tmp_path):
+    pack_tma(tmp_path, env={"CUDA_PATH": package("cuda")})
+    for gpu in ("sm_90", "sm_100"):
+        assert devbin("select", tmp_path / "all.dbpack", "--device", gpu).stdout == f"{gpu}a\n"
+
+
 @pytest.mark.device("cuda")
 def test_a_tma_kernel_runs_from_the_cubin_and_from_the_ptx(run_each_case, cuda_sm, tmp_path):
     if cuda_sm != 90:

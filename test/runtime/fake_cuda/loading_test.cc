@@ -416,6 +416,12 @@ TEST_F(Loading, ADownloadFollowsLaunchesOnOtherStreamsAndWaitsOnlyIfNeeded) {
   EXPECT_EQ(driver.early_downloads, 0);
 }
 
+TEST_F(Loading, SelectTakesHsaIsaNames) {
+  const Pack pack = pack_of({image("m", "gfx942:xnack-", "1"), image("m", "gfx942:xnack+", "2")});
+  const auto chosen = select(pack.handle(), "m", "amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-");
+  EXPECT_STREQ(chosen.value().info().target, "gfx942:xnack-");
+}
+
 TEST_F(Loading, FailingEachDriverCallInTurnGivesAnErrorOrTheResultAndNoLeak) {
   const Pack pack = pack_of({image("m", "sm_90", "hopper")});
   long errors = 0;
