@@ -202,7 +202,8 @@ class IrSeparator {
       rename(symbol);
       needs_note = needs_note || symbol.is_kernel() || symbol.has("externally_initialized");
     }
-    if (!needs_note) return;
+    // Unoptimized code keeps the variables behind HIP's threadIdx and the like.
+    if (!needs_note || symbols[0].name.find("__HIP_") != std::string_view::npos) return;
     notes_.push_back(kept_apart_note(symbols[0].name.substr(1), files_[symbols[0].file].name,
                                      files_[symbols.back().file].name));
   }
