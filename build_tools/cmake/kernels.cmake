@@ -1,4 +1,4 @@
-# devbin_add_kernels() and devbin_add_module().
+# devbin_add_kernels(), devbin_add_module() and devbin_find_targets().
 #
 # The arguments of a call go to the tool as they are, in a file: once now, and once with their
 # generator expressions evaluated, for the build. The tool answers with answer_* variables, from
@@ -40,6 +40,16 @@ function(devbin_add_module library module)
   cmake_path(GET pack PARENT_PATH library_folder)
   _devbin_configure_call(2 "")
   _devbin_add_module_rules()
+endfunction()
+
+function(devbin_find_targets variable)
+  set(answer "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/devbin_find_targets")
+  _devbin_map_flags(map_flags map_files)
+  _devbin_toolchain_flags(toolchain_flags compiler_targets)
+  _devbin_ask_tool("devbin_find_targets(${variable})" cmake-find-targets "--answer=${answer}"
+                   ${map_flags} ${toolchain_flags} -- ${ARGN})
+  file(READ "${answer}" found)
+  set(${variable} "${found}" PARENT_SCOPE)
 endfunction()
 
 # Asks the tool about the calling function's arguments from number `first` on. Beside the answer, it

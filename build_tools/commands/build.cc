@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "build_tools/commands/build_flags.h"
@@ -33,9 +31,10 @@ class BuildCommand final : public Command {
   void run(const TargetMap& map) override {
     spec_.common.sources.insert(spec_.common.sources.begin(), sources_.begin(), sources_.end());
     refuse_targets_among_sources(map);
-    const std::string selectors =
-        selectors_.empty() ? std::string(kDefaultSelectors) : join(selectors_, " ");
-    const std::vector<Request> requests = expand_selectors(map, selectors, native_devices);
+    check_compile_commands_path();
+    const std::vector<Request> requests =
+        selectors_.empty() ? default_requests(map)
+                           : expand_selectors(map, join(selectors_, " "), native_devices);
     if (requests.empty()) fail(Fault::kUsage, "--targets names no target");
 
     Toolchains toolchains(map, toolchain_options_);
@@ -45,11 +44,21 @@ class BuildCommand final : public Command {
       write_file_if_changed(compile_commands_, compile_commands_json(toolchains, plan.jobs));
     }
     for (const fs::path& file : build_folder(toolchains, plan, folder_, options_)) {
-      fmt::print("{}\n", file.string());
+      print_line(file.string());
     }
   }
 
  private:
+  void check_compile_commands_path() const {
+    check_output_is_not_source(compile_commands_, "--compile-commands");
+    if (!fs::is_regular_file(compile_commands_)) return;
+    const std::string text = read_file(compile_commands_);
+    const std::vector<std::string_view> words = split(without_byte_order_mark(text), " \t\r\n");
+    if (words.empty() || words.front().starts_with('[')) return;
+    fail(Fault::kUsage, "--compile-commands would overwrite '", compile_commands_,
+         "', which is not a compilation database; give it the name of the file to write");
+  }
+
   void refuse_targets_among_sources(const TargetMap& map) const {
     for (const std::string& source : sources_) {
       if (selectors_.empty() || fs::exists(source) || !map.find_target(source)) continue;

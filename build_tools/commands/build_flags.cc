@@ -92,10 +92,10 @@ void declare_compiler_search_flags(Flags& flags, ToolchainOptions& options) {
   flags.option("--cuda-root", options.cuda_root, "The CUDA toolkit", {"DIR"});
   flags.option("--cuda-root-for", options.cuda_roots_for, "Another toolkit, for these targets",
                {"SELECTORS=DIR"});
-  flags.option(
-      "--tool", options.tools,
-      "Use this clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary or cc",
-      {"NAME=PATH"});
+  flags.option("--tool", options.tools,
+               "Use this clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary, cc "
+               "or nvcc-host",
+               {"NAME=PATH"});
   flags.option("--clang-resource-dir", options.resource_folder, "clang's resource folder", {"DIR"});
   flags.option("--device-libs-dir", options.device_libs, "ROCm's device libraries", {"DIR"});
   flags.option("--work-dir", options.work_folder,

@@ -22,7 +22,8 @@ class CmakeCompileCommandsCommand final : public CmakeStep {
     for (const ChosenImage& image : chooser.choose_all(requests(map), toolchains).images) {
       if (image.is_compiled()) jobs.push_back(image.job);
     }
-    add_compile_commands(database_, compile_commands_json(toolchains, jobs));
+    add_compile_commands(database_, compile_commands_json(toolchains, jobs),
+                         folder_ / "compile_commands.receipt");
   }
 
   std::string database_;

@@ -20,7 +20,6 @@ class CmakeConfigureCommand final : public CmakeStep {
 
  private:
   void run_step(const TargetMap& map, Toolchains& toolchains) override {
-    answer("warnings", {join(call_.warnings, "\n")});
     answer_for_library(map);
     if (call_.has_module || !stage_.is_library) {
       check_call();
@@ -28,10 +27,14 @@ class CmakeConfigureCommand final : public CmakeStep {
       const ImageChoice choice = chooser.choose_all(requests(map), toolchains);
       log_choice(choice);
       if (choice.images.empty()) write_manifest(folder_ / "none", {});
-      for (const ChosenImage& image : choice.images) discard_if_outdated(image);
+      for (const ChosenImage& image : choice.images) {
+        discard_if_outdated(image);
+        if (!image.offer.warning.empty()) call_.warnings.push_back(image.offer.warning);
+      }
       answer_for_images(choice.images);
       answer_for_inputs(chooser.supply(), choice.images);
     }
+    answer("warnings", {join(call_.warnings, "\n")});
     write_file(folder_ / "answer.cmake", answer_);
   }
 
@@ -97,13 +100,14 @@ class CmakeConfigureCommand final : public CmakeStep {
     for (const std::string& line : group_by_verdict(images)) say(line);
   }
 
-  /// A new header that hides another changes no file that the image's rule depends on.
+  /// Make and Ninja miss a new header that hides another, and a file that is replaced by an older
+  /// one.
   void discard_if_outdated(const ChosenImage& image) const {
     const fs::path folder = folder_ / image_folder_name(image.job);
     const std::optional<Manifest> last = image.is_compiled() ? read_manifest(folder) : std::nullopt;
     if (last && std::ranges::any_of(last->images, [](const ImageRecord& record) {
           const bool was_taken = record.file.starts_with(kTakenFolder);
-          return was_taken || !new_namesakes(record).empty();
+          return was_taken || !check_freshness(record).changes.empty();
         })) {
       fs::remove(folder / kManifestName);
     }
@@ -145,7 +149,8 @@ class CmakeConfigureCommand final : public CmakeStep {
       std::ranges::copy(image.offer.inputs, std::back_inserter(inputs));
     }
     std::set<std::string> settled;
-    for (const fs::path& input : inputs) settled.insert(spellable_path(input, folder_));
+    for (const fs::path& input : trees_.with_link_directories(inputs))
+      settled.insert(spellable_path(input, folder_));
     answer("configure_depends", {settled.begin(), settled.end()});
   }
 

@@ -5,6 +5,7 @@
 #include "build_tools/commands/cmake_step.h"
 #include "build_tools/compile/build_images.h"
 #include "build_tools/compile/job_record.h"
+#include "build_tools/prebuilt/freshness.h"
 #include "build_tools/system/content_hash.h"
 #include "targets/error.h"
 
@@ -32,17 +33,35 @@ class CmakeImageCommand final : public CmakeStep {
     // The images lie in hidden subfolders, so that only those count which the manifest lists.
     output_ = folder_ / image_folder_name(image.job);
     inputs_ = image.offer.inputs;
-    std::ranges::copy(chooser.supply().listing_inputs(), std::back_inserter(inputs_));
+    std::ranges::copy_if(chooser.supply().listing_inputs(), std::back_inserter(inputs_),
+                         [](const fs::path& input) { return !fs::is_directory(input); });
     std::ranges::copy(call_.source_lists, std::back_inserter(inputs_));
+    inputs_ = trees_.with_link_directories(std::move(inputs_));
     if (image.is_compiled()) {
       if (!image.offer.inputs.empty())
         say(concat(label_, ": from source (", image.offer.verdict, ")"));
       compile(toolchains, image.job);
     }
     for (const SuppliedImage& supplied : image.offer.images) take(image.job, supplied);
+    if (has_own_options_ && image.is_compiled()) {
+      // An input from the future runs this step again in the next build, which may lack the
+      // options.
+      write_file(inputs_.emplace_back(output_ / "recheck"), "");
+      fs::last_write_time(inputs_.back(),
+                          fs::file_time_type::clock::now() + std::chrono::seconds(1));
+    }
     write_step_depfile(output_, output_ / kManifestName, inputs_);
     // Always written, since the build system reads its time.
     write_file(output_ / kManifestName, format_manifest(manifest_, output_));
+    if (image.is_compiled()) check_still_fresh();
+  }
+
+  /// An edit during this step is older than its output, so the build system would never notice it.
+  void check_still_fresh() const {
+    const std::vector<std::string> changes = check_freshness(manifest_.images.front()).changes;
+    if (changes.empty()) return;
+    fs::remove(output_ / kManifestName);
+    fail(Fault::kFailed, label_, " is already stale: ", join(changes, ", "), "; build again");
   }
 
   void compile(Toolchains& toolchains, const ImageJob& job) {
@@ -50,8 +69,10 @@ class CmakeImageCommand final : public CmakeStep {
     ImageRecord& record = manifest_.images.emplace_back(record_job(job, built));
     record.file = ".built/" + record.file;
     inputs_.push_back(variables_file());
-    std::ranges::copy(built.dependencies, std::back_inserter(inputs_));
-    std::ranges::copy(built.toolchain_files, std::back_inserter(inputs_));
+    std::vector<fs::path> project_files;
+    for (const RecordedFile& file : built.inputs.files()) project_files.push_back(file.path);
+    std::ranges::copy(trees_.with_link_directories(project_files), std::back_inserter(inputs_));
+    std::ranges::copy(built.watched_files, std::back_inserter(inputs_));
   }
 
   void take(const ImageJob& job, const SuppliedImage& supplied) {

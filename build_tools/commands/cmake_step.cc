@@ -1,12 +1,11 @@
 #include "build_tools/commands/cmake_step.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "build_tools/cmake/calls/search_variables.h"
 #include "build_tools/commands/build_flags.h"
 #include "build_tools/commands/native_devices.h"
+#include "build_tools/system/report.h"
 #include "targets/error.h"
 #include "targets/selectors.h"
 
@@ -53,7 +52,11 @@ void CmakeStep::run(const TargetMap& map) {
   folder_ = folder_text_;
   const auto run_all = [&] {
     read_call();
-    (stage_.is_evaluated ? restore_search_variables : remember_search_variables)(variables_file());
+    if (stage_.is_evaluated) {
+      has_own_options_ = restore_search_variables(variables_file());
+    } else {
+      remember_search_variables(variables_file());
+    }
     Toolchains toolchains(map, toolchain_options_);
     run_step(map, toolchains);
   };
@@ -66,7 +69,7 @@ std::vector<Request> CmakeStep::requests(const TargetMap& map) const {
   if (selectors.empty() && (call_.has_sources() || !call_.prebuilt_folder.empty())) {
     selectors = default_targets_;
   }
-  if (selectors.empty() && call_.has_sources()) selectors = kDefaultSelectors;
+  if (selectors.empty() && call_.has_sources()) return default_requests(map);
   if (selectors.empty()) return {};
   return expand_selectors(map, selectors, native_devices);
 }
@@ -81,6 +84,8 @@ fs::path CmakeStep::variables_file() const {
   return fs::path(toolchain_options_.work_folder) / "search_variables";
 }
 
-void CmakeStep::say(std::string_view line) const { fmt::print("devbin: {}: {}\n", module_, line); }
+void CmakeStep::say(std::string_view line) const {
+  print_line(concat("devbin: ", module_, ": ", line));
+}
 
 }  // namespace devbin

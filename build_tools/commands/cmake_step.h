@@ -33,6 +33,8 @@ class CmakeStep : public Command {
   fs::path folder_;  ///< The module's own, in the build tree.
   std::string library_;
   std::string module_;
+  /// The build's environment adds compiler options that the configure step did not have.
+  bool has_own_options_ = false;
 
  private:
   void read_call();

@@ -8,6 +8,7 @@
 #include "build_tools/commands/build_flags.h"
 #include "build_tools/running/crash_notice.h"
 #include "build_tools/running/devices.h"
+#include "build_tools/system/report.h"
 #include "build_tools/toolchain/survey.h"
 #include "targets/error.h"
 
@@ -71,11 +72,13 @@ void print_doctor_report(const DoctorReport& report) {
   for (const DoctorReport& tool : report["toolchains"]) {
     const std::string version = text(tool["version"]);
     fmt::print("  {}{}: {}\n{}", text(tool["name"]), version.empty() ? "" : " " + version,
-               text(tool["path"]).empty()
+               tool["unusable"] ? "unusable"
+               : text(tool["path"]).empty()
                    ? "not found"
                    : concat(text(tool["path"]), " (from ", text(tool["origin"]), ")"),
                wrap_names(tool["targets"]));
-    if (!text(tool["advice"]).empty()) fmt::print("    {}\n", text(tool["advice"]));
+    if (!text(tool["advice"]).empty())
+      fmt::print("    {}\n", escape_control_characters(text(tool["advice"])));
   }
   fmt::print("Drivers\n");
   for (const DoctorReport& driver : report["drivers"]) {
@@ -124,7 +127,9 @@ class DoctorCommand final : public Command {
                                        {"path", tool.path},
                                        {"origin", tool.origin},
                                        {"targets", tool.targets},
-                                       {"advice", tool.advice}});
+                                       {"advice", tool.advice},
+                                       {"unusable", tool.is_unusable}});
+      if (tool.is_unusable && tool.path.empty()) broken_.push_back(tool.advice);
     }
   }
 

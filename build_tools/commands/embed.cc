@@ -1,7 +1,5 @@
 #include "build_tools/embedding/embed.h"
 
-#include <fmt/core.h>
-
 #include <charconv>
 
 #include "build_tools/commands/command.h"
@@ -36,7 +34,7 @@ class EmbedCommand final : public Command {
                                max_size()};
     for (const fs::path& source : plain_ ? embed_files(named_files(), options)
                                          : embed_pack(files_[0], override_variable_, options)) {
-      fmt::print("{}\n", source.string());
+      print_line(source.string());
     }
   }
 

@@ -182,6 +182,7 @@ std::vector<CommandInfo>& registered_commands() {
 }  // namespace devbin
 
 int main(int argc, char** argv) {
+  devbin::reserve_standard_streams();
   try {
     devbin::run_command_line({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -1,6 +1,7 @@
 #include "build_tools/commands/command.h"
 #include "build_tools/packing/pack_inputs.h"
 #include "build_tools/packing/pack_writer.h"
+#include "build_tools/system/files.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -39,6 +40,7 @@ class PackCommand final : public Command {
            "' must be relative, so that the installed files can be moved together");
     }
 
+    check_output_is_not_source(output_, "-o");
     std::vector<PackImage> images = gather_pack_images(map, inputs_, output_, options_.jobs);
     for (const std::string& exclusion : exclusions_) apply_exclusion(map, exclusion, images);
     for (const std::string& attribute : attributes_) apply_attribute(attribute, images);

@@ -148,6 +148,7 @@ class RunCommand final : public Command {
     for (const std::string& text : arguments_) arguments.push_back(parse_array(text));
     const auto buffers = static_cast<size_t>(std::ranges::count_if(arguments, &Array::is_buffer));
     for (const std::string& text : saves_) saved_.push_back(parse_buffer_choice(text, buffers));
+    for (const auto& [index, path] : saved_) check_output_is_not_source(path, "--save");
     for (const std::string& text : expectations_) {
       const auto [index, array] = parse_buffer_choice(text, buffers);
       expected_.emplace_back(index, parse_array(array));

@@ -1,6 +1,4 @@
 // devbin verify: whether the images of a folder are whole and match their sources.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 
@@ -9,6 +7,7 @@
 #include "build_tools/prebuilt/freshness.h"
 #include "build_tools/prebuilt/image_folder.h"
 #include "build_tools/system/report.h"
+#include "build_tools/toolchain/compiler_environment.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -32,7 +31,7 @@ class VerifyCommand final : public Command {
         read_folder_image(map, image);
       } catch (const Failure& failure) {
         damaged.emplace_back(failure.what());
-        fmt::print("damaged  {}\n", name);
+        print_line("damaged  " + name);
         continue;
       }
       report_freshness(image, name);
@@ -41,9 +40,7 @@ class VerifyCommand final : public Command {
       report_note(concat("no manifest names the sources of ", unknown_,
                          " of the files: freshness is unknown"));
     }
-    for (const std::string& name : unchecked_) {
-      report_note(concat(name, " lies outside the project's sources; only its build can check it"));
-    }
+    std::ranges::for_each(notes_, report_note);
     if (!damaged.empty()) fail(Fault::kBadInput, join(damaged, "\n"));
     if (!stale_.empty()) {
       fail(Fault::kFailed, "stale images in '", folder_, "':\n  ", join(stale_, "\n  "),
@@ -53,22 +50,29 @@ class VerifyCommand final : public Command {
 
  private:
   void report_freshness(const FolderImage& image, const std::string& name) {
-    if (!image.record || image.record->sources.empty()) {
+    const Freshness freshness = image.record ? check_freshness(*image.record) : Freshness{};
+    if (!freshness.has_inputs) {
       ++unknown_;
-      fmt::print("unknown  {}\n", name);
+      print_line("unknown  " + name);
       return;
     }
-    ImageRecord record = *image.record;
-    for (const std::string& input : drop_named_inputs(record)) unchecked_.insert(input);
-    std::vector<std::string> changes = changed_files(locate_inputs(record));
-    std::ranges::move(new_namesakes(record), std::back_inserter(changes));
-    if (!changes.empty()) stale_.push_back(concat(name, ": ", join(changes, ", ")));
-    fmt::print("{:9}{}\n", changes.empty() ? "fresh" : "stale", name);
+    for (const std::string& input : freshness.unchecked_names) {
+      notes_.insert(input + " lies outside the project's sources; only its build can check it");
+    }
+    if (const Environment& variables = image.record->inputs.environment; !variables.empty()) {
+      notes_.insert("images were built with " + environment_text(variables) +
+                    " in the environment");
+    }
+    if (const std::string warning = miscompilation_warning(*image.record); !warning.empty())
+      report_warning(warning);
+    if (!freshness.changes.empty())
+      stale_.push_back(concat(name, ": ", join(freshness.changes, ", ")));
+    print_line((freshness.changes.empty() ? "fresh    " : "stale    ") + name);
   }
 
   std::string folder_;
   std::vector<std::string> stale_;
-  std::set<std::string> unchecked_;
+  std::set<std::string> notes_;
   size_t unknown_ = 0;
 };
 

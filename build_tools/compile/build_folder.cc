@@ -13,14 +13,13 @@ namespace {
 
 template <typename Record>
 void remove_no_longer_built(const fs::path& folder, const std::vector<Record>& before,
-                            const std::vector<Record>& now) {
+                            const std::vector<Record>& now, StagedFiles& staged) {
   for (const Record& old : before) {
     const fs::path file = folder / old.file;
     const bool is_gone = std::ranges::count(now, old.file, &Record::file) == 0;
     if (!is_gone || !fs::is_regular_file(file) || file_hash(file) != old.hash) continue;
     report_note("removing '" + file.string() + "', which is no longer asked for");
-    fs::remove(file);
-    if (fs::is_empty(file.parent_path())) fs::remove(file.parent_path());
+    staged.remove(file);
   }
 }
 
@@ -35,40 +34,37 @@ std::vector<fs::path> build_folder(Toolchains& toolchains, const Plan& plan, con
     fail(Fault::kUsage, "'", folder.string(), "' holds images and their manifest, which --emit ",
          options.emit, " would spoil; name another folder");
   }
-  std::vector<fs::path> written;
-  const auto add_images = [&](const DescribeImages& describe) {
-    for (const BuiltImage& image : build_images(toolchains, plan.jobs, folder, options, describe)) {
-      if (image.rebuilt) written.push_back(image.path);
-    }
-  };
-  const auto make_containers = [&] {
-    return with_containers ? build_containers(toolchains, plan.jobs, folder, options)
-                           : std::vector<fs::path>();
-  };
-  if (options.dry_run || options.emit != "bin") {
-    add_images({});
-    make_containers();
-    return written;
-  }
-
-  const FolderLock lock(folder);
-  const Manifest before = read_manifest(folder).value_or(Manifest{});
-  Manifest now;
-  add_images([&](std::span<const BuiltImage> images) {
-    now = manifest_of(plan, images);
-    now.containers = before.containers;  // While they are there, lest they pass for images.
+  std::vector<fs::path> containers;
+  const auto add_manifest = [&](std::span<const BuiltImage> images, StagedFiles& staged) {
+    const Manifest before = read_manifest(folder).value_or(Manifest{});
+    Manifest now = manifest_of(plan, images);
     if (amend) std::ranges::for_each(now.images, amend);
-    return format_manifest(now, folder);
-  });
-  remove_no_longer_built(folder, before.images, now.images);
+    if (with_containers)
+      containers = build_containers(toolchains, plan.jobs, folder, options, staged);
+    for (const fs::path& file : containers) {
+      now.containers.push_back(
+          {file.lexically_relative(folder), file_hash(staged.pending_path(file))});
+    }
+    remove_no_longer_built(folder, before.images, now.images, staged);
+    remove_no_longer_built(folder, before.containers, now.containers, staged);
+    staged.add_index(folder / kManifestName, format_manifest(now, folder));
+  };
 
-  now.containers.clear();
-  for (const fs::path& file : make_containers()) {
-    now.containers.push_back({file.lexically_relative(folder), file_hash(file)});
-    written.push_back(file);
+  std::optional<FolderLock> lock;
+  if (!options.dry_run && options.emit == "bin") {
+    lock.emplace(folder);
+    read_manifest(folder);  // A damaged one is reported before anything is compiled.
   }
-  remove_no_longer_built(folder, before.containers, now.containers);
-  write_manifest(folder, now);
+  std::vector<fs::path> written;
+  for (const BuiltImage& image : build_images(toolchains, plan.jobs, folder, options,
+                                              lock ? FinishBuild(add_manifest) : FinishBuild())) {
+    if (image.rebuilt) written.push_back(image.path);
+  }
+  if (with_containers && options.dry_run) {
+    StagedFiles unused(folder);
+    build_containers(toolchains, plan.jobs, folder, options, unused);
+  }
+  written.insert(written.end(), containers.begin(), containers.end());
   return written;
 }
 

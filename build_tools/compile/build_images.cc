@@ -1,50 +1,24 @@
 #include "build_tools/compile/build_images.h"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <atomic>
-#include <chrono>
+#include <numeric>
 
 #include "build_tools/compile/compiler.h"
 #include "build_tools/compile/stamp.h"
 #include "build_tools/compile/step_runner.h"
-#include "build_tools/prebuilt/namesakes.h"
 #include "build_tools/system/content_hash.h"
 #include "build_tools/system/file_identity.h"
 #include "build_tools/system/folder_lock.h"
 #include "build_tools/system/paths.h"
 #include "build_tools/system/report.h"
+#include "build_tools/toolchain/compiler_environment.h"
 
 namespace devbin {
 namespace {
 
-/// Files that are all written before any takes its place, so that a full disk changes none. They
-/// wait in a hidden folder, since there may be more of them than a process can keep open.
-class StagedFiles {
- public:
-  explicit StagedFiles(fs::path folder) : folder_(std::move(folder)) {}
-
-  void add(const fs::path& file, std::string_view bytes) {
-    if (fs::is_directory(file)) fail(Fault::kUsage, "'", file.string(), "' is a folder; move it");
-    if (!staging_) staging_.emplace(folder_);
-    files_.push_back(file);
-    write_file(staged(file), bytes);
-  }
-
-  void commit() const {
-    for (const fs::path& file : files_) fs::create_directories(file.parent_path());
-    for (const fs::path& file : files_) fs::rename(staged(file), file);
-  }
-
- private:
-  fs::path staged(const fs::path& file) const {
-    return staging_->path() / file.lexically_relative(folder_);
-  }
-
-  fs::path folder_;
-  std::optional<TemporaryFolder> staging_;
-  std::vector<fs::path> files_;
-};
+// An image is built again if an input changes meanwhile, but a launcher could do that every time.
+constexpr int kMaxAttempts = 3;
 
 /// One image on its way into the output folder.
 ///
@@ -83,26 +57,34 @@ class PendingImage {
   }
 
   void bring_up_to_date(StepRunner& runner) {
-    const std::string key = key_of(rehearse());
+    const BuildTrace expected = rehearse();
+    const std::string key = key_of(expected);
     const FolderLock lock(state_);
-    const std::optional<Stamp> stamp = read_current_stamp(state_ / "stamp", key);
-    if (stamp && fs::exists(state_ / "namesakes") &&
-        read_file(state_ / "namesakes") == list_namesakes(stamp->image)) {
-      result_ = stamp->image;
-      if (fs::exists(output_) && file_hash(output_) == result_.hash) return;
+    stamp_ = read_stamp(state_ / "stamp");
+    if (stamp_.key == key && stamp_.changed_files().empty()) {
+      if (!bytes_ && fs::exists(output_) && file_hash(output_) == stamp_.image_hash) return;
       if (fs::exists(state_ / "finished")) {
         bytes_ = read_file(state_ / "finished");
         return;
       }
     }
-    build(runner, key);
+    build(runner, key, expected);
   }
 
+  bool was_built() const { return bytes_.has_value(); }
+
+  /// The inputs that are no longer as the compiler read them.
+  std::vector<fs::path> changed_inputs() const { return stamp_.changed_files(); }
+
   BuiltImage result() const {
-    BuiltImage result = result_;
-    result.path = output_;
-    result.rebuilt = bytes_.has_value();
-    return result;
+    BuiltImage image{.path = output_,
+                     .hash = stamp_.image_hash,
+                     .inputs = stamp_.watched.inputs,
+                     .toolchain = stamp_.toolchain,
+                     .rebuilt = bytes_.has_value()};
+    for (const auto& [file, identity] : stamp_.watched.identities)
+      image.watched_files.push_back(file);
+    return image;
   }
 
   void stage(StagedFiles& files) const {
@@ -110,6 +92,7 @@ class PendingImage {
   }
 
   void drop_finished_copy() const {
+    const FolderLock lock(state_);
     if (bytes_) fs::remove(state_ / "finished");
   }
 
@@ -117,45 +100,39 @@ class PendingImage {
 
  private:
   std::string key_of(const BuildTrace& trace) const {
-    std::string key = concat(file_identity("/proc/self/exe").text, fs::current_path().native(),
-                             options_.emit, trace.written);
+    std::string key =
+        concat(file_identity(fs::read_symlink("/proc/self/exe")).text, fs::current_path().native(),
+               options_.emit, trace.written, compiler_environment_key());
     for (const Step& step : trace.steps) key += quote_command(step.command);
-    for (const fs::path& file : trace.project_files) key += file.native();
+    for (const auto* files : {&trace.project_files, &trace.named_files, &trace.toolchain_files}) {
+      for (const fs::path& file : *files) key += file.native();
+    }
     const ToolchainOptions& options = toolchains_.options();
     key += concat(options.device_libs, ' ', options.rocm_root, ' ', options.cuda_root);
-    for (const char* variable : {"SOURCE_DATE_EPOCH", "CPATH", "NVCC_PREPEND_FLAGS",
-                                 "NVCC_APPEND_FLAGS", "HIP_DEVICE_LIB_PATH"}) {
-      key += environment_variable(variable) + ' ';
-    }
     return content_hash(key);
   }
 
-  std::string list_namesakes(const BuiltImage& image) const {
-    std::string list;
-    for (const fs::path& file : find_namesakes(image.dependencies, job_.settings.include_folders)) {
-      list += file.native() + '\n';
-    }
-    return list;
-  }
-
   /// After a failure the intermediate files stay, so that the command can be run again by hand.
-  void build(StepRunner& runner, const std::string& key) {
-    const std::chrono::nanoseconds start = std::chrono::system_clock::now().time_since_epoch();
+  void build(StepRunner& runner, const std::string& key, const BuildTrace& expected) {
+    const Environment variables = option_variables(join(expected.tools, ", "));
+    if (!variables.empty())
+      runner.note("the environment adds compiler options: " + environment_text(variables));
     fs::remove(state_ / "stamp");
     fs::remove_all(steps_);
-    fs::create_directories(steps_);
-    ImageBuild build(toolchains_, job_, options_.emit, steps_, &runner);
+    // A new name for each run, because a compiler server may outlive a killed build, and write to
+    // the old paths.
+    const fs::path steps = options_.keep_intermediates ? steps_ : steps_ / concat(file_clock_now());
+    fs::create_directories(steps);
+
+    InputWatch watch(job_, expected, stamp_.watched);
+    ImageBuild build(toolchains_, job_, options_.emit, steps, &runner);
     bytes_ = compiler_for(job_).build(build);
     if (options_.emit == "bin") check_image();
     if (options_.emit == "bin") check_with_vendor_tools(build, *bytes_);
-    const BuildTrace& trace = build.trace();
-    result_ = {.hash = content_hash(*bytes_),
-               .dependencies = {trace.project_files.begin(), trace.project_files.end()},
-               .toolchain_files = {trace.toolchain_files.begin(), trace.toolchain_files.end()},
-               .toolchain = join(trace.tools, ", ")};
+    stamp_ = {key, content_hash(*bytes_), join(build.trace().tools, ", "),
+              watch.finish(build.trace())};
     write_file(state_ / "finished", *bytes_);
-    write_file(state_ / "namesakes", list_namesakes(result_));
-    write_stamp(state_ / "stamp", {key, result_}, start.count());
+    write_stamp(state_ / "stamp", stamp_);
     if (!options_.keep_intermediates) fs::remove_all(steps_);
   }
 
@@ -180,7 +157,7 @@ class PendingImage {
   fs::path state_;
   fs::path steps_;
   std::optional<std::string> bytes_;  ///< Unless the output is up to date.
-  BuiltImage result_;
+  Stamp stamp_;
 };
 
 /// Jobs may come from an earlier plan, since which the compilers can have changed.
@@ -192,11 +169,37 @@ void check_buildable(Toolchains& toolchains, const ImageJob& job) {
   });
 }
 
+void update_images(std::span<PendingImage> images, std::span<const ImageJob> jobs,
+                   const BuildOptions& options) {
+  StepRunner runner(options);
+  std::vector<size_t> pending(images.size());
+  std::iota(pending.begin(), pending.end(), 0);
+  for (int attempt = 0; attempt < kMaxAttempts && !pending.empty(); ++attempt) {
+    std::atomic<size_t> done = 0;
+    runner.show_progress(0, pending.size(), "");
+    runner.for_each(pending.size(), [&](size_t i) {
+      images[pending[i]].bring_up_to_date(runner);
+      runner.show_progress(++done, pending.size(), job_title(jobs[pending[i]]));
+    });
+    pending.clear();
+    if (std::ranges::none_of(images, &PendingImage::was_built)) break;
+    for (size_t i = 0; i < images.size(); ++i) {
+      if (!images[i].changed_inputs().empty()) pending.push_back(i);
+    }
+  }
+  for (const size_t i : pending) {
+    for (const fs::path& file : images[i].changed_inputs()) {
+      runner.note(concat("'", shown_path(file), "' keeps changing during the build, so the ",
+                         job_title(jobs[i]), " image is already stale; build it again"));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const ImageJob> jobs,
                                      const fs::path& folder, const BuildOptions& options,
-                                     const DescribeImages& describe) {
+                                     const FinishBuild& finish) {
   std::vector<PendingImage> images;
   for (const ImageJob& job : jobs) {
     check_buildable(toolchains, job);
@@ -205,32 +208,31 @@ std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const Ima
   std::vector<BuiltImage> results;
   if (options.dry_run) {
     for (const PendingImage& image : images) {
-      fmt::print("# {}\n", image.output().string());
+      print_line("# " + image.output().string());
       for (const Step& step : image.rehearse().steps) {
         const std::string launcher = step.launchable ? toolchains.options().launcher : "";
-        fmt::print("{}{}{}\n", launcher, launcher.empty() ? "" : " ", quote_command(step.command));
+        print_line(concat(launcher, launcher.empty() ? "" : " ", quote_command(step.command)));
       }
       results.push_back({.path = image.output()});
     }
     return results;
   }
 
-  StepRunner runner(options);
-  std::atomic<size_t> done = 0;
-  runner.show_progress(0, jobs.size(), "");
-  runner.for_each(jobs.size(), [&](size_t index) {
-    images[index].bring_up_to_date(runner);
-    runner.show_progress(++done, jobs.size(), job_title(jobs[index]));
-  });
+  update_images(images, jobs, options);
   StagedFiles files(folder);
   for (const PendingImage& image : images) {
     results.push_back(image.result());
     image.stage(files);
   }
-  if (describe) {
-    const fs::path manifest = folder / kManifestName;
-    const std::string text = describe(results);
-    if (!fs::exists(manifest) || read_file(manifest) != text) files.add(manifest, text);
+  if (finish) finish(results, files);
+  std::set<fs::path> inputs;
+  for (const BuiltImage& image : results) {
+    for (const RecordedFile& input : image.inputs.files()) inputs.insert(input.path);
+  }
+  for (const fs::path& input : inputs) {
+    if (!files.affects(input)) continue;
+    fail(Fault::kUsage, "the build would overwrite its own input '", shown_path(input),
+         "'; move that file, or choose another output directory");
   }
   files.commit();
   for (const PendingImage& image : images) image.drop_finished_copy();
@@ -238,25 +240,31 @@ std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const Ima
 }
 
 std::vector<fs::path> build_containers(Toolchains& toolchains, std::span<const ImageJob> jobs,
-                                       const fs::path& folder, const BuildOptions& options) {
+                                       const fs::path& folder, const BuildOptions& options,
+                                       StagedFiles& staged) {
+  const TemporaryFolder scratch(toolchains.work_folder());
+  const fs::path images = options.dry_run ? folder : scratch.path() / "images";
+  const fs::path container = scratch.path() / "container";
   std::map<fs::path, std::vector<ImageJob>> groups;
-  for (const ImageJob& job : jobs) groups[folder / job.variant / job.target.triple].push_back(job);
+  for (const ImageJob& job : jobs) {
+    groups[folder / job.variant / job.target.triple].push_back(job);
+    if (!options.dry_run)
+      write_file(images / job.file(), read_file(staged.pending_path(folder / job.file())));
+  }
   StepRunner runner(options);
-  const TemporaryFolder staging(toolchains.work_folder());
-  const fs::path staged = staging.path() / "container";
   std::vector<fs::path> files;
   for (const auto& [stem, members] : groups) {
     // A producer's images go into the same container as any others of their vendor.
     const Compiler& compiler = compiler_for({.target = members.front().target});
-    const auto step = compiler.container(toolchains, members, folder, staged);
+    const auto step = compiler.container(toolchains, members, images, container);
     if (!step) {
       report_note(members.front().target.name + " has no container; its image stands alone");
     } else if (options.dry_run) {
-      fmt::print("{}\n", quote_command(step->command));
+      print_line(quote_command(step->command));
     } else {
       files.emplace_back(stem.native() + step->extension);
       runner.run(step->command, files.back().filename());
-      write_file_if_changed(files.back(), read_file(staged));
+      staged.add(files.back(), read_file(container));
     }
   }
   return files;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "build_tools/compile/plan.h"
+#include "build_tools/system/staged_files.h"
 
 namespace devbin {
 
@@ -25,30 +26,29 @@ struct BuildOptions {
 struct BuiltImage {
   std::filesystem::path path;
   std::string hash;  ///< Its content_hash().
-  /// Its sources and the project's headers; not devbin's or the system's. Absolute and sorted.
-  std::vector<std::filesystem::path> dependencies;
-  /// Every other file that went into it, the compilers among them: for a build system's DEPFILE.
-  std::vector<std::filesystem::path> toolchain_files;
+  InputSet inputs;   ///< The project's own files; not devbin's or the system's.
+  /// The inputs and the toolchain's files, compilers included: for a build system's depfile.
+  std::vector<std::filesystem::path> watched_files;
   std::string toolchain;  ///< "clang 22.1.8, ptxas 13.0.88"
   bool rebuilt = false;   ///< False where it was up to date, and so left untouched.
 };
 
-/// Gives the text of the folder's manifest, before any of the images is in its place.
-using DescribeImages = std::function<std::string(std::span<const BuiltImage>)>;
+/// Adds further changes to the directory, before any of the images is in its place.
+using FinishBuild = std::function<void(std::span<const BuiltImage>, StagedFiles&)>;
 
 /// Writes each job's image at `folder / job.file()`, after reading it back against its target.
 /// The results are in the order of the jobs. Processes may build side by side into one folder.
 std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const ImageJob> jobs,
                                      const std::filesystem::path& folder,
-                                     const BuildOptions& options,
-                                     const DescribeImages& describe = {});
+                                     const BuildOptions& options, const FinishBuild& finish = {});
 
 /// Puts built images into their vendors' own containers, one for each vendor and variant: a fatbin,
-/// or an offload bundle. Returns the files, which lie beside the images.
+/// or an offload bundle. Returns the files, which are staged beside the images.
 std::vector<std::filesystem::path> build_containers(Toolchains& toolchains,
                                                     std::span<const ImageJob> jobs,
                                                     const std::filesystem::path& folder,
-                                                    const BuildOptions& options);
+                                                    const BuildOptions& options,
+                                                    StagedFiles& staged);
 
 /// The text of a compile_commands.json with an entry for each source of each job.
 std::string compile_commands_json(Toolchains& toolchains, std::span<const ImageJob> jobs);

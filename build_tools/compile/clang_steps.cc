@@ -6,6 +6,7 @@
 #include "build_tools/compile/source_kind.h"
 #include "build_tools/compile/user_options.h"
 #include "build_tools/system/report.h"
+#include "build_tools/toolchain/compiler_environment.h"
 #include "targets/text.h"
 
 namespace devbin {
@@ -62,7 +63,12 @@ Step ClangSteps::compile_to_bitcode(size_t source, const CommandLine& extra_flag
   append(flags, {"-ffreestanding", "-nostdlibinc", "-fconvergent-functions", "-fno-math-errno",
                  "-fno-ident", visibility, "-isystem",
                  kernel_headers_folder(build_.toolchains()) / "devbin/kernel/libc", "-x", "c"});
-  return compile(source, flags);
+  // CPATH often names the host's C library, which must not hide the freestanding headers.
+  const std::vector<fs::path> directories = include_path_variables();
+  for (const fs::path& directory : directories) append(flags, {"-idirafter", directory});
+  Step step = compile(source, flags);
+  if (!directories.empty()) step.variables = {"CPATH=", "C_INCLUDE_PATH="};
+  return step;
 }
 
 Step ClangSteps::compile_hip(size_t source, CommandLine flags) const {

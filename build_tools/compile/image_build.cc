@@ -52,6 +52,15 @@ bool is_below_any(const std::vector<fs::path>& folders, const fs::path& file) {
       folders, [&](const fs::path& folder) { return path_below(folder, file).has_value(); });
 }
 
+/// GCC reports a header from an -isystem directory by its resolved path, if that is shorter.
+fs::path with_links_restored(const fs::path& header, const std::vector<fs::path>& directories) {
+  if (header.is_relative() || is_below_any(directories, header)) return header;
+  for (const fs::path& directory : directories) {
+    if (const auto name = path_below(settled_path(directory), header)) return directory / *name;
+  }
+  return header;
+}
+
 }  // namespace
 
 ImageBuild::ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string emit,
@@ -62,7 +71,7 @@ ImageBuild::ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string 
       folder_(std::move(folder)),
       runner_(runner) {
   for (const fs::path& source : job.settings.sources) depends_on(source);
-  for (const fs::path& file : files_in_options(job.settings)) depends_on(file);
+  for (const fs::path& file : files_in_options(job.settings)) may_depend_on(file);
 }
 
 fs::path ImageBuild::file_for(size_t source, const std::string& extension) const {
@@ -92,14 +101,19 @@ void ImageBuild::run(std::vector<Step> steps) {
     CommandLine command = steps[index].launchable ? launcher : CommandLine{};
     append(command, steps[index].command);
     const std::string program = fs::path(steps[index].command.front()).filename();
-    runner_->run(command, concat(job_title(job_), ": ", program));
+    runner_->run(command, concat(job_title(job_), ": ", program), steps[index].variables);
   });
+  const std::vector<fs::path> directories = search_directories(job_.settings);
   for (const Step& step : steps) {
     if (!fs::exists(step.depfile)) continue;
     const std::vector<fs::path> system =
         parse_search_list(step.search_list.empty() ? "" : toolchains_.ask(step.search_list));
     for (const fs::path& file : parse_depfile(read_file(step.depfile))) {
-      if (!is_below_any(system, fs::absolute(file).lexically_normal())) depends_on(file);
+      if (is_below_any(system, fs::absolute(file).lexically_normal())) {
+        trace_.system_headers.insert(file);
+      } else {
+        depends_on(with_links_restored(file, directories));
+      }
     }
   }
 }
@@ -112,10 +126,14 @@ void ImageBuild::uses(const fs::path& file, const std::string& description) {
 }
 
 void ImageBuild::depends_on(const fs::path& project_file) {
-  const fs::path file = settled_path(project_file);
-  if (path_below(folder_, file) || written_files_.contains(file)) return;
-  const bool is_toolchain = is_below_any(toolchain_folders_, file);
-  (is_toolchain ? trace_.toolchain_files : trace_.project_files).insert(file);
+  const fs::path resolved = settled_path(project_file);
+  if (path_below(folder_, resolved) || written_files_.contains(resolved)) return;
+  const bool is_toolchain = is_below_any(toolchain_folders_, resolved);
+  (is_toolchain ? trace_.toolchain_files : trace_.project_files).insert(logical_path(project_file));
+}
+
+void ImageBuild::may_depend_on(const fs::path& named_file) {
+  trace_.named_files.insert(logical_path(named_file));
 }
 
 void ImageBuild::add_toolchain_folder(const fs::path& folder) {

@@ -20,7 +20,8 @@ struct Step {
   fs::path source;
   CommandLine editor_command;
   bool launchable = false;  ///< An ordinary compile, before which the user's launcher may stand.
-  fs::path depfile;         ///< Where it lists the files that it read, if it does.
+  std::vector<std::string> variables;  ///< "NAME=VALUE", set for this step only.
+  fs::path depfile;                    ///< Where it lists the files that it read, if it does.
   /// Prints the compiler's own include folders, whose headers are not watched.
   CommandLine search_list;
 };
@@ -31,6 +32,9 @@ struct BuildTrace {
   std::string written;  ///< The text of the files that devbin wrote for the steps.
   std::vector<std::string> tools;
   std::set<fs::path> project_files;
+  /// Existing files that the user's options name. They are inputs, unless the build writes them.
+  std::set<fs::path> named_files;
+  std::set<fs::path> system_headers;  ///< They are not watched.
   std::set<fs::path> toolchain_files;
 };
 
@@ -59,6 +63,7 @@ class ImageBuild {
   /// A program or a library that shapes the image, and its name in the manifest, if it has one.
   void uses(const fs::path& file, const std::string& description = "");
   void depends_on(const fs::path& project_file);
+  void may_depend_on(const fs::path& named_file);
   /// Headers below it are not the project's, although a compiler lists them.
   void add_toolchain_folder(const fs::path& folder);
 

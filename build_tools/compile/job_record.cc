@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "build_tools/compile/user_options.h"
+
 namespace devbin {
 namespace {
 
@@ -23,13 +25,14 @@ Recipe recipe_of(const ImageJob& job) {
         &settings.ptxas_options, &settings.link_options, &settings.producer}) {
     std::ranges::transform(*words, words->begin(), without_absolute_folder);
   }
-  Recipe recipe{settings.sources, settings.include_folders, spell_settings(settings)};
+  Recipe recipe{settings.sources, search_directories(job.settings), spell_settings(settings)};
   if (job.relocatable) recipe.flags.emplace_back("--relocatable");
   return recipe;
 }
 
 ImageRecord record_job(const ImageJob& job, const BuiltImage& built) {
-  ImageRecord record = record_inputs(recipe_of(job), built.dependencies);
+  ImageRecord record{
+      .flags = recipe_of(job).flags, .inputs = built.inputs, .generator = kGeneratorRevision};
   record.file = job.file().replace_filename(built.path.filename());
   record.target = job.target.name;
   record.variant = job.variant;

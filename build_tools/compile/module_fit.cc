@@ -1,8 +1,11 @@
 // The half of a plan that needs no toolchain: what the module makes of the requested targets.
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "build_tools/compile/compiler.h"
 #include "build_tools/compile/plan.h"
+#include "build_tools/compile/source_kind.h"
 #include "build_tools/system/paths.h"
 #include "build_tools/toolchain/selector_scope.h"
 
@@ -97,7 +100,8 @@ std::vector<Request> supported_form(const TargetMap& map, const std::vector<Requ
     if (fitting.empty()) continue;
     const Request& best = supported[fitting.front()];
     if (map.rule(request.target).rank > candidates[fitting.front()].rule.rank &&
-        list_has_device(candidates[fitting.front()].rule.serves, request.target.processor)) {
+        runs_on_processor(candidates[fitting.front()].rule, device) &&
+        device.name == request.target.processor) {
       return {request};
     }
     const auto is_named = [&](const Request& member) {
@@ -119,7 +123,42 @@ bool is_excluded(const std::vector<DeviceModel>& excluded, const DeviceModel& de
   });
 }
 
+constexpr std::string_view kDefaultSelector = "the default targets";
+
+/// The vendors that only `all`, `native` or the default list asked for, and that cannot compile the
+/// module's sources, each with the reason. Empty if no other vendor would be left.
+std::map<std::string, std::string> vendors_without_language(const TargetMap& map,
+                                                            const ModuleSpec& spec,
+                                                            const std::vector<Request>& requests) {
+  const std::vector<std::string> any_vendor = {"all", "all-major", "native",
+                                               std::string(kDefaultSelector)};
+  std::map<std::string, std::string> reasons;
+  std::set<std::string> needed;
+  for (const Request& request : requests) {
+    std::string reason;
+    if (has_name(any_vendor, request.selector)) {
+      for (const VariantSettings& variant :
+           spec.variants.empty() ? std::vector<VariantSettings>(1) : spec.variants) {
+        const BuildSettings settings = settings_for(map, spec, request.target, variant);
+        if (reason.empty() && settings.producer.empty())
+          reason = foreign_source(settings.sources, request.target);
+      }
+    }
+    reason.empty() ? void(needed.insert(request.target.vendor))
+                   : void(reasons.emplace(request.target.vendor, reason));
+  }
+  std::erase_if(reasons,
+                [&](const auto& entry) { return needed.empty() || needed.contains(entry.first); });
+  return reasons;
+}
+
 }  // namespace
+
+std::vector<Request> default_requests(const TargetMap& map) {
+  std::vector<Request> requests = expand_selectors(map, kDefaultSelectors);
+  for (Request& request : requests) request.selector = kDefaultSelector;
+  return requests;
+}
 
 fs::path ImageJob::file() const { return fs::path(variant) / image_file_name(target); }
 
@@ -137,13 +176,18 @@ std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
     notes.push_back(message);
   };
 
+  // A module that states what it supports has already said which vendors it is for.
+  const auto left_out_vendors =
+      vendors_without_language(map, spec, supported.empty() ? requests : std::vector<Request>());
+  for (const auto& [vendor, reason] : left_out_vendors) leave_out(vendor + " targets", reason);
+
   std::vector<Request> kept;
   for (const Request& request : requests) {
+    if (left_out_vendors.contains(request.target.vendor)) continue;
     std::vector<Request> forms = supported_form(map, supported, request);
     const auto is_served = [&](const DeviceModel& device) {
       return std::ranges::any_of(forms, [&](const Request& form) {
-        return form.target == request.target ||
-               list_has_device(map.rule(form.target).serves, device.name);
+        return form.target == request.target || runs_on_processor(map.rule(form.target), device);
       });
     };
     for (const DeviceModel& device : wanted_devices(map, request)) {

@@ -8,6 +8,7 @@
 #include "build_tools/compile/user_options.h"
 #include "build_tools/system/argument_file.h"
 #include "build_tools/system/file_identity.h"
+#include "build_tools/toolchain/compiler_environment.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -64,7 +65,11 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
   build.write(wrapper, concat(is_c ? kCAsCpp : "", "#include \"", path.string(), "\"\n",
                               is_c ? "}\n" : "", kExternalDefinition));
   Step step{.source = path, .launchable = true, .depfile = build.file_for(source, ".d")};
-  step.search_list = search_list_command({nvcc, "-Xcompiler", "-v", "-x", "cu"}, build.job());
+  step.command = nvcc_command(build.toolchains(), nvcc, system_options(settings));
+  if (step.command.size() > 1) build.uses(step.command.back());
+  CommandLine verbose = step.command;
+  append(verbose, {"-Xcompiler", "-v", "-x", "cu"});
+  step.search_list = search_list_command(verbose, build.job());
   const CommandLine macros = preprocessor_flags(build, 32);
   CommandLine hidden = macros;
   append(hidden, path_hiding_flags(build, path));
@@ -72,7 +77,7 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
   const fs::path arguments =
       build.write(build.file_for(source, ".args"), argument_file_text(hidden));
 
-  step.command = {nvcc, "-arch=" + arch, "-Wno-deprecated-gpu-targets"};
+  append(step.command, {"-arch=" + arch, "-Wno-deprecated-gpu-targets"});
   if (relocatable) step.command.emplace_back("-rdc=true");
   append(step.command, settings.compile_options);
   if (!is_c) append(step.command, settings.cuda_options);
@@ -90,14 +95,17 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
 CommandLine ptxas_options_from_nvcc(ImageBuild& build, const CudaToolkit& toolkit,
                                     const std::string& sm) {
   const BuildSettings& settings = build.job().settings;
-  std::string context =
-      environment_variable("NVCC_PREPEND_FLAGS") + environment_variable("NVCC_APPEND_FLAGS");
-  if (settings.compile_options.empty() && settings.cuda_options.empty() && context.empty())
+  if (settings.compile_options.empty() && settings.cuda_options.empty() &&
+      option_variables("nvcc").empty())
     return {};
+  std::string context;
   for (const fs::path& file : files_in_options(settings)) context += file_identity(file).text;
 
   // Only nvcc knows all its spellings, and which of its own options imply one for ptxas.
-  CommandLine command = {*find_cuda_tool(build.toolchains(), toolkit, "nvcc"), "-arch=" + sm};
+  CommandLine command =
+      nvcc_command(build.toolchains(), *find_cuda_tool(build.toolchains(), toolkit, "nvcc"),
+                   system_options(settings));
+  command.push_back("-arch=" + sm);
   append(command, settings.compile_options);
   append(command, settings.cuda_options);
   append(command, {"--dryrun", "-cubin", "-x", "cu", "/dev/null"});

@@ -10,8 +10,9 @@ namespace {
 
 class Planner {
  public:
-  Planner(const TargetMap& map, const ModuleSpec& spec, Toolchains& toolchains)
-      : map_(map), spec_(spec), toolchains_(toolchains) {}
+  Planner(const TargetMap& map, const ModuleSpec& spec, const std::vector<Request>& requests,
+          Toolchains& toolchains)
+      : map_(map), spec_(spec), requests_(requests), toolchains_(toolchains) {}
 
   /// Returns the targets that are built for the request.
   std::vector<std::string> add(const Request& request) {
@@ -19,9 +20,7 @@ class Planner {
     if (std::ranges::count(plan_.jobs, request.target, &ImageJob::target) != 0) return {name};
     const std::vector<ImageJob> jobs = jobs_for_target(map_, spec_, request.target);
     for (const ImageJob& job : jobs) {
-      const auto obstacle = about("cannot build " + name, [&] {
-        return compiler_for(job).find_obstacle(toolchains_, job);
-      });
+      const auto obstacle = find_obstacle(job);
       if (obstacle) return go_around(request, *obstacle);
     }
     if (!request.members.empty()) {
@@ -37,6 +36,25 @@ class Planner {
   Plan take() { return std::move(plan_); }
 
  private:
+  std::optional<Obstacle> find_obstacle(const ImageJob& job) {
+    try {
+      return compiler_for(job).find_obstacle(toolchains_, job);
+    } catch (const Failure& failure) {
+      std::vector<std::string> selectors;
+      for (const Request& request : requests_) {
+        if (request.target.vendor == job.target.vendor && !has_name(selectors, request.selector)) {
+          selectors.push_back(request.selector);
+        }
+      }
+      fail(failure.fault(), "cannot build ", job.target.name, ": ", failure.what(),
+           failure.fault() != Fault::kNoToolchain
+               ? ""
+               : concat("\nTo build without ", job.target.vendor,
+                        " images, name only the other targets (drop ", join(selectors, " "),
+                        "); in CMake, devbin_find_targets() does that"));
+    }
+  }
+
   std::vector<std::string> go_around(const Request& request, const Obstacle& obstacle) {
     const std::string& name = request.target.name;
     std::vector<Request> others = request.members;
@@ -61,6 +79,7 @@ class Planner {
 
   const TargetMap& map_;
   const ModuleSpec& spec_;
+  const std::vector<Request>& requests_;
   Toolchains& toolchains_;
   Plan plan_;
 };
@@ -70,7 +89,7 @@ class Planner {
 Plan fit_to_toolchain(const TargetMap& map, const ModuleSpec& spec,
                       const std::vector<Request>& requests, Toolchains& toolchains) {
   if (!requests.empty()) toolchains.check_options();
-  Planner planner(map, spec, toolchains);
+  Planner planner(map, spec, requests, toolchains);
   for (const Request& request : requests) planner.add(request);
   Plan plan = planner.take();
   append(plan.notes, notes_on_idle_settings(plan.jobs));

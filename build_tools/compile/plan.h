@@ -40,6 +40,10 @@ struct Plan {
   std::vector<std::string> notes;  ///< For the build log: each step, and each target left out.
 };
 
+/// What is built if the user names no targets. As with `all`, a vendor whose compilers cannot take
+/// the module's sources is left out.
+std::vector<Request> default_requests(const TargetMap& map);
+
 /// Intersects the requests with what the module supports and excludes.
 std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
                                    const std::vector<Request>& requests,

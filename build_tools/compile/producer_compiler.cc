@@ -4,6 +4,9 @@
 
 #include "build_tools/compile/compiler.h"
 #include "build_tools/compile/idle_settings.h"
+#include "build_tools/compile/user_options.h"
+#include "build_tools/system/paths.h"
+#include "runtime/pack/mapped_file.h"
 
 namespace devbin {
 namespace {
@@ -48,6 +51,16 @@ CommandLine producer_command(const ImageJob& job, const fs::path& output, const 
   return command;
 }
 
+/// Other programs belong to the toolchain, which does not make a prebuilt image stale.
+bool is_project_script(const fs::path& program) {
+  if (!program.has_parent_path() || !fs::is_regular_file(program)) return false;
+  const fs::path directory = logical_path(program).parent_path();
+  const bool is_installed =
+      directory.filename() == "bin" && (!path_below(fs::current_path(), settled_path(directory)) ||
+                                        fs::exists(directory / "python"));
+  return !is_installed && MappedFile(program).bytes().starts_with("#!");
+}
+
 class ProducerCompiler final : public Compiler {
  public:
   void settle(const TargetMap& /*map*/, ImageJob& job) const override {
@@ -90,10 +103,10 @@ class ProducerCompiler final : public Compiler {
     const CommandLine command = producer_command(job, output, depfile);
     build.uses(find_program(command.front()).value_or(command.front()),
                "producer " + fs::path(command.front()).filename().string());
-    // A script that the command names is as much a source as those that it reads.
-    for (const std::string& word : std::span(job.settings.producer).subspan(1)) {
-      std::error_code not_a_path;
-      if (fs::is_regular_file(word, not_a_path)) build.depends_on(word);
+    if (is_project_script(command.front())) build.depends_on(command.front());
+    // A file that the command names is as much a source as the files that it reads.
+    for (const fs::path& file : files_in_arguments({command.begin() + 1, command.end()})) {
+      if (file != output && file != depfile) build.may_depend_on(file);
     }
     build.run({Step{.command = command, .depfile = depfile}});
     if (!build.is_rehearsal() && !fs::exists(output)) {

@@ -52,6 +52,16 @@ bool has_source(const ImageJob& job, std::string_view extension) {
   });
 }
 
+std::string foreign_source(const std::vector<fs::path>& sources, const Target& target) {
+  for (const fs::path& source : sources) {
+    const Language& language = language_of(source);
+    if (language.selector.ends_with("-all") && language.selector != target.vendor + "-all") {
+      return concat("has '", source.string(), "', which is ", language.name);
+    }
+  }
+  return "";
+}
+
 void accept_only(const ImageJob& job, std::initializer_list<SourceKind> kinds) {
   for (const fs::path& source : job.settings.sources) {
     const Language& language = language_of(source);

@@ -20,6 +20,9 @@ std::vector<size_t> sources_of_kind(const ImageJob& job, std::initializer_list<S
 /// Unlike the others, it takes sources of any kind.
 bool has_source(const ImageJob& job, std::string_view extension);
 
+/// "has 'k.cu', which is CUDA C++", for the first source that `target` cannot take; else empty.
+std::string foreign_source(const std::vector<std::filesystem::path>& sources, const Target& target);
+
 /// Throws kUsage if the job has a source of another kind.
 void accept_only(const ImageJob& job, std::initializer_list<SourceKind> kinds);
 

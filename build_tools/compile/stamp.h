@@ -1,22 +1,24 @@
-// What tells, with no compiler run and no source read, that an image is up to date.
+// The cache entry that tells whether an image is up to date, without reading any source.
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "build_tools/compile/build_images.h"
+#include "build_tools/compile/input_watch.h"
 
 namespace devbin {
 
 struct Stamp {
-  std::string key;  ///< A hash of the commands.
-  BuiltImage image;
+  std::string key;  ///< A hash of the commands and their environment.
+  std::string image_hash;
+  std::string toolchain;
+  WatchedInputs watched;
+
+  /// The files that have changed since the compiler read them, and new shadowing headers.
+  std::vector<fs::path> changed_files() const;
 };
 
-/// Nothing unless the stamp is whole, has this key, and every file that it lists is unchanged.
-std::optional<Stamp> read_current_stamp(const fs::path& file, const std::string& key);
-
-/// Writes none if a source has changed since `start_ns`: the compiler may have read it too early.
-void write_stamp(const fs::path& file, const Stamp& stamp, int64_t start_ns);
+/// A missing or damaged file gives a stamp with an empty key.
+Stamp read_stamp(const fs::path& file);
+void write_stamp(const fs::path& file, const Stamp& stamp);
 
 }  // namespace devbin

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "build_tools/system/parallel.h"
+#include "build_tools/system/report.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -29,16 +30,21 @@ void StepRunner::for_each(size_t count, const std::function<void(size_t)>& task)
   run_in_parallel(count, slots_ * kTasksForEachSlot, task);
 }
 
-void StepRunner::run(const CommandLine& command, const std::string& subject) {
+void StepRunner::run(const CommandLine& command, const std::string& subject,
+                     std::vector<std::string> variables) {
+  CommandLine shown = variables;
+  if (!shown.empty()) shown.insert(shown.begin(), "env");
+  append(shown, command);
+  append(variables, variables_);
   std::unique_lock lock(mutex_);
   const size_t ticket = asked_++;
   turn_.wait(lock, [&] { return ticket < finished_ + slots_; });
   ProcessResult result;
   if (!failure_) {
-    if (verbose_) print(quote_command(command) + "\n");
+    if (verbose_) print(quote_command(shown) + "\n");
     lock.unlock();
     try {
-      result = run_process(command, variables_);
+      result = run_process(command, variables);
       lock.lock();
     } catch (...) {
       lock.lock();
@@ -53,12 +59,17 @@ void StepRunner::run(const CommandLine& command, const std::string& subject) {
     failure_ = std::make_exception_ptr(
         Failure(Fault::kFailed,
                 concat(subject, " failed with status ", result.status, ":\n", result.output,
-                       ends_line ? "" : "\n", "The command was:\n  ", quote_command(command))));
+                       ends_line ? "" : "\n", "The command was:\n  ", quote_command(shown))));
   }
   if (failure_) std::rethrow_exception(failure_);
   if (warnings_.insert(result.output).second && !result.output.empty()) {
     print(concat("devbin: note: ", subject, " said:\n", result.output));
   }
+}
+
+void StepRunner::note(const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  if (warnings_.insert(text).second) print(concat("devbin: note: ", text, '\n'));
 }
 
 void StepRunner::show_progress(size_t done, size_t total, const std::string& subject) {
@@ -69,7 +80,8 @@ void StepRunner::show_progress(size_t done, size_t total, const std::string& sub
 }
 
 void StepRunner::print(const std::string& text) {
-  const std::string line = (std::exchange(progress_shown_, false) ? "\r\x1b[K" : "") + text;
+  const std::string line =
+      (std::exchange(progress_shown_, false) ? "\r\x1b[K" : "") + escape_control_characters(text);
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

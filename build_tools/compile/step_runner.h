@@ -22,7 +22,11 @@ class StepRunner {
 
   /// Waits for its turn. Throws kFailed with the program's own message, and the command. After
   /// that no other program starts, and every call throws the same.
-  void run(const CommandLine& command, const std::string& subject);
+  void run(const CommandLine& command, const std::string& subject,
+           std::vector<std::string> variables = {});
+
+  /// Prints a note, unless it has been printed already.
+  void note(const std::string& text);
 
   /// Shown only on a terminal, where the next line replaces it.
   void show_progress(size_t done, size_t total, const std::string& subject);

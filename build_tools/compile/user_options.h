@@ -14,7 +14,15 @@ CommandLine llvm_options(const BuildSettings& settings);
 /// Those that choose the system's headers: another sysroot, target or host compiler.
 CommandLine system_options(const BuildSettings& settings);
 
-/// The files that they name, which no depfile lists: `@flags`, `lib.bc`, `-Wl,-T,script`.
+/// The include directories of the settings, the options and the environment, in the order in which
+/// compilers search them, as logical paths.
+std::vector<std::filesystem::path> search_directories(const BuildSettings& settings);
+
+/// The existing files that `words` name, which no depfile lists: `lib.bc`, `-Wl,-T,script`,
+/// `-L. -lm2`, and `@flags` with what that file names. Known output options are skipped.
+std::vector<std::filesystem::path> files_in_arguments(const CommandLine& words);
+
+/// The same for all options of the settings.
 std::vector<std::filesystem::path> files_in_options(const BuildSettings& settings);
 
 /// Throws kUsage for one of `options` that begins with one of `prefixes`: it is meant for a later

@@ -11,6 +11,7 @@
 #include "build_tools/prebuilt/freshness.h"
 #include "build_tools/prebuilt/image_folder.h"
 #include "build_tools/system/parallel.h"
+#include "build_tools/system/report.h"
 #include "runtime/pack/mapped_file.h"
 #include "runtime/pack/toc.h"
 #include "targets/error.h"
@@ -97,7 +98,7 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
   for (const FolderImage& image : images) {
     if (!image.record) continue;
     is_earlier_output(image.path.parent_path() / kManifestName, output);
-    for (const auto* inputs : {&image.record->sources, &image.record->headers}) {
+    for (const auto* inputs : {&image.record->inputs.sources, &image.record->inputs.headers}) {
       for (const RecordedFile& input : *inputs) is_earlier_output(input.path, output);
     }
   }
@@ -145,15 +146,19 @@ PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
   return image;
 }
 
-/// A folder may be shipped without its sources, and then there is nothing to compare.
-void check_is_fresh(const fs::path& image, ImageRecord record) {
-  drop_named_inputs(record);
-  const auto is_here = [](const RecordedFile& source) { return fs::exists(source.path); };
-  if (std::ranges::none_of(record.sources, is_here)) return;
-  const std::vector<std::string> changes = changed_files(locate_inputs(record));
-  if (changes.empty()) return;
-  fail(Fault::kFailed, "'", image.string(), "' is stale: ", join(changes, ", "),
-       "; build it again, with the target <name>-update-prebuilt or with `devbin build`");
+void check_is_fresh(const fs::path& image, const ImageRecord& record) {
+  const Freshness freshness = check_freshness(record);
+  if (const std::string warning = miscompilation_warning(record); !warning.empty())
+    report_warning(warning);
+  if (freshness.changes.empty()) return;
+  if (freshness.sources_are_absent) {  // Images may be shipped without their sources.
+    report_note(
+        concat("the sources of '", image.string(), "' are not here, so its freshness is unknown"));
+    return;
+  }
+  fail(Fault::kFailed, "'", image.string(), "' is stale: ", join(freshness.changes, ", "),
+       "; build it again with `devbin build`; in CMake, configure again or build the target "
+       "<name>-update-prebuilt");
 }
 
 std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile& input) {

@@ -1,10 +1,11 @@
 #include "build_tools/prebuilt/freshness.h"
 
 #include <algorithm>
+#include <set>
 
-#include "build_tools/prebuilt/namesakes.h"
 #include "build_tools/system/content_hash.h"
 #include "build_tools/system/paths.h"
+#include "build_tools/toolchain/compiler_environment.h"
 #include "targets/text.h"
 
 namespace devbin {
@@ -28,97 +29,147 @@ void compare_lists(std::string_view kind, const Phrases& recorded, const Phrases
   }
 }
 
-std::optional<fs::path> find_included(const fs::path& name, const std::vector<fs::path>& folders) {
-  for (const fs::path& folder : folders) {
-    if (fs::is_regular_file(folder / name)) return settled_path(folder / name);
+std::optional<fs::path> find_included(const fs::path& name,
+                                      const std::vector<fs::path>& directories) {
+  for (const fs::path& directory : directories) {
+    if (fs::is_regular_file(directory / name)) return logical_path(directory / name);
   }
   return std::nullopt;
 }
 
-/// The file that the #include which led to `header` leads to under the recipe.
-fs::path included_now(const fs::path& header, const ImageRecord& record, const Recipe& recipe) {
-  for (const fs::path& folder : record.include_folders) {
-    const std::optional<fs::path> name = path_below(folder, header);
-    // Where an earlier folder has that name too, the header was found beside its includer.
-    if (!name || find_included(*name, record.include_folders).value_or(header) != header) continue;
+/// The file that the #include which found `header` would find under the recipe.
+fs::path included_now(const fs::path& header, const InputSet& inputs, const Recipe& recipe) {
+  for (const fs::path& directory : inputs.include_directories) {
+    const std::optional<fs::path> name = path_below(directory, header);
+    // If an earlier directory has that name too, the header was found beside its includer.
+    if (!name || find_included(*name, inputs.include_directories).value_or(header) != header)
+      continue;
     if (const auto found = find_included(*name, recipe.include_folders)) return *found;
   }
   return header;
 }
 
-/// The path as people know it: relative, where it lies below the working folder.
-std::string shown_path(const fs::path& path) {
-  return path_below(fs::current_path(), path).value_or(path);
+void compare_settings(const ImageRecord& record, const Recipe& recipe, Phrases& changes) {
+  const auto spell = [](const fs::path& path) { return shown_path(settled_path(path)); };
+  Phrases recorded;
+  for (const auto& [path, hash] : record.inputs.sources) {
+    recorded.push_back(path.is_relative() ? path.string() : spell(path));
+  }
+  Phrases wanted;
+  for (const fs::path& source : recipe.sources) {
+    const bool is_named =
+        std::ranges::count(record.inputs.sources, source.filename(), &RecordedFile::path);
+    wanted.push_back(is_named ? source.filename().string() : spell(source));
+  }
+  compare_lists("source", recorded, wanted, changes);
+  compare_lists("flag", record.flags, recipe.flags, changes);
+
+  if (record.generator == 0) return;  // It recorded no environment.
+  Environment then = record.inputs.environment;
+  then.erase("SOURCE_DATE_EPOCH");  // Distributions set it for every build.
+  const Environment now = option_variables(record.toolchain);
+  if (now == then) return;
+  changes.push_back(concat("the environment had ",
+                           then.empty() ? "no compiler options" : environment_text(then),
+                           " and now has ", now.empty() ? "none" : environment_text(now)));
+}
+
+/// The recorded files, each at the path that a build from `recipe` would read. A file that is
+/// recorded by name keeps that name if the recipe does not lead to it.
+std::vector<RecordedFile> locate_inputs(const InputSet& inputs, const Recipe& recipe) {
+  std::vector<fs::path> source_directories;
+  source_directories.reserve(recipe.sources.size());
+  for (const fs::path& source : recipe.sources) {
+    source_directories.push_back(logical_path(source).parent_path());
+  }
+  std::vector<RecordedFile> files;
+  for (const auto& [path, hash] : inputs.sources) {
+    const auto same_name = std::ranges::find(recipe.sources, path, &fs::path::filename);
+    files.push_back({same_name == recipe.sources.end() ? path : logical_path(*same_name), hash});
+  }
+  for (const auto& [path, hash] : inputs.headers) {
+    files.push_back({path.is_absolute()
+                         ? included_now(path, inputs, recipe)
+                         : find_included(path, recipe.include_folders)
+                               .value_or(find_included(path, source_directories).value_or(path)),
+                     hash});
+  }
+  return files;
+}
+
+void add_new_shadowing_headers(const InputSet& inputs, Phrases& changes) {
+  std::vector<fs::path> found;
+  std::ranges::copy_if(find_shadowing_headers(inputs), std::back_inserter(found),
+                       [&](const fs::path& path) {
+                         return std::ranges::count(inputs.shadowing_headers, path) == 0;
+                       });
+  if (found.empty()) return;
+  // One file can have several logical paths, and the first release recorded resolved ones.
+  std::set<fs::path> known;
+  for (const fs::path& path : inputs.shadowing_headers) known.insert(settled_path(path));
+  for (const auto& [path, hash] : inputs.files()) {
+    if (path.is_absolute()) known.insert(settled_path(path));
+  }
+  for (const fs::path& path : found) {
+    if (known.contains(settled_path(path))) continue;
+    changes.push_back(shown_path(path) + " is new and may hide a header of that name");
+  }
 }
 
 }  // namespace
 
-Phrases changed_settings(const ImageRecord& record, const Recipe& recipe) {
-  Phrases recorded;
-  for (const RecordedFile& source : record.sources) recorded.push_back(shown_path(source.path));
-  Phrases wanted;
-  for (const fs::path& source : recipe.sources) {
-    const bool is_named =
-        std::ranges::count(record.sources, source.filename(), &RecordedFile::path);
-    wanted.push_back(is_named ? source.filename().string() : shown_path(settled_path(source)));
-  }
-  Phrases changes;
-  compare_lists("source", recorded, wanted, changes);
-  compare_lists("flag", record.flags, recipe.flags, changes);
-  return changes;
-}
-
-std::vector<RecordedFile> locate_inputs(const ImageRecord& record, const Recipe& recipe) {
-  std::vector<fs::path> source_folders;
-  source_folders.reserve(recipe.sources.size());
-  for (const fs::path& source : recipe.sources) {
-    source_folders.push_back(settled_path(source).parent_path());
-  }
-  std::vector<RecordedFile> inputs;
-  for (const auto& [path, hash] : record.sources) {
-    const auto same_name = std::ranges::find(recipe.sources, path, &fs::path::filename);
-    inputs.push_back({same_name == recipe.sources.end() ? path : settled_path(*same_name), hash});
-  }
-  for (const auto& [path, hash] : record.headers) {
-    inputs.push_back({path.is_absolute()
-                          ? included_now(path, record, recipe)
-                          : find_included(path, recipe.include_folders)
-                                .value_or(find_included(path, source_folders).value_or(path)),
-                      hash});
-  }
-  return inputs;
-}
-
-Phrases changed_files(const std::vector<RecordedFile>& inputs) {
-  Phrases changes;
-  for (const auto& [path, hash] : inputs) {
-    if (path.is_relative() || !fs::is_regular_file(path)) {
-      changes.push_back(shown_path(path) + " is missing");
-    } else if (file_hash(path) != hash) {
-      changes.push_back(shown_path(path) + " changed");
-    }
-  }
-  return changes;
-}
-
-Phrases new_namesakes(const ImageRecord& record) {
-  Phrases changes;
-  for (const fs::path& path : find_namesakes(record)) {
-    if (std::ranges::count(record.namesakes, path) > 0) continue;
-    changes.push_back(shown_path(path) + " is new and may hide a header of that name");
-  }
-  return changes;
-}
-
-std::vector<std::string> drop_named_inputs(ImageRecord& record) {
-  std::vector<std::string> names;
-  for (std::vector<RecordedFile>* files : {&record.sources, &record.headers}) {
+Freshness check_freshness(const ImageRecord& record, const FreshnessQuery& query) {
+  Freshness result;
+  if (query.compare_settings) compare_settings(record, *query.recipe, result.changes);
+  InputSet inputs = record.inputs;
+  result.has_inputs = !inputs.sources.empty() || !inputs.headers.empty();
+  for (std::vector<RecordedFile>* files : {&inputs.sources, &inputs.headers}) {
     std::erase_if(*files, [&](const RecordedFile& file) {
-      if (file.path.is_relative()) names.push_back(file.path);
-      return file.path.is_relative();
+      if (file.path.is_absolute() || query.generated_files_exist) return false;
+      result.unchecked_names.push_back(file.path);
+      return true;
     });
   }
-  return names;
+  // A producer may have a script and no sources.
+  result.sources_are_absent =
+      std::ranges::none_of(record.inputs.sources.empty() ? inputs.headers : inputs.sources,
+                           [](const RecordedFile& file) { return fs::exists(file.path); });
+  for (const auto& [path, hash] : locate_inputs(inputs, query.recipe ? *query.recipe : Recipe{})) {
+    result.checked_files.push_back(path);
+    if (path.is_relative() || !fs::is_regular_file(path)) {
+      result.changes.push_back(shown_path(path) + " is missing");
+    } else if (file_hash(path) != hash) {
+      result.changes.push_back(
+          concat(shown_path(path), ' ', hash == kChangedWhileRead ? hash : "changed"));
+    }
+  }
+  add_new_shadowing_headers(inputs, result.changes);
+  return result;
+}
+
+std::string miscompilation_warning(const ImageRecord& record) {
+  if (record.generator != 0 || record.toolchain.starts_with("producer")) return "";
+  const auto count_sources = [&](const Phrases& extensions) {
+    return std::ranges::count_if(record.inputs.sources, [&](const RecordedFile& source) {
+      return has_name(extensions, source.path.extension().native());
+    });
+  };
+  std::string fault;
+  // All C and LLVM IR sources became one file, which was then joined with the others.
+  if (count_sources({".cu", ".hip", ".ptx"}) +
+          std::min<ptrdiff_t>(count_sources({".c", ".ll", ".bc"}), 1) >
+      1) {
+    fault = "joining several sources could change or lose a kernel";
+  } else if (has_name(record.flags, "--wave-size=64") &&
+             (record.target.starts_with("gfx10") || record.target.starts_with("gfx11"))) {
+    fault = "shuffles could return wrong values in wave64";
+  } else if (record.target.starts_with("gfx125") &&
+             !has_name(record.flags, "--code-object-version=6")) {
+    fault = "code object v5 lost the cluster size that the code relies on";
+  }
+  if (fault.empty()) return "";
+  return concat(record.file, " was built by an earlier devbin, in which ", fault,
+                "; build it again");
 }
 
 }  // namespace devbin

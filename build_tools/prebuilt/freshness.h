@@ -1,5 +1,5 @@
-// Whether a recorded image still matches what it is to be built from. No compiler is involved.
-// Each difference is one phrase: "saxpy.c changed".
+// Whether a recorded image still matches what it is built from. No compiler is involved.
+// `verify`, `pack` and the CMake functions all use this one check.
 #pragma once
 
 #include <string>
@@ -9,20 +9,26 @@
 
 namespace devbin {
 
-/// Flags and sources that were added, removed or put in another order.
-std::vector<std::string> changed_settings(const ImageRecord& record, const Recipe& recipe);
+/// How much the caller knows about the build that it wants.
+struct FreshnessQuery {
+  /// Where the sources and headers are now. Without it, they are where the manifest says.
+  const Recipe* recipe = nullptr;
+  bool compare_settings = false;  ///< The recipe is complete, so flags and source lists must match.
+  bool generated_files_exist = false;  ///< Files that are recorded by name can be found.
+};
 
-/// The recorded sources and headers, each at the path that a build from `recipe` would read. A file
-/// that is recorded by name keeps that name where the recipe leads to none.
-std::vector<RecordedFile> locate_inputs(const ImageRecord& record, const Recipe& recipe = {});
+struct Freshness {
+  std::vector<std::string> changes;  ///< One phrase for each reason why it is stale: "k.c changed".
+  std::vector<fs::path> checked_files;
+  std::vector<std::string> unchecked_names;  ///< Files that only a build can find.
+  bool has_inputs = false;                   ///< If not, nothing is known about its freshness.
+  /// None of its sources exists, as when a directory of images is shipped alone.
+  bool sources_are_absent = false;
+};
 
-/// The located inputs that were edited or removed.
-std::vector<std::string> changed_files(const std::vector<RecordedFile>& inputs);
+Freshness check_freshness(const ImageRecord& record, const FreshnessQuery& query = {});
 
-/// The files that have come to lie where they may hide a recorded header.
-std::vector<std::string> new_namesakes(const ImageRecord& record);
-
-/// Takes out the files that are recorded by name, which only a build can check. Returns the names.
-std::vector<std::string> drop_named_inputs(ImageRecord& record);
+/// A warning for an image that an earlier devbin may have miscompiled. Empty for any other image.
+std::string miscompilation_warning(const ImageRecord& record);
 
 }  // namespace devbin

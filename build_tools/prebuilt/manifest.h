@@ -9,7 +9,7 @@
 
 #include "build_tools/formats/image.h"
 #include "build_tools/formats/names.h"
-#include "build_tools/system/files.h"
+#include "build_tools/prebuilt/input_set.h"
 
 namespace devbin {
 
@@ -21,12 +21,9 @@ struct Recipe {
   std::vector<std::string> flags;  ///< All other options, one word each: "-DN=4", "--wave-size=64".
 };
 
-/// A source or a header. A relative `path` is a file that does not move with the project, such as a
-/// generated header: it is found by that name among the sources or the include folders.
-struct RecordedFile {
-  fs::path path;
-  std::string hash;
-};
+/// Increase it when a fix changes the code that devbin generates, and describe the images that the
+/// fault affected in miscompilation_warning().
+inline constexpr uint32_t kGeneratorRevision = 1;
 
 struct ImageRecord {
   std::string file;  ///< Below the folder: "tile64/nvptx64-nvidia-cuda--sm_90.cubin".
@@ -37,10 +34,8 @@ struct ImageRecord {
   std::string excludes;   ///< A device list, as in Rule.
   Attributes attributes;
   std::vector<std::string> flags;
-  std::vector<fs::path> include_folders;
-  std::vector<RecordedFile> sources;
-  std::vector<RecordedFile> headers;
-  std::vector<fs::path> namesakes;  ///< Those that there were when it was built.
+  InputSet inputs;
+  uint32_t generator = 0;  ///< The kGeneratorRevision that built it; 0 for the first release.
 };
 
 /// A target that the toolchain could not build.
@@ -61,10 +56,6 @@ struct Manifest {
   std::vector<ContainerRecord> containers;
   std::vector<Substitution> substitutions;
 };
-
-/// Hashes an image's inputs; the caller fills in the fields from `file` to `attributes`. `headers`
-/// are the project's own that the compiler read, in any order; repeats and sources are dropped.
-ImageRecord record_inputs(const Recipe& recipe, const std::vector<fs::path>& headers);
 
 /// Nothing where the folder has none. Throws kBadInput for a faulty one, or a later format.
 std::optional<Manifest> read_manifest(const fs::path& folder);

@@ -25,13 +25,13 @@ std::string_view cause_of(const ManifestJson::exception& error) {
 
 // A file that is found by name is written as in an #include: "<config.h>".
 std::string path_to_manifest(const fs::path& path, const fs::path& folder) {
-  return path.is_absolute() ? path.lexically_relative(folder).string()
+  return path.is_absolute() ? relative_keeping_links(path, folder).string()
                             : concat('<', path.string(), '>');
 }
 
 fs::path path_from_manifest(const std::string& text, const fs::path& folder) {
   if (text.starts_with('<') && text.ends_with('>')) return text.substr(1, text.size() - 2);
-  return settled_path((folder / text).lexically_normal());
+  return logical_path(folder / text);
 }
 
 ManifestJson files_to_manifest(const std::vector<RecordedFile>& files, const fs::path& folder) {
@@ -94,9 +94,10 @@ ManifestJson without_empty_fields(const ManifestJson& object) {
   return kept;
 }
 
-ManifestJson record_to_manifest(ImageRecord& record, const fs::path& folder) {
-  std::ranges::sort(record.headers, {},
-                    [&](const RecordedFile& file) { return path_to_manifest(file.path, folder); });
+ManifestJson record_to_manifest(const ImageRecord& record, const fs::path& folder) {
+  const InputSet& inputs = record.inputs;
+  ManifestJson headers = files_to_manifest(inputs.headers, folder);
+  std::sort(headers.begin(), headers.end());
   ManifestJson attributes = ManifestJson::object();
   for (const auto& [key, value] : record.attributes) attributes[key] = value;
   return without_empty_fields(
@@ -105,13 +106,16 @@ ManifestJson record_to_manifest(ImageRecord& record, const fs::path& folder) {
        {"variant", record.variant},
        {"hash", record.hash},
        {"toolchain", record.toolchain},
+       {"generator", record.generator == 0 ? ManifestJson() : ManifestJson(record.generator)},
        {"excludes", record.excludes},
        {"attributes", attributes},
        {"flags", record.flags},
-       {"include_folders", paths_to_manifest(record.include_folders, folder)},
-       {"sources", files_to_manifest(record.sources, folder)},
-       {"headers", files_to_manifest(record.headers, folder)},
-       {"namesakes", paths_to_manifest(record.namesakes, folder)}});
+       {"environment", inputs.environment},
+       {"include_folders", paths_to_manifest(inputs.include_directories, folder)},
+       {"sources", files_to_manifest(inputs.sources, folder)},
+       {"headers", headers},
+       {"outside_includes", inputs.outside_includes},
+       {"namesakes", paths_to_manifest(inputs.shadowing_headers, folder)}});
 }
 
 /// An update deletes the files that the old manifest lists.
@@ -131,10 +135,13 @@ ImageRecord record_from_manifest(const ManifestJson& entry, const fs::path& fold
     record.toolchain = optional_field<std::string>(entry, "toolchain");
     record.excludes = optional_field<std::string>(entry, "excludes");
     record.flags = optional_field<Words>(entry, "flags");
-    record.include_folders = paths_from_manifest(entry, "include_folders", folder);
-    record.sources = files_from_manifest(entry, "sources", folder);
-    record.headers = files_from_manifest(entry, "headers", folder);
-    record.namesakes = paths_from_manifest(entry, "namesakes", folder);
+    record.generator = optional_field<uint32_t>(entry, "generator");
+    record.inputs = {.sources = files_from_manifest(entry, "sources", folder),
+                     .headers = files_from_manifest(entry, "headers", folder),
+                     .include_directories = paths_from_manifest(entry, "include_folders", folder),
+                     .outside_includes = optional_field<Words>(entry, "outside_includes"),
+                     .shadowing_headers = paths_from_manifest(entry, "namesakes", folder),
+                     .environment = optional_field<Environment>(entry, "environment")};
     const ManifestJson attributes = entry.value("attributes", ManifestJson::object());
     if (!attributes.is_object()) fail(Fault::kBadInput, "the field 'attributes' is no object");
     for (const auto& [key, value] : attributes.items()) {
@@ -206,7 +213,7 @@ std::string format_manifest(Manifest manifest, const fs::path& folder) {
   std::ranges::sort(manifest.substitutions, {}, &Substitution::target);
   ManifestJson root = {{"version", kManifestVersion}, {"images", ManifestJson::array()}};
   const fs::path base = settled_path(folder);
-  for (ImageRecord& record : manifest.images) {
+  for (const ImageRecord& record : manifest.images) {
     root["images"].push_back(record_to_manifest(record, base));
   }
   for (const ContainerRecord& container : manifest.containers) {

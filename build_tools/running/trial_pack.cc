@@ -109,7 +109,9 @@ TrialPack build_trial_pack(const TargetMap& map, const std::vector<std::string>&
     }
   }
   if (build.form == "fatbin") {
-    files = build_containers(toolchains, plan.jobs, folder.path(), build.options);
+    StagedFiles staged(folder.path());
+    files = build_containers(toolchains, plan.jobs, folder.path(), build.options, staged);
+    staged.commit();
     if (files.empty())
       fail(Fault::kUsage, "these targets have no container; leave --emit fatbin out");
   }

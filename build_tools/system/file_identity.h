@@ -1,26 +1,24 @@
-// Tells, without reading a file, whether it is still the one that it was.
+// Tells whether a file has changed, without reading it.
 #pragma once
-
-#include <sys/stat.h>
 
 #include <cstdint>
 #include <filesystem>
 #include <string>
 
-#include "targets/text.h"
-
 namespace devbin {
 
 struct FileIdentity {
-  std::string text;        ///< Differs after any change. Empty for a missing file.
-  int64_t changed_ns = 0;  ///< Since the epoch. Unlike a modification time, no program can set it.
+  std::string text;  ///< Differs after any change to the file or to a link on its path. Empty if it
+                     ///< is missing.
 };
 
-inline FileIdentity file_identity(const std::filesystem::path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return {};
-  const int64_t changed = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
-  return {concat(status.st_ino, '-', status.st_size, '-', changed), changed};
-}
+FileIdentity file_identity(const std::filesystem::path& file);
+
+/// The current time in nanoseconds, on the clock that file times come from.
+int64_t file_clock_now();
+
+/// Whether the file, a link on its path or the name of a parent directory changed at `time` or
+/// later. It uses status change times, which no program can set.
+bool changed_since(const std::filesystem::path& file, int64_t time);
 
 }  // namespace devbin

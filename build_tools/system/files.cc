@@ -3,9 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -41,35 +40,30 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     fail(Fault::kUsage, "'", path_.string(), "' is a folder or a device; name a file to write");
   }
   make_folder(path_.parent_path());
-  static std::atomic<unsigned> next_number;
-  do {
-    temporary_ = path_.parent_path() / concat(".devbin-", getpid(), '-', next_number++, ".tmp");
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (descriptor_ < 0 && errno == EEXIST);
-  if (descriptor_ < 0) fail_with_errno();
-}
-
-OutputFile::~OutputFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  try {
+    temporary_.emplace(path_.parent_path(), TemporaryPath::Kind::kFile);
+  } catch (const std::system_error& error) {
+    fail(Fault::kSystem, "cannot write '", path_.string(), "': ", error.code().message());
+  }
 }
 
 void OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t written = ::write(temporary_->descriptor(), bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) fail_with_errno();
     if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
   }
 }
 
 void OutputFile::seek(uint64_t offset) {
-  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_with_errno();
+  if (lseek(temporary_->descriptor(), static_cast<off_t>(offset), SEEK_SET) < 0) fail_with_errno();
 }
 
 void OutputFile::commit() {
-  if (close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
-  if (rename(temporary_.c_str(), path_.c_str()) != 0) fail_with_errno();
-  temporary_.clear();
+  // NFS reports write errors on close. The original descriptor keeps the file locked meanwhile.
+  if (close(fcntl(temporary_->descriptor(), F_DUPFD_CLOEXEC, 0)) != 0) fail_with_errno();
+  if (rename(temporary_->path().c_str(), path_.c_str()) != 0) fail_with_errno();
+  temporary_.reset();
 }
 
 void OutputFile::fail_with_errno() const {
@@ -84,22 +78,28 @@ void write_file(const fs::path& path, std::string_view bytes) {
 }
 
 void write_file_if_changed(const fs::path& path, std::string_view bytes) {
+  remove_abandoned_temporaries(path.parent_path());
   if (!fs::is_regular_file(path) || MappedFile(path).bytes() != bytes) write_file(path, bytes);
+}
+
+void check_output_is_not_source(const fs::path& output, std::string_view flag) {
+  const auto sources =
+      split(".c .cc .cpp .cxx .cu .hip .ll .bc .ptx .s .h .hh .hpp .cuh .inc .py", " ");
+  if (!fs::exists(output) ||
+      std::ranges::count(sources, lower_case(output.extension().native())) == 0)
+    return;
+  fail(Fault::kUsage, flag, " would overwrite the source file '", output.string(),
+       "'; give it the name of the file to write");
 }
 
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {
   make_folder(parent);
-  std::string name = parent / ".devbin-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    const char* cause = std::strerror(errno);
-    fail(Fault::kSystem, "cannot make a folder in '", parent.string(), "': ", cause);
+  try {
+    temporary_.emplace(parent, TemporaryPath::Kind::kDirectory);
+  } catch (const std::system_error& error) {
+    fail(Fault::kSystem, "cannot make a folder in '", parent.string(),
+         "': ", error.code().message());
   }
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
 }
 
 }  // namespace devbin

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+#include "build_tools/system/temporary_path.h"
 
 namespace devbin {
 
@@ -23,13 +25,9 @@ std::string read_file(const fs::path& path);
 std::string read_text_file(const fs::path& path);
 
 /// A file that appears under its name, whole, at commit(), or not at all. Makes its folder.
-/// A killed process leaves a hidden file: O_TMPFILE would not, but NFS lacks it.
 class OutputFile {
  public:
   explicit OutputFile(fs::path path);
-  ~OutputFile();
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
 
   void write(std::string_view bytes);
   /// For a header that is known only at the end. Later writes go on from there.
@@ -40,26 +38,26 @@ class OutputFile {
   [[noreturn]] void fail_with_errno() const;
 
   fs::path path_;
-  std::string temporary_;
-  int descriptor_ = -1;
+  std::optional<TemporaryPath> temporary_;
 };
 
 void write_file(const fs::path& path, std::string_view bytes);
 /// Leaves a file that already holds `bytes` untouched, so that nothing rebuilds for it.
 void write_file_if_changed(const fs::path& path, std::string_view bytes);
 
+/// Throws kUsage if `output`, the value of `flag`, exists and is named like a source file. That
+/// happens when a flag is taken for a switch, or a shell pattern expands after it.
+void check_output_is_not_source(const fs::path& output, std::string_view flag);
+
 /// A new folder, removed with all in it by the destructor.
 class TemporaryFolder {
  public:
   explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
 
-  const fs::path& path() const { return path_; }
+  const fs::path& path() const { return temporary_->path(); }
 
  private:
-  fs::path path_;
+  std::optional<TemporaryPath> temporary_;
 };
 
 }  // namespace devbin

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "build_tools/system/temporary_path.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -22,6 +23,7 @@ FolderLock::FolderLock(const std::filesystem::path& folder) {
   // A file system with no locks is no reason to refuse the build.
   while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
   }
+  remove_abandoned_temporaries(folder);
 }
 
 FolderLock::~FolderLock() { close(descriptor_); }

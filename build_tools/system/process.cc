@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include <csignal>
 #include "targets/error.h"
 
 namespace devbin {
@@ -55,37 +56,92 @@ std::string quote_word(const std::string& word) {
   return quoted + "'";
 }
 
-}  // namespace
+std::array<int, 2> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    const char* cause = std::strerror(errno);
+    fail(Fault::kSystem, "cannot start a program: ", cause);
+  }
+  return ends;
+}
 
-ProcessResult run_process(const CommandLine& command, std::span<const std::string> variables) {
+struct Spawned {
+  pid_t id = 0;
+  int error = 0;
+};
+
+/// Starts a program in the process group `group`, or in a new one for 0. A descriptor of -1 stands
+/// for /dev/null.
+Spawned spawn(const CommandLine& command, std::span<const std::string> variables, pid_t group,
+              int input, int output) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
   const std::vector<char*> environment = environment_with(variables);
-
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    const char* cause = std::strerror(errno);
-    fail(Fault::kSystem, "cannot run '", command.front(), "': ", cause);
-  }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environment.data());
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (const int source = stream == STDIN_FILENO ? input : output; source >= 0) {
+      posix_spawn_file_actions_adddup2(&actions, source, stream);
+    } else {
+      posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+    }
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  posix_spawnattr_setpgroup(&attributes, group);
+  Spawned child;
+  child.error = posix_spawnp(&child.id, arguments[0], &actions, &attributes, arguments.data(),
+                             environment.data());
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
+  return child;
+}
+
+/// The process group of every program that devbin runs, and of their own children. Its leader
+/// reads a pipe from devbin, and kills the group if the pipe closes before a line arrives. So the
+/// group ends however devbin is killed, which a signal handler could not ensure.
+class ChildGroup {
+ public:
+  ChildGroup() {
+    // If the parent left SIGCHLD ignored, the kernel would discard every exit status.
+    std::signal(SIGCHLD, SIG_DFL);
+    pipe_ = make_pipe();
+    const char* script = "trap '' TERM HUP; read line || { kill 0; sleep 0.2; kill -9 0; }";
+    leader_ = spawn({"/bin/sh", "-c", script}, {}, 0, pipe_[0], -1);
+    if (leader_.error != 0)
+      fail(Fault::kSystem, "cannot run /bin/sh: ", std::strerror(leader_.error));
+  }
+  ~ChildGroup() {
+    if (write(pipe_[1], "\n", 1) == 1) waitpid(leader_.id, nullptr, 0);
+  }
+
+  pid_t id() const { return leader_.id; }
+
+ private:
+  std::array<int, 2> pipe_{};
+  Spawned leader_;
+};
+
+}  // namespace
+
+ProcessResult run_process(const CommandLine& command, std::span<const std::string> variables) {
+  static const ChildGroup kGroup;
+  const std::array<int, 2> ends = make_pipe();
+  const Spawned child = spawn(command, variables, kGroup.id(), -1, ends[1]);
   close(ends[1]);
   ProcessResult result{.output = read_to_end(ends[0])};
   close(ends[0]);
-  if (error != 0) {
-    fail(Fault::kNoToolchain, "cannot run '", command.front(), "': ", std::strerror(error));
+  if (child.error != 0) {
+    fail(Fault::kNoToolchain, "cannot run '", command.front(), "': ", std::strerror(child.error));
   }
 
   int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  while (waitpid(child.id, &status, 0) < 0) {
+    if (errno == EINTR) continue;
+    const char* cause = std::strerror(errno);
+    fail(Fault::kSystem, "cannot get the exit status of '", command.front(), "': ", cause);
   }
   result.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   return result;

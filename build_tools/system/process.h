@@ -23,6 +23,7 @@ struct ProcessResult {
 
 /// Waits for the program, which reads an empty standard input. `variables` ("NAME=VALUE") are laid
 /// over our own environment. Throws kNoToolchain if it cannot start. Safe from any thread.
+/// The program and its children are killed if devbin is.
 ProcessResult run_process(const CommandLine& command, std::span<const std::string> variables = {});
 
 /// Empty where it is not set.

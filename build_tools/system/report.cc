@@ -1,11 +1,46 @@
 #include "build_tools/system/report.h"
 
-#include <fmt/core.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "build_tools/formats/printable.h"
 
 namespace devbin {
+namespace {
 
-void report_note(std::string_view message) { fmt::print(stderr, "devbin: note: {}\n", message); }
+void write_line(std::FILE* stream, std::string_view prefix, std::string_view message) {
+  const std::string line = concat(prefix, escape_control_characters(message), '\n');
+  std::fwrite(line.data(), 1, line.size(), stream);
+}
 
-void report_error(std::string_view message) { fmt::print(stderr, "devbin: error: {}\n", message); }
+}  // namespace
+
+void report_note(std::string_view message) { write_line(stderr, "devbin: note: ", message); }
+
+void report_warning(std::string_view message) { write_line(stderr, "devbin: warning: ", message); }
+
+void report_error(std::string_view message) { write_line(stderr, "devbin: error: ", message); }
+
+void print_line(std::string_view line) { write_line(stdout, "", line); }
+
+std::string escape_control_characters(std::string_view text) {
+  std::string escaped;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\n\t"), text.size());
+    escaped += concat(printable(text.substr(0, end)), text.substr(end, 1));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return escaped;
+}
+
+void reserve_standard_streams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    // Read-only, so that output to a closed stream still fails.
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
 
 }  // namespace devbin

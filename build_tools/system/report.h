@@ -1,12 +1,24 @@
-// What the tool tells people on standard error.
+// What the tool prints for people. Control characters other than line ends and tabs are escaped, so
+// that a path or a compiler's message cannot control the terminal.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace devbin {
 
-/// Prints "devbin: note: ...", whole, from any thread.
+/// Print "devbin: note: ..." on standard error, in one piece, from any thread. They never throw.
 void report_note(std::string_view message);
+void report_warning(std::string_view message);
 void report_error(std::string_view message);
+
+/// Prints a line on standard output.
+void print_line(std::string_view line);
+
+std::string escape_control_characters(std::string_view text);
+
+/// Opens /dev/null on closed standard streams. Otherwise a file that is opened later would take a
+/// stream's descriptor, and messages would be written into it.
+void reserve_standard_streams();
 
 }  // namespace devbin

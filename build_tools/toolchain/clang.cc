@@ -50,7 +50,11 @@ Clang examine_clang(Toolchains& toolchains, const ToolPlace& place, const std::s
   const std::string answer =
       toolchains.ask({place.path, "--target=" + triple, "-nogpulib", "--print-supported-cpus"});
   clang.version = version_after(answer, "clang version ");
-  if (clang.version.empty()) clang.version = "of no known version";
+  if (clang.version.empty()) {
+    clang.version = "of no known version";
+    const ProcessResult result = toolchains.probe({place.path, "--version"});
+    if (result.status != 0) clang.problem = complaint(place.path, result);
+  }
   clang.major = parse_version(clang.version).value_or(Version{}).major;
   constexpr std::string_view kInstalled = "InstalledDir: ";
   for (const std::string_view line : split(answer, "\n")) {
@@ -66,7 +70,8 @@ void visit_clangs(Toolchains& toolchains, const std::string& triple,
   if (toolchains.clang_is_off()) return;
   const auto examine = [&](const ToolPlace& place) {
     const Clang clang = examine_clang(toolchains, place, triple);
-    if (place.is_explicit() && !clang.version.empty() && clang.major < kLeastLlvm) {
+    if (place.is_explicit() && clang.problem.empty() && !clang.version.empty() &&
+        clang.major < kLeastLlvm) {
       fail(Fault::kNoToolchain, place.origin, ": '", place.path.string(), "' is ",
            clang.description(), ", and device code needs ", kLeastLlvm, " or newer");
     }
@@ -103,6 +108,11 @@ uint32_t llvm_tool_major(Toolchains& toolchains, const fs::path& tool) {
   return parse_version(version).value_or(Version{}).major;
 }
 
+std::vector<fs::path> llvm_tool_candidates(const Clang& clang, const std::string& name) {
+  const fs::path folder = clang.place.path.parent_path();
+  return {folder / concat(name, '-', clang.major), folder / name, clang.installed_folder / name};
+}
+
 }  // namespace
 
 bool Clang::knows(const std::string& processor) const {
@@ -120,12 +130,14 @@ ClangSearch find_clang(Toolchains& toolchains, const std::string& triple,
     };
     if (clang.version.empty()) {
       search.found = clang;
+    } else if (!clang.problem.empty()) {
+      reasons.push_back(clang.problem);
     } else if (clang.major < kLeastLlvm) {
       reasons.push_back(subject + " is too old");
     } else if (clang.processors.empty()) {
       reasons.push_back(subject + " cannot compile for " + triple);
     } else if (const auto tool = std::ranges::find_if(tools, is_missing); tool != tools.end()) {
-      reasons.push_back(concat(subject, " has no ", *tool, " of its own release"));
+      reasons.push_back(concat(subject, ' ', missing_tool_reason(toolchains, clang, *tool)));
     } else {
       // Only the first is named: the reason goes into manifests, which hold no machine's paths.
       if (!search.any_usable) search.obstacle = clang.description() + " does not know " + processor;
@@ -150,12 +162,34 @@ std::vector<Clang> usable_clangs(Toolchains& toolchains, const std::string& trip
   return clangs;
 }
 
+std::vector<Clang> broken_clangs(Toolchains& toolchains) {
+  std::vector<Clang> clangs;
+  visit_clangs(toolchains, kAmdgpuTriple, [&](const Clang& clang) {
+    if (!clang.problem.empty()) clangs.push_back(clang);
+    return false;
+  });
+  return clangs;
+}
+
+std::string missing_tool_reason(Toolchains& toolchains, const Clang& clang,
+                                const std::string& name) {
+  const std::optional<fs::path> named = toolchains.named_tool(name);
+  for (const fs::path& tool : named ? std::vector{*named} : llvm_tool_candidates(clang, name)) {
+    if (!find_program(tool)) continue;
+    const ProcessResult result = toolchains.probe({tool, "--version"});
+    if (result.status != 0) return concat("needs ", name, ", but ", complaint(tool, result));
+  }
+  return concat("has no ", name, " of its own release");
+}
+
 std::optional<fs::path> find_llvm_tool(Toolchains& toolchains, const Clang& clang,
                                        const std::string& name) {
   const fs::path folder = clang.place.path.parent_path();
   std::optional<fs::path> named = toolchains.named_tool(name);
   if (clang.version.empty()) return named.value_or(folder / name);
   if (named) {
+    if (find_program(*named) && toolchains.probe({*named, "--version"}).status != 0)
+      return std::nullopt;
     // An older release cannot read the bitcode of a newer one.
     if (find_program(*named) && llvm_tool_major(toolchains, *named) < clang.major) {
       fail(Fault::kNoToolchain, "--tool ", name, ": '", named->string(), "' is older than ",
@@ -163,8 +197,7 @@ std::optional<fs::path> find_llvm_tool(Toolchains& toolchains, const Clang& clan
     }
     return named;
   }
-  for (const fs::path& tool :
-       {folder / concat(name, '-', clang.major), folder / name, clang.installed_folder / name}) {
+  for (const fs::path& tool : llvm_tool_candidates(clang, name)) {
     if (find_program(tool) && llvm_tool_major(toolchains, tool) == clang.major) return tool;
   }
   if (toolchains.options().kind == "llvm-project") return folder / name;

@@ -14,6 +14,7 @@ struct Clang {
   uint32_t major = 0;
   std::filesystem::path installed_folder;  ///< Of the real program, behind links and wrappers.
   std::vector<std::string> processors;     ///< Those that it knows, for the triple asked about.
+  std::string problem;                     ///< Its own complaint, if it does not run.
 
   std::string description() const { return "clang " + version; }
   bool knows(const std::string& processor) const;
@@ -31,6 +32,14 @@ ClangSearch find_clang(Toolchains& toolchains, const std::string& triple,
 
 /// Every distinct clang that is new enough, in the same order.
 std::vector<Clang> usable_clangs(Toolchains& toolchains, const std::string& triple);
+
+/// The complaint of each clang that is installed and does not run.
+std::vector<Clang> broken_clangs(Toolchains& toolchains);
+
+/// Why find_llvm_tool() finds none: "has no ld.lld of its own release", or the tool's own
+/// complaint.
+std::string missing_tool_reason(Toolchains& toolchains, const Clang& clang,
+                                const std::string& name);
 
 /// "ld.lld", say, of the same LLVM release.
 std::optional<std::filesystem::path> find_llvm_tool(Toolchains& toolchains, const Clang& clang,

@@ -64,6 +64,14 @@ CudaToolkit examine_cuda(Toolchains& toolchains, const ToolPlace& root, const fs
   return toolkit;
 }
 
+std::optional<fs::path> nvcc_host_compiler(const Toolchains& toolchains) {
+  if (auto named = toolchains.named_tool("nvcc-host")) return named;
+  const std::string name = environment_variable("CUDAHOSTCXX");
+  if (name.empty() || !environment_variable("NVCC_CCBIN").empty()) return std::nullopt;
+  if (const auto program = find_program(name)) return fs::absolute(*program);
+  fail(Fault::kNoToolchain, "CUDAHOSTCXX: '", name, "' is not a program");
+}
+
 }  // namespace
 
 bool CudaToolkit::knows(const std::string& sm) const {
@@ -100,8 +108,21 @@ std::optional<fs::path> find_libdevice(const CudaToolkit& toolkit) {
   return std::nullopt;
 }
 
+CommandLine nvcc_command(const Toolchains& toolchains, const fs::path& nvcc, CommandLine options) {
+  const std::string variables =
+      environment_variable("NVCC_PREPEND_FLAGS") + ' ' + environment_variable("NVCC_APPEND_FLAGS");
+  for (const std::string_view word : split(variables, " \t\n")) options.emplace_back(word);
+  const bool is_chosen = std::ranges::any_of(options, [](const std::string& word) {
+    return word.starts_with("-ccbin") || word.starts_with("--compiler-bindir");
+  });
+  const auto host_compiler = is_chosen ? std::nullopt : nvcc_host_compiler(toolchains);
+  return host_compiler ? CommandLine{nvcc, "-ccbin", *host_compiler} : CommandLine{nvcc};
+}
+
 std::string cuda_tool_version(Toolchains& toolchains, const fs::path& tool) {
-  const std::string version = version_after(toolchains.ask({tool, "--version"}), ", V");
+  const ProcessResult result = toolchains.probe({tool, "--version"});
+  if (result.status != 0) fail(Fault::kNoToolchain, complaint(tool, result));
+  const std::string version = version_after(result.output, ", V");
   if (version.empty()) {
     fail(Fault::kNoToolchain, "'", tool.string(), "' is no tool of a CUDA toolkit: its --version ",
          "names no release");

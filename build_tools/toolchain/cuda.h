@@ -25,6 +25,11 @@ std::optional<std::filesystem::path> find_cuda_tool(const Toolchains& toolchains
 
 std::optional<std::filesystem::path> find_libdevice(const CudaToolkit& toolkit);
 
+/// nvcc, with the host compiler of `--tool nvcc-host` or CUDAHOSTCXX, unless the user's `options`
+/// or nvcc's own variables choose one.
+CommandLine nvcc_command(const Toolchains& toolchains, const std::filesystem::path& nvcc,
+                         CommandLine options);
+
 /// "13.0.88", from any tool of a toolkit.
 std::string cuda_tool_version(Toolchains& toolchains, const std::filesystem::path& tool);
 

@@ -1,6 +1,7 @@
 #include "build_tools/toolchain/host_cc.h"
 
 #include "build_tools/system/argument_file.h"
+#include "targets/error.h"
 
 namespace devbin {
 
@@ -16,8 +17,13 @@ std::optional<HostCc> find_host_cc(Toolchains& toolchains) {
     cc.command.front() = *program;
     CommandLine question = cc.command;
     question.emplace_back("--version");
-    const std::string answer = toolchains.ask(question);
-    cc.version = answer.substr(0, answer.find('\n'));
+    const ProcessResult result = toolchains.probe(question);
+    if (result.status != 0)
+      fail(Fault::kNoToolchain, complaint(*program, result), "; ", kHowToGetHostCc);
+    cc.version = result.output.substr(0, result.output.find('\n'));
+    // Options in CC change the image, so the manifest names them.
+    if (cc.command.size() > 1)
+      cc.version += " with " + quote_command({cc.command.begin() + 1, cc.command.end()});
     return cc;
   }
   return std::nullopt;

@@ -11,6 +11,7 @@ struct HostCc {
   std::string version;
 };
 
+/// Throws kNoToolchain if the first one that is found does not run.
 std::optional<HostCc> find_host_cc(Toolchains& toolchains);
 
 inline constexpr std::string_view kHowToGetHostCc =

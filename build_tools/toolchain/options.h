@@ -12,8 +12,9 @@ struct ToolchainOptions {
   std::string llvm_tools;  ///< The folder that holds clang and ld.lld.
   std::string cuda_root;
   std::vector<std::string> cuda_roots_for;  ///< "SELECTORS=DIR": a toolkit for those targets.
-  /// "NAME=PATH", for clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary, or cc,
-  /// the host's C compiler. "clang=none" stands for a machine that has no clang.
+  /// "NAME=PATH", for clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary, cc (the
+  /// C compiler for `host`) or nvcc-host (nvcc's C++ compiler). "clang=none" stands for a machine
+  /// that has no clang.
   std::vector<std::string> tools;
   std::string resource_folder;  ///< clang's own headers lie in its include/.
   std::string device_libs;      ///< Holds ROCm's ocml.bc, there or in a usual subfolder.

@@ -7,6 +7,7 @@
 #include "build_tools/toolchain/host_cc.h"
 #include "build_tools/toolchain/rocm.h"
 #include "targets/amdgpu.h"
+#include "targets/error.h"
 #include "targets/nvidia.h"
 #include "targets/text.h"
 
@@ -33,17 +34,25 @@ void report_clangs(const TargetMap& map, Toolchains& toolchains,
                                      [&](const Target& one) { return clang.knows(one.name); });
     } else {
       report.advice =
-          concat("AMD targets need its linker too (Debian: apt install lld-", clang.major, ")");
+          concat("for AMD targets it ", missing_tool_reason(toolchains, clang, "ld.lld"),
+                 " (Debian: apt install lld-", clang.major, ")");
     }
     append(report.targets, targets_where(map.vendor<NvidiaVendor>(), [&](const Target& one) {
              return one.format == "ptx" && for_nvidia.at(i).knows(one.processor);
            }));
     all.push_back(report);
   }
+  for (const Clang& clang : broken_clangs(toolchains)) {
+    all.push_back({"LLVM", "", clang.place.path, clang.place.origin, {}, clang.problem, true});
+  }
   if (for_amd.empty()) {
     all.push_back({.name = "LLVM", .advice = concat("for AMD targets, ", kHowToGetClang)});
     return;
   }
+  const auto hip = find_hip_root(toolchains.options(), for_amd.front());
+  all.push_back(hip ? ToolchainReport{"HIP headers", "", hip->path / "include", hip->origin}
+                    : ToolchainReport{.name = "HIP headers",
+                                      .advice = concat("for .hip sources, ", kHowToGetHipHeaders)});
   const auto libraries = find_device_libs(toolchains.options(), for_amd.front(), "ocml.bc");
   ToolchainReport& report = all.emplace_back(ToolchainReport{"ROCm device libraries"});
   if (!libraries) {
@@ -57,10 +66,22 @@ void report_clangs(const TargetMap& map, Toolchains& toolchains,
   });
 }
 
+/// nvcc accepts only some host compilers, so it is given an empty source.
+std::string nvcc_problem(Toolchains& toolchains, const CudaToolkit& toolkit) {
+  const std::optional<fs::path> nvcc = find_cuda_tool(toolchains, toolkit, "nvcc");
+  if (!nvcc) return concat("it has no nvcc; for CUDA C++, ", kHowToGetCuda);
+  cuda_tool_version(toolchains, *nvcc);
+  CommandLine command = nvcc_command(toolchains, *nvcc, {});
+  append(command, {"-E", "-x", "cu", "/dev/null", "-o", "/dev/null"});
+  const ProcessResult result = run_process(command);
+  return result.status == 0 ? "" : complaint(*nvcc, result);
+}
+
 ToolchainReport report_cuda(const TargetMap& map, Toolchains& toolchains) {
   const std::optional<CudaToolkit> toolkit = find_cuda(toolchains);
   if (!toolkit) return {.name = "CUDA", .advice = concat("for cubins, ", kHowToGetCuda)};
-  const bool has_nvcc = find_cuda_tool(toolchains, *toolkit, "nvcc").has_value();
+  const std::string problem = nvcc_problem(toolchains, *toolkit);
+  const bool has_nvcc = problem.empty();
   return {"CUDA",
           toolkit->version,
           toolkit->root.path,
@@ -71,7 +92,7 @@ ToolchainReport report_cuda(const TargetMap& map, Toolchains& toolchains) {
                           return (!std::exchange(name.ptx, false) || has_nvcc) &&
                                  toolkit->knows(name.text());
                         }),
-          has_nvcc ? "" : concat("it has no nvcc; for CUDA C++, ", kHowToGetCuda)};
+          problem};
 }
 
 ToolchainReport report_host_cc(Toolchains& toolchains) {
@@ -86,8 +107,16 @@ std::vector<ToolchainReport> survey_toolchains(const TargetMap& map, Toolchains&
   toolchains.check_options();
   std::vector<ToolchainReport> reports;
   report_clangs(map, toolchains, reports);
-  reports.push_back(report_cuda(map, toolchains));
-  reports.push_back(report_host_cc(toolchains));
+  const auto add = [&](const std::string& name, const auto& make_report) {
+    try {
+      reports.push_back(make_report());
+    } catch (const Failure& failure) {
+      if (failure.fault() != Fault::kNoToolchain) throw;
+      reports.push_back({.name = name, .advice = failure.what(), .is_unusable = true});
+    }
+  };
+  add("CUDA", [&] { return report_cuda(map, toolchains); });
+  add("C compiler", [&] { return report_host_cc(toolchains); });
   return reports;
 }
 

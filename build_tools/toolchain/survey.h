@@ -15,6 +15,7 @@ struct ToolchainReport {
   std::string origin;                ///< How it was found: "PATH", "CUDA_HOME", "--cuda-root".
   std::vector<std::string> targets;  ///< Those of the map that it can build.
   std::string advice;                ///< What is missing, and how to get it; else empty.
+  bool is_unusable = false;          ///< It is installed, and `advice` says why it does not work.
 };
 
 /// One report for each toolchain found, and one for each kind of which none is.

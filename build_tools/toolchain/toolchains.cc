@@ -8,6 +8,7 @@
 #include "build_tools/system/content_hash.h"
 #include "build_tools/system/file_identity.h"
 #include "build_tools/system/paths.h"
+#include "build_tools/toolchain/compiler_environment.h"
 #include "targets/error.h"
 
 namespace devbin {
@@ -41,8 +42,9 @@ Toolchains::Toolchains(const TargetMap& map, ToolchainOptions options)
     fail(Fault::kUsage, "unknown toolchain '", options_.kind,
          "'; --toolchain or DEVBIN_TOOLCHAIN is one of ", join(kinds, ", "));
   }
-  const std::vector<std::string> known = {
-      "clang", "ld.lld", "clang-offload-bundler", "nvcc", "ptxas", "nvlink", "fatbinary", "cc"};
+  const std::vector<std::string> known = {"clang",     "ld.lld", "clang-offload-bundler",
+                                          "nvcc",      "ptxas",  "nvlink",
+                                          "fatbinary", "cc",     "nvcc-host"};
   for (const std::string& setting : options_.tools) {
     const size_t sign = setting.find('=');
     const std::string name = setting.substr(0, sign);
@@ -94,19 +96,30 @@ bool Toolchains::clang_is_off() const {
   return tools_.contains("clang") && tools_.at("clang") == "none";
 }
 
-std::string Toolchains::ask(const CommandLine& command, const std::string& context) {
+ProcessResult Toolchains::probe(const CommandLine& command, const std::string& context) {
   const std::lock_guard lock(mutex_);
   const std::pair question(command, context);
   if (const auto known = answers_.find(question); known != answers_.end()) return known->second;
-  const std::string key = quote_command(command) + file_identity(command.front()).text + context;
+  const std::string key = quote_command(command) + file_identity(command.front()).text + context +
+                          compiler_environment_key();
   const fs::path file = work_folder() / "answers" / content_hash(key);
-  if (fs::exists(file)) return answers_[question] = read_file(file);
+  if (fs::exists(file)) return answers_[question] = {.output = read_file(file)};
   // The answer is kept, so it must not depend on this user's language or search paths.
-  const std::vector<std::string> variables = {"LC_ALL=C",
-                                              "CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH="};
-  const ProcessResult result = run_process(command, variables);
+  std::vector<std::string> variables = {"LC_ALL=C",
+                                        "CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH="};
+  if (command.back() == "--version") {  // A wrong option does not make the tool unusable.
+    for (const auto& [name, value] : option_variables("nvcc clang"))
+      variables.push_back(name + '=');
+  }
+  ProcessResult result;
+  try {
+    result = run_process(command, variables);
+  } catch (const Failure& failure) {
+    if (failure.fault() != Fault::kNoToolchain) throw;
+    result = {127, failure.what()};
+  }
   if (result.status == 0) write_file(file, result.output);
-  return answers_[question] = result.output;
+  return answers_[question] = result;
 }
 
 std::vector<fs::path> Toolchains::clangs_in(const fs::path& folder) {
@@ -144,6 +157,15 @@ std::vector<fs::path> versioned_entries(const fs::path& folder, std::string_view
   std::vector<fs::path> entries;
   for (const auto& [version, path] : by_version) entries.push_back(path);
   return entries;
+}
+
+std::string complaint(const fs::path& program, const ProcessResult& result) {
+  constexpr size_t kMaxLength = 600;
+  const std::string_view said = std::string_view(result.output).substr(0, kMaxLength);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(said, "\r\n")) lines.emplace_back(line);
+  return concat("'", program.string(), "' does not work (status ", result.status, ")",
+                lines.empty() ? "" : ": ", join(lines, " "));
 }
 
 std::string version_after(std::string_view answer, std::string_view marker) {

@@ -43,7 +43,12 @@ class Toolchains {
   bool clang_is_off() const;
 
   /// What a tool prints about itself. It is run once, until its file or `context` changes.
-  std::string ask(const CommandLine& command, const std::string& context = "");
+  std::string ask(const CommandLine& command, const std::string& context = "") {
+    return probe(command, context).output;
+  }
+  /// The same with the exit status. A program that cannot start has status 127. Failures are not
+  /// cached on disk.
+  ProcessResult probe(const CommandLine& command, const std::string& context = "");
 
   /// The clang programs in a folder: the plain name, then versioned ones, the newest first.
   std::vector<std::filesystem::path> clangs_in(const std::filesystem::path& folder);
@@ -56,7 +61,7 @@ class Toolchains {
   std::optional<TemporaryFolder> temporary_work_folder_;
   std::map<std::string, std::string> tools_;
   std::mutex mutex_;
-  std::map<std::pair<CommandLine, std::string>, std::string> answers_;
+  std::map<std::pair<CommandLine, std::string>, ProcessResult> answers_;
   std::map<std::filesystem::path, std::vector<std::filesystem::path>> clangs_;
 };
 
@@ -66,6 +71,9 @@ std::vector<ToolPlace> places_in_variables(std::initializer_list<const char*> va
 /// What lies in `folder` under `prefix` and a version ("/opt", "rocm-"), the newest first.
 std::vector<std::filesystem::path> versioned_entries(const std::filesystem::path& folder,
                                                      std::string_view prefix);
+
+/// "'/usr/bin/cc' does not work (status 1): " and what the program said.
+std::string complaint(const std::filesystem::path& program, const ProcessResult& result);
 
 /// The digits and dots that follow `marker` in a tool's answer; empty where it is not there.
 std::string version_after(std::string_view answer, std::string_view marker);

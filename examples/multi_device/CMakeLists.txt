@@ -2,10 +2,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(multi_device LANGUAGES C CXX)
 
-# Exact images load with every ROCm release; generic ones need 6.4.
-set(DEVBIN_TARGETS gfx90a exact:gfx942 exact:gfx1100 sm_80 sm_90 compute_75
-    CACHE STRING "What to build the kernel for")
 find_package(devbin REQUIRED)
+if(NOT DEVBIN_TARGETS)
+  # Exact images load with every ROCm release; generic ones need 6.4.
+  devbin_find_targets(DEVBIN_TARGETS gfx90a exact:gfx942 exact:gfx1100 sm_80 sm_90 compute_75)
+endif()
 devbin_add_kernels(blas SOURCES saxpy.c)
 
 add_executable(app main.cc)

@@ -2,9 +2,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(portable_kernel LANGUAGES C CXX)
 
-set(DEVBIN_TARGETS gfx90a gfx942 gfx110X-all gfx120X-all sm_80 sm_90 compute_75 host
-    CACHE STRING "What to build the kernel for")
 find_package(devbin REQUIRED)
+if(NOT DEVBIN_TARGETS)
+  devbin_find_targets(DEVBIN_TARGETS gfx90a gfx942 gfx110X-all gfx120X-all sm_80 sm_90 compute_75 host)
+endif()
 devbin_add_kernels(reduce SOURCES block_sums.c)
 
 add_executable(app main.cc)

@@ -4,8 +4,10 @@ cmake_minimum_required(VERSION 3.25)
 project(tuned_with_fallback LANGUAGES C CXX)
 
 set(portable gfx90a gfx11-generic sm_80 compute_75 host)
-set(DEVBIN_TARGETS sm_90a exact:gfx942 ${portable} CACHE STRING "What to build the kernel for")
 find_package(devbin REQUIRED)
+if(NOT DEVBIN_TARGETS)
+  devbin_find_targets(DEVBIN_TARGETS sm_90a exact:gfx942 ${portable})
+endif()
 devbin_add_kernels(gemm
                    FOR sm_90a SOURCES gemm_sm_90a.c
                    FOR exact:gfx942 SOURCES gemm_gfx942.c

@@ -139,3 +139,19 @@ def test_two_folders_give_the_same_pack_with_neither_path_in_it(tmp_path, prefix
         packs.append(project.pack.read_bytes())
     assert packs[0] == packs[1]
     assert tmp_path.name.encode() not in packs[0]
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_a_link_that_is_pointed_at_older_files_rebuilds(project, generator):
+    project.write("k.c", kernel("VALUE", "value.h"))
+    for value in (1, 2):
+        project.write(f"lib-{value}/value.h", f"#define VALUE {value}\n")
+    link = project.source / "lib"
+    link.symlink_to("lib-1")
+    call = "devbin_add_kernels(kernels SOURCES k.c TARGETS host INCLUDE_DIRECTORIES lib)"
+    project.make(f"{call}\n{APP}", f"-G{generator}")
+    assert did_nothing(project.build())
+    run("ln", "-sfn", "lib-2", link)
+    project.build()
+    assert project.answers("kernels") == [2]
+    assert did_nothing(project.build())

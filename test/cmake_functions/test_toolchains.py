@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from cmake_functions.project import compiled, did_nothing
+from cmake_functions.project import compiled, did_nothing, kernel
 from harness import package
 
 KERNELS = "devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a)"
@@ -69,3 +69,43 @@ def test_an_enclosing_llvm_build_makes_its_tools_first(project):
     assert project.targets() == ["gfx90a"]
     project.write("forward.c", (project.source / "forward.c").read_text() + "\nint later;\n")
     assert compiled(project.build()) == ["kernels gfx90a"]
+
+
+def test_nvcc_gets_the_projects_host_compiler(project, tmp_path):
+    script, _ = logging_script(project, "g++", shutil.which("g++"))
+    script = Path(shutil.copy(script, tmp_path))  # nvcc cannot take a space in this path.
+    project.write("k.cu", "__global__ void k() {}")
+    call = "devbin_add_kernels(kernels SOURCES k.cu TARGETS compute_80)"
+    project.make(call, f"-DCMAKE_CUDA_HOST_COMPILER={script}")
+    assert "k.args" in Path(f"{script}.log").read_text()
+
+
+def test_compiler_options_in_the_environment_never_leave_an_old_image(project):
+    project.write("k.c", kernel("VALUE"))
+    options = {value: {"CCC_OVERRIDE_OPTIONS": f"# +-DVALUE={value}"} for value in (11, 22)}
+
+    def stores(value):
+        (image,) = project.binary.glob("kernels.devbin/*/compute_80/.built/*.ptx")
+        return f" {value};" in image.read_text()
+
+    project.define("devbin_add_kernels(kernels SOURCES k.c TARGETS compute_80 PREBUILT_DIR pre)")
+    project.configure(env=options[11])
+    project.build(env=options[22])
+    assert stores(22)
+    project.build()
+    assert stores(11)
+    project.build("kernels-update-prebuilt")
+    assert "prebuilt (fresh)" in project.configure()
+    assert "the environment had CCC_OVERRIDE_OPTIONS" in project.configure(env=options[22])
+
+
+def test_find_targets_keeps_those_that_have_a_compiler(project):
+    calls = """devbin_find_targets(found gfx110X-all "sm_80 gfx90a" host)
+        message(STATUS "found: ${found}.")"""
+    project.define(calls)
+    assert "found: gfx110X-all;sm_80;gfx90a;host." in project.configure()
+    log = project.configure("-DDEVBIN_TOOLS=clang=none")
+    assert "found: sm_80;host." in log
+    assert "leaving out gfx90a" in log
+    project.define("devbin_find_targets(found gfx90a)")
+    assert "no compiler was found" in project.configure(status=1)

@@ -77,6 +77,13 @@ def test_the_prebuilt_example_uses_no_gpu_compiler(prefix, tmp_path):
     assert "1000 of 1000 right" in run(tmp_path / "app").stdout
 
 
+@pytest.mark.parametrize("name", ["multi_device", "portable_kernel", "tuned_with_fallback"])
+def test_it_builds_with_nvcc_and_no_clang(built, name):
+    app = built(name, "-DDEVBIN_TOOLS=clang=none") / "app"
+    assert devbin("select", app, "--device", "sm_90").stdout.startswith("sm_90")
+    devbin("select", app, "--device", "gfx90a", status=1)
+
+
 def test_an_unknown_example_lists_the_known_ones():
     error = run(SOURCE_DIR / "build_tools/dev", "example", "nope", status=2).stderr
     assert f"unknown example 'nope'; the examples are: {', '.join(WITH_NO_GPU)}" in error
@@ -110,3 +117,11 @@ def test_it_passes_on_a_real_nvidia_gpu(built, name, targets, test):
         pytest.skip(outcome.output)
     assert outcome.verdict == "passed"
     assert "on host" not in outcome.output
+
+
+@pytest.mark.device("cuda")
+@pytest.mark.parametrize("name", names())
+def test_with_its_own_targets_it_is_clean_under_compute_sanitizer(built, name):
+    result = run("compute-sanitizer", "--error-exitcode", "1", built(name) / "app")
+    assert "ERROR SUMMARY: 0 errors" in result.stdout
+    assert "on host" not in result.stdout

@@ -1,26 +1,50 @@
 #include "build_tools/cmake/calls/compile_database.h"
 
-#include <nlohmann/json.hpp>
+#include <fstream>
 
 #include "build_tools/system/folder_lock.h"
+#include "runtime/pack/mapped_file.h"
 #include "targets/error.h"
 
 namespace devbin {
+namespace {
 
-void add_compile_commands(const fs::path& database, std::string_view entries_json) {
-  const FolderLock lock(database.parent_path());  // Not the file, which is replaced.
-  auto entries = nlohmann::ordered_json::parse(read_file(database), nullptr, false);
-  if (!entries.is_array()) {
+constexpr std::string_view kJsonSpace = " \t\r\n";
+
+/// A JSON array without its closing bracket and the white space around that.
+std::string_view without_closing_bracket(std::string_view array) {
+  const size_t bracket = array.find_last_not_of(kJsonSpace);
+  if (bracket == array.npos || bracket == 0 || array[bracket] != ']') return {};
+  return array.substr(0, array.find_last_not_of(kJsonSpace, bracket - 1) + 1);
+}
+
+}  // namespace
+
+void add_compile_commands(const fs::path& database, std::string_view entries_json,
+                          const fs::path& receipt) {
+  const FolderLock lock(database.parent_path());
+  // Each module's rule runs when the database is newer than its last visit. That must happen only
+  // when CMake writes the file, so the time is put back.
+  const fs::file_time_type generated = fs::last_write_time(database);
+  const std::string state = concat(generated.time_since_epoch().count(), entries_json);
+  if (without_closing_bracket(entries_json) == "[" ||
+      (fs::exists(receipt) && read_file(receipt) == state))
+    return;
+
+  const MappedFile mapped(database);
+  const std::string_view head = without_closing_bracket(mapped.bytes());
+  if (head.empty()) {
     fail(Fault::kBadInput, database.string(), ": not a list of commands; configure again");
   }
-  for (const auto& entry : nlohmann::ordered_json::parse(entries_json)) {
-    if (std::find(entries.begin(), entries.end(), entry) == entries.end()) entries.push_back(entry);
-  }
-  // Each module adds its entries when the file is newer than its last visit, which must come to
-  // pass only when CMake has written it anew.
-  const fs::file_time_type written = fs::last_write_time(database);
-  write_file(database, entries.dump(2) + '\n');
-  fs::last_write_time(database, written);
+  const std::string tail = concat(head.ends_with('[') ? "" : ",", entries_json.substr(1));
+  std::ofstream file(database, std::ios::in | std::ios::binary);
+  file.seekp(static_cast<std::streamoff>(head.size())) << tail << std::flush;
+  if (!file)
+    fail(Fault::kSystem, "cannot write '", database.string(),
+         "'; free some disk space and configure again");
+  file.close();
+  fs::last_write_time(database, generated);
+  write_file(receipt, state);
 }
 
 }  // namespace devbin

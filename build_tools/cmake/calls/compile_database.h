@@ -7,7 +7,10 @@
 
 namespace devbin {
 
-/// Appends the entries that `database` lacks. Processes may do so side by side.
-void add_compile_commands(const fs::path& database, std::string_view entries_json);
+/// Appends the entries of a JSON array to `database` in place, so that the cost does not grow with
+/// the project. `receipt` records that this was done, until CMake writes the database again.
+/// Processes may call it at the same time.
+void add_compile_commands(const fs::path& database, std::string_view entries_json,
+                          const fs::path& receipt);
 
 }  // namespace devbin

@@ -1,5 +1,6 @@
 #include "build_tools/cmake/calls/depfile.h"
 
+#include <algorithm>
 #include <set>
 
 #include "build_tools/system/content_hash.h"
@@ -23,11 +24,15 @@ std::string escape_for_depfile(const fs::path& path) {
 fs::path spellable_path(const fs::path& path, const fs::path& folder) {
   // devbin_embed_files() has the same list, since it asks the tool nothing.
   constexpr std::string_view kUnspellable = "\t\n\r\"#$%&'()*:;<=>?[\\]^`|";
-  fs::path settled = settled_path(path);
-  if (settled.native().find_first_of(kUnspellable) == std::string::npos) return settled;
-  fs::path link = folder / ".inputs" / content_hash(settled.native());
+  fs::path logical = logical_path(path);
+  // Build systems would also cancel a `..` against the link before it.
+  if (logical.native().find_first_of(kUnspellable) == std::string::npos &&
+      std::count(logical.begin(), logical.end(), "..") == 0) {
+    return logical;
+  }
+  fs::path link = folder / ".inputs" / content_hash(logical.native());
   fs::create_directories(link.parent_path());
-  if (!fs::is_symlink(link)) fs::create_symlink(settled, link);
+  if (!fs::is_symlink(link)) fs::create_symlink(logical, link);
   return link;
 }
 
@@ -36,7 +41,7 @@ void write_step_depfile(const fs::path& folder, const fs::path& output,
   std::set<fs::path> named;
   for (const fs::path& input : inputs) {
     // One that is missing would make every build run the step again.
-    if (fs::is_regular_file(input)) named.insert(spellable_path(input, folder));
+    if (fs::exists(input)) named.insert(spellable_path(input, folder));
   }
   std::string rule = escape_for_depfile(output) + ':';
   for (const fs::path& path : named) rule += " \\\n  " + escape_for_depfile(path);

@@ -7,7 +7,7 @@
 
 namespace devbin {
 
-/// The settled path, or where CMake, Make or Ninja cannot spell it, a link to it below `folder`.
+/// The logical path, or where CMake, Make or Ninja cannot spell it, a link to it below `folder`.
 fs::path spellable_path(const fs::path& path, const fs::path& folder);
 
 /// Writes the file `depfile` in `folder`.

@@ -16,6 +16,10 @@ struct ProjectTrees {
   /// Either kind of tree may hold the other, so the nearest decides.
   bool is_generated(const fs::path& path) const;
 
+  /// Adds the directory of each symbolic link that leads to one of the files. Make and Ninja follow
+  /// links, so only the time of that directory shows them that a link now leads to an older file.
+  std::vector<fs::path> with_link_directories(std::vector<fs::path> files) const;
+
   /// Records by name each input that the build generates or that a linked package brings.
   void make_portable(ImageRecord& record) const;
 };

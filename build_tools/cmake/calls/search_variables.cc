@@ -3,10 +3,13 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <set>
 
 #include "build_tools/system/process.h"
+#include "build_tools/toolchain/compiler_environment.h"
 #include "targets/text.h"
 
 namespace devbin {
@@ -14,34 +17,47 @@ namespace {
 
 constexpr std::string_view kSettingEnd("\0", 1);
 
-void set_remembered_variables(const fs::path& file, bool overwrite) {
-  if (!fs::exists(file)) return;
-  const std::string text = read_file(file);
+Environment read_variables(const fs::path& file) {
+  Environment variables;
+  const std::string text = fs::exists(file) ? read_file(file) : "";
   for (const std::string_view setting : split(text, kSettingEnd)) {
     const size_t equals = setting.find('=');
-    setenv(std::string(setting.substr(0, equals)).c_str(),
-           std::string(setting.substr(equals + 1)).c_str(), overwrite);
+    variables.emplace(setting.substr(0, equals), setting.substr(equals + 1));
   }
+  return variables;
+}
+
+bool selects_compiler(const std::string& name) {
+  constexpr char kPattern[] =
+      "@(PATH|CONDA_PREFIX|CUDACXX|CUDAHOSTCXX|@(ROCM|HIP|CUDA|DEVICE_LIB)*([A-Za-z_])_@(PATH|HOME|"
+      "ROOT|DIR))";
+  return fnmatch(kPattern, name.c_str(), FNM_EXTMATCH) == 0;
 }
 
 }  // namespace
 
 void remember_search_variables(const fs::path& file) {
-  set_remembered_variables(file, false);
+  for (const auto& [name, value] : read_variables(file)) setenv(name.c_str(), value.c_str(), 0);
   std::set<std::string> settings;
   for (char** setting = environ; *setting != nullptr; ++setting) {
-    constexpr char kPattern[] =
-        "@(PATH|@(ROCM|HIP|CUDA|DEVICE_LIB)*([A-Za-z_])_@(PATH|HOME|ROOT|DIR))=*";
-    if (fnmatch(kPattern, *setting, FNM_EXTMATCH) == 0) settings.insert(*setting);
+    const std::string name(*setting, std::strcspn(*setting, "="));
+    if (selects_compiler(name) || std::ranges::count(compiler_variable_names(), name) != 0)
+      settings.insert(*setting);
   }
   write_file_if_changed(file, join(std::vector(settings.begin(), settings.end()), kSettingEnd));
 }
 
-void restore_search_variables(const fs::path& file) {
-  const std::string own = environment_variable("PATH");
-  set_remembered_variables(file, true);
+bool restore_search_variables(const fs::path& file) {
+  const std::string own_path = environment_variable("PATH");
+  Environment remembered = read_variables(file);
+  for (const auto& [name, value] : remembered)
+    setenv(name.c_str(), value.c_str(), selects_compiler(name));
   // A producer or a launcher may run what only the build's own PATH holds.
-  if (!own.empty()) setenv("PATH", concat(environment_variable("PATH"), ':', own).c_str(), true);
+  if (!own_path.empty())
+    setenv("PATH", concat(environment_variable("PATH"), ':', own_path).c_str(), true);
+  return std::ranges::any_of(option_variables("nvcc clang"), [&](const auto& variable) {
+    return remembered[variable.first] != environment_variable(variable.first.c_str());
+  });
 }
 
 }  // namespace devbin

@@ -122,22 +122,20 @@ Offer Supply::offer(const ImageJob& job) const {
 }
 
 /// The verdict on an image that serves. Throws for a stale one.
-std::string Supply::check_sources(ImageRecord record, const ImageJob& job, Offer& offer) const {
+std::string Supply::check_sources(const ImageRecord& record, const ImageJob& job,
+                                  Offer& offer) const {
   const Recipe recipe = recipe_of(job);
-  std::vector<std::string> changes;
-  if (call_.has_sources() && !call_.is_partial) changes = changed_settings(record, recipe);
-  if (!stage_.is_evaluated || !call_.has_sources()) drop_named_inputs(record);
-  if (!call_.has_sources() && std::ranges::none_of(record.sources, [](const RecordedFile& source) {
-        return fs::exists(source.path);
-      })) {
+  const Freshness freshness = check_freshness(
+      record, {.recipe = &recipe,
+               .compare_settings = call_.has_sources() && !call_.is_partial,
+               .generated_files_exist = stage_.is_evaluated && call_.has_sources()});
+  offer.warning = miscompilation_warning(record);
+  if (!call_.has_sources() && freshness.sources_are_absent) {
     return "its sources are not here, so its freshness is unknown";
   }
-  const std::vector<RecordedFile> inputs = locate_inputs(record, recipe);
-  for (const RecordedFile& input : inputs) offer.inputs.push_back(input.path);
-  std::ranges::move(changed_files(inputs), std::back_inserter(changes));
-  std::ranges::move(new_namesakes(record), std::back_inserter(changes));
-  if (!changes.empty()) {
-    fail(Fault::kFailed, "the prebuilt image is stale: ", join(changes, ", "));
+  std::ranges::copy(freshness.checked_files, std::back_inserter(offer.inputs));
+  if (!freshness.changes.empty()) {
+    fail(Fault::kFailed, "the prebuilt image is stale: ", join(freshness.changes, ", "));
   }
   return "fresh";
 }

@@ -25,6 +25,7 @@ struct Offer {
   std::vector<SuppliedImage> images;
   std::string verdict;           ///< Why they serve, or why there are none.
   std::vector<fs::path> inputs;  ///< The files that the verdict rests on.
+  std::string warning;
 };
 
 class Supply {
@@ -47,7 +48,7 @@ class Supply {
   void add_folder();
   void add_file(const FolderImage& file, bool is_named);
   bool has(const Target& target) const;
-  std::string check_sources(ImageRecord record, const ImageJob& job, Offer& offer) const;
+  std::string check_sources(const ImageRecord& record, const ImageJob& job, Offer& offer) const;
 
   const TargetMap& map_;
   const Call& call_;
