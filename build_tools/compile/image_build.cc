@@ -118,6 +118,11 @@ void ImageBuild::run(std::vector<Step> steps) {
   }
 }
 
+ProcessResult ImageBuild::try_run(const CommandLine& command) {
+  trace_.steps.push_back({command});
+  return is_rehearsal() ? ProcessResult{} : runner_->try_run(command);
+}
+
 void ImageBuild::uses(const fs::path& file, const std::string& description) {
   trace_.toolchain_files.insert(fs::absolute(file));
   if (!description.empty() && !has_name(trace_.tools, description)) {

@@ -59,6 +59,8 @@ class ImageBuild {
   /// Steps that do not depend on each other.
   void run(std::vector<Step> steps);
   void run(CommandLine command) { run({Step{std::move(command)}}); }
+  /// Returns a failure to the caller. A rehearsal succeeds.
+  ProcessResult try_run(const CommandLine& command);
 
   /// A program or a library that shapes the image, and its name in the manifest, if it has one.
   void uses(const fs::path& file, const std::string& description = "");

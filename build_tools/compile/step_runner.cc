@@ -16,6 +16,12 @@ namespace {
 // the long compiles go first, and the short last steps fill the end of the build.
 constexpr uint32_t kTasksForEachSlot = 4;
 
+std::string command_text(const CommandLine& command, CommandLine variables) {
+  if (!variables.empty()) variables.insert(variables.begin(), "env");
+  append(variables, command);
+  return quote_command(variables);
+}
+
 }  // namespace
 
 StepRunner::StepRunner(const BuildOptions& options)
@@ -30,18 +36,15 @@ void StepRunner::for_each(size_t count, const std::function<void(size_t)>& task)
   run_in_parallel(count, slots_ * kTasksForEachSlot, task);
 }
 
-void StepRunner::run(const CommandLine& command, const std::string& subject,
-                     std::vector<std::string> variables) {
-  CommandLine shown = variables;
-  if (!shown.empty()) shown.insert(shown.begin(), "env");
-  append(shown, command);
+ProcessResult StepRunner::try_run(const CommandLine& command, std::vector<std::string> variables) {
+  const std::string shown = command_text(command, variables);
   append(variables, variables_);
   std::unique_lock lock(mutex_);
   const size_t ticket = asked_++;
   turn_.wait(lock, [&] { return ticket < finished_ + slots_; });
   ProcessResult result;
   if (!failure_) {
-    if (verbose_) print(quote_command(shown) + "\n");
+    if (verbose_) print(shown + "\n");
     lock.unlock();
     try {
       result = run_process(command, variables);
@@ -53,13 +56,21 @@ void StepRunner::run(const CommandLine& command, const std::string& subject,
   }
   ++finished_;
   turn_.notify_all();
+  if (failure_) std::rethrow_exception(failure_);
+  return result;
+}
 
+void StepRunner::run(const CommandLine& command, const std::string& subject,
+                     std::vector<std::string> variables) {
+  const std::string shown = command_text(command, variables);
+  const ProcessResult result = try_run(command, std::move(variables));
+  const std::lock_guard lock(mutex_);
   if (result.status != 0 && !failure_) {
     const bool ends_line = result.output.empty() || result.output.ends_with('\n');
     failure_ = std::make_exception_ptr(
         Failure(Fault::kFailed,
                 concat(subject, " failed with status ", result.status, ":\n", result.output,
-                       ends_line ? "" : "\n", "The command was:\n  ", quote_command(shown))));
+                       ends_line ? "" : "\n", "The command was:\n  ", shown)));
   }
   if (failure_) std::rethrow_exception(failure_);
   if (warnings_.insert(result.output).second && !result.output.empty()) {

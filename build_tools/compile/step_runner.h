@@ -25,6 +25,9 @@ class StepRunner {
   void run(const CommandLine& command, const std::string& subject,
            std::vector<std::string> variables = {});
 
+  /// The same, but it returns the program's status and output in place of reporting them.
+  ProcessResult try_run(const CommandLine& command, std::vector<std::string> variables = {});
+
   /// Prints a note, unless it has been printed already.
   void note(const std::string& text);
 

@@ -8,9 +8,7 @@ namespace devbin {
 /// Unlike ImageBuild::run(), it prints nothing, and a failure does not stop the build. In a
 /// rehearsal it lists the command and reports success.
 inline ProcessResult try_step(ImageBuild& build, const CommandLine& command) {
-  if (!build.is_rehearsal()) return run_process(command);
-  build.run(command);
-  return {};
+  return build.try_run(command);
 }
 
 }  // namespace devbin
