@@ -87,7 +87,7 @@ class NvidiaBuild {
 
     const bool is_cubin = !tools_.name.ptx && build_.emit() != "isa";
     if (is_cubin && job_.relocatable) return link_separately(files);
-    const std::string ptx = join_ptx(files);
+    const std::string ptx = with_working_isa(join_ptx(files));
     return is_cubin ? PtxAssembler(build_, *tools_.toolkit).assemble(ptx) : ptx;
   }
 
@@ -97,6 +97,12 @@ class NvidiaBuild {
     names.reserve(sources.size());
     for (const size_t i : sources) names.push_back("'" + job_.settings.sources[i].string() + "'");
     return join(names, " or ");
+  }
+
+  /// clang states the lowest ISA version, and does not know what inline assembly needs.
+  std::string with_working_isa(const std::string& ptx) const {
+    if (tools_.by_clang.empty() || !tools_.toolkit) return ptx;
+    return PtxAssembler(build_, *tools_.toolkit).raise_isa_version(ptx);
   }
 
   /// The head that serves all the files. Hand-written PTX keeps its own older target in a cubin,
@@ -161,9 +167,13 @@ class NvidiaBuild {
     const PtxAssembler ptxas(build_, *tools_.toolkit, as_object);
     std::vector<Step> steps;
     for (size_t i = 0; i < files.size(); ++i) {
-      const std::string text =
+      std::string text =
           build_.is_rehearsal() ? "" : with_ptx_head(files[i], common_head({files[i]}));
       link.push_back(build_.file(concat("part-", i, ".cubin")));
+      if (i == 0 && !tools_.by_clang.empty()) {
+        build_.write(link.back(), ptxas.assemble(ptxas.raise_isa_version(text)));
+        continue;
+      }
       const fs::path input = build_.write(build_.file(concat("part-", i, ".ptx")), text);
       steps.push_back({ptxas.command(input, link.back())});
     }

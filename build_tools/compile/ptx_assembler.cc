@@ -18,6 +18,17 @@
 namespace devbin {
 namespace {
 
+/// The highest version in ptxas's "Feature 'elect' requires PTX ISA .version 8.0 or later".
+Version isa_required_by_ptxas(std::string_view output) {
+  Version isa;
+  for (const std::string_view line : split(output, "\n")) {
+    const std::string version = version_after(line, "PTX ISA .version ");
+    if (line.find(" or later") == std::string_view::npos) continue;
+    isa = std::max(isa, parse_version(version).value_or(Version{}));
+  }
+  return isa;
+}
+
 bool holds_text(const fs::path& file, const std::string& text) {
   return fs::exists(file) && read_file(file) == text;
 }
@@ -119,6 +130,16 @@ void PtxAssembler::check(const std::string& ptx) const {
                     read_ptx_head({"the image", ptx}).isa.text());
   }
   report_note(concat(job_title(build_.job()), " was not checked with ptxas: ", reason));
+}
+
+std::string PtxAssembler::raise_isa_version(std::string ptx) const {
+  if (build_.is_rehearsal() || !reason_not_to_check(ptx).empty()) return ptx;
+  for (PtxHead head = read_ptx_head({"the image", ptx});;) {
+    const Version required = isa_required_by_ptxas(try_assemble(ptx).output);
+    if (required <= head.isa) return ptx;
+    head.isa = required;
+    ptx = with_ptx_head({"the image", ptx}, head);
+  }
 }
 
 }  // namespace devbin

@@ -20,6 +20,10 @@ class PtxAssembler {
   /// Throws kFailed if ptxas rejects the PTX. Prints a note if this ptxas cannot judge it.
   void check(const std::string& ptx) const;
 
+  /// The PTX with the lowest `.version` that ptxas accepts for it, at least its own. Other errors
+  /// are left for assemble() and check() to report.
+  std::string raise_isa_version(std::string ptx) const;
+
  private:
   fs::path result_directory() const;
   std::string result_key(const std::string& ptx) const;

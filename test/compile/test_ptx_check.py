@@ -95,6 +95,26 @@ def test_large_parameters_raise_the_isa_version(project):
     assert isa_version(project, "compute_80") == "8.1"
 
 
+@pytest.mark.parametrize(
+    ("body", "version"),
+    [
+        ("*y = 1;", "7.8"),
+        ('__asm__ volatile("{ .reg .pred p; elect.sync _|p, -1; }");', "8.0"),
+    ],
+)
+def test_c_gets_the_lowest_isa_version_that_works(project, body, version):
+    project.kernel(body=body)
+    project.build("k.c", targets="sm_90 compute_90")
+    assert isa_version(project, "compute_90") == version
+    project.build("k.c", "--relocatable", targets="sm_90")
+
+
+def test_a_builtin_raises_the_isa_version(project):
+    project.kernel(body="*y = __nvvm_ff_to_e4m3x2_rn(y[1], y[2]);")
+    project.build("k.c", targets="sm_89 compute_89")
+    assert isa_version(project, "compute_89") == "8.1"
+
+
 def test_c_may_use_the_builtins_of_a_family(project):
     project.kernel(body="*y = __nvvm_ff_to_e2m3x2_rn_satfinite(y[1], y[2]);")
     project.build("k.c", targets="sm_100f compute_100f")
