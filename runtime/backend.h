@@ -90,7 +90,7 @@ class Context {
   virtual void download(void* to, const void* from, size_t size) = 0;
   virtual void wait(void* stream) = 0;
   /// Waits for the launches on every stream, including streams that were destroyed since.
-  virtual void wait_all() { wait(nullptr); }
+  virtual void wait_all() = 0;
 };
 
 /// An opened driver. It is never destroyed, so no driver is called at exit.

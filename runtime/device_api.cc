@@ -66,9 +66,7 @@ devbin_status devbin_download(devbin_device* device, void* to, const void* from,
   return guarded([&] {
     if (size == 0) return;
     require_copy_ends(to, from);
-    Context& context = live_context(given(device, "device"));
-    device->pending_streams.wait_all(context);
-    context.download(to, from, size);
+    live_context(given(device, "device")).download(to, from, size);
   });
 }
 
@@ -76,5 +74,12 @@ devbin_status devbin_wait(devbin_device* device, void* stream) {
   return guarded([&] {
     Context& context = live_context(given(device, "device"));
     device->pending_streams.wait(context, stream);
+  });
+}
+
+devbin_status devbin_wait_other_streams(devbin_device* device) {
+  return guarded([&] {
+    Context& context = live_context(given(device, "device"));
+    device->pending_streams.wait_all(context);
   });
 }

@@ -119,6 +119,7 @@ class HostContext final : public Context {
   void upload(void* to, const void* from, size_t size) override { std::memmove(to, from, size); }
   void download(void* to, const void* from, size_t size) override { std::memmove(to, from, size); }
   void wait(void* /*stream*/) override {}
+  void wait_all() override {}
 };
 
 class HostBackend final : public Backend {

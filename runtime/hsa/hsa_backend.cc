@@ -44,6 +44,7 @@ class HsaContext final : public Context {
   void upload(void* to, const void* from, size_t size) override { copy(to, from, size); }
   void download(void* to, const void* from, size_t size) override { copy(to, from, size); }
   void wait(void* stream) override { streams_.wait(stream); }
+  void wait_all() override { streams_.wait_all(); }
 
  private:
   /// ROCr copies on queues of its own, which do not wait for ours.

@@ -35,6 +35,14 @@ void HsaStreams::wait(void* stream) {
   }
 }
 
+void HsaStreams::wait_all() {
+  wait(nullptr);
+  std::unique_lock lock(mutex_);
+  const std::vector<CallersQueue> queues = callers_queues_;
+  lock.unlock();
+  for (const CallersQueue& queue : queues) queue.timeline->drain();
+}
+
 void HsaStreams::drain_default() {
   if (default_queue_ != nullptr) default_timeline_->drain();
 }

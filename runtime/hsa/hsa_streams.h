@@ -19,6 +19,7 @@ class HsaStreams {
               const void* const* args);
   /// Throws kDriver once our queue has stopped.
   void wait(void* stream);
+  void wait_all();
   /// Before something that our queue's kernels may use is released. Never fails.
   void drain_default();
 

@@ -129,9 +129,7 @@ DEVBIN_API devbin_status devbin_device_select(devbin_device* device, devbin_pack
                                               const char* module, devbin_image** image);
 
 /* Any device pointer of the caller's works as well as these. The copies follow the work on the
- * default stream, and return when they are done. A download also follows every devbin_launch: if
- * one on another stream has had no devbin_wait, it first waits for the whole device. On "hsa" it
- * does not, so call devbin_wait for your queue. */
+ * default stream, and return when they are done. */
 DEVBIN_API devbin_status devbin_alloc(devbin_device* device, size_t size, void** pointer);
 DEVBIN_API devbin_status devbin_free(devbin_device* device, void* pointer);
 DEVBIN_API devbin_status devbin_upload(devbin_device* device, void* to, const void* from,
@@ -140,6 +138,9 @@ DEVBIN_API devbin_status devbin_download(devbin_device* device, void* to, const 
                                          size_t size);
 /* Waits for the launches on `stream`; see devbin_launch_config. */
 DEVBIN_API devbin_status devbin_wait(devbin_device* device, void* stream);
+/* Makes later copies follow every devbin_launch so far, on any stream. If a launch outside the
+ * default stream has had no devbin_wait, this waits for the whole device; otherwise it is free. */
+DEVBIN_API devbin_status devbin_wait_other_streams(devbin_device* device);
 
 /* ---- Modules and kernels ---- */
 

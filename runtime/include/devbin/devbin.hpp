@@ -252,9 +252,12 @@ class Buffer {
   T* data() const { return static_cast<T*>(data_); }
   size_t size() const { return size_; }
 
+  /// Follows the default stream, and devbin's launches on every other stream.
   DEVBIN_LOCAL Result<std::vector<T>> download() const {
     std::vector<T> values(size_);
-    const devbin_status status = devbin_download(device_, values.data(), data_, size_ * sizeof(T));
+    devbin_status status = size_ > 0 ? devbin_wait_other_streams(device_) : DEVBIN_OK;
+    if (status == DEVBIN_OK)
+      status = devbin_download(device_, values.data(), data_, size_ * sizeof(T));
     return detail::result(status, std::move(values));
   }
 

@@ -56,6 +56,7 @@ TEST(Hip, DownloadsAfterLaunchesOnANonBlockingStream) {
   ASSERT_EQ(call_hip("hipStreamCreateWithFlags", &stream, kNonBlocking), 0);
   const Words state(device());
   const uint32_t expected = launch_chain(kernel(device(), "chain"), state, 500, stream);
+  must(devbin_wait_other_streams(device()));
   EXPECT_EQ(state.read()[0], expected);
 }
 

@@ -95,6 +95,18 @@ TEST(Hsa, KeepsTheArgumentsOfLaunchesThatHaveNotRun) {
   EXPECT_EQ(state.read()[0], expected);
 }
 
+TEST(Hsa, WaitsForEveryQueueWithLaunches) {
+  hsa_queue_t* queue = create_queue();
+  const Words state(device());
+  const Gate gate(queue);
+  const uint32_t expected = launch_chain(kernel(device(), "chain"), state, 3, queue);
+  auto wait = std::async(std::launch::async, [] { return devbin_wait_other_streams(device()); });
+  EXPECT_EQ(wait.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+  gate.open();
+  EXPECT_EQ(wait.get(), DEVBIN_OK);
+  EXPECT_EQ(state.read()[0], expected);
+}
+
 TEST(Hsa, WaitsForRoomInAFullQueue) {
   hsa_queue_t* queue = create_queue();
   const Words state(device());

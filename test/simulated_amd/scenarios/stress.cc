@@ -92,10 +92,8 @@ TEST(Stress, EachDriverCallThatFailsGivesAnErrorAndLeaksNothing) {
   survive_every_failure([&] { return devbin_wait(on, stream); });
   survive_every_failure([&] { return launch(chain, one_thread(), state, 4U); });
   survive_every_failure([&] { return devbin_download(on, &value, state, 4); });
-  // A download also waits for a launch on another stream.
-  uint32_t ignored = 0;
   must(launch(chain, one_thread(stream), state, 5U));
-  survive_every_failure([&] { return devbin_download(on, &ignored, global, 4); });
+  survive_every_failure([&] { return devbin_wait_other_streams(on); });
   must(devbin_wait(on, stream));
   survive_every_failure([&] { return devbin_free(on, state); });
   devbin_module_unload(module);
