@@ -21,7 +21,7 @@ struct BuildSettings {
   std::vector<std::string> hip_options;   ///< For .hip sources, likewise.
   std::vector<std::string> ptxas_options;
   std::vector<std::string> link_options;
-  uint32_t code_object_version = 0;  ///< 0: 5 for an exact AMD target, 6 for a generic.
+  uint32_t code_object_version = 0;  ///< 0: the target's default.
   uint32_t wave_size = 0;            ///< 0: the target's default.
   /// Where set, this command writes the image, and `sources` are only what it reads.
   CommandLine producer;

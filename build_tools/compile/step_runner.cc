@@ -67,10 +67,9 @@ void StepRunner::run(const CommandLine& command, const std::string& subject,
   const std::lock_guard lock(mutex_);
   if (result.status != 0 && !failure_) {
     const bool ends_line = result.output.empty() || result.output.ends_with('\n');
-    failure_ = std::make_exception_ptr(
-        Failure(Fault::kFailed,
-                concat(subject, " failed with status ", result.status, ":\n", result.output,
-                       ends_line ? "" : "\n", "The command was:\n  ", shown)));
+    failure_ = std::make_exception_ptr(Failure(
+        Fault::kFailed, concat(subject, " failed with status ", result.status, ":\n", result.output,
+                               ends_line ? "" : "\n", "The command was:\n  ", shown)));
   }
   if (failure_) std::rethrow_exception(failure_);
   if (warnings_.insert(result.output).second && !result.output.empty()) {

@@ -101,6 +101,7 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     # These suites change over time, so no version is pinned.
     "rocm6.4": NewerDebs(["forky"], "libamdhip64-6"),
     "rocm7": NewerDebs(["experimental", "unstable"], "libamdhip64-7"),
+    "debian-device-libs": UnpackedDebs("amd64", ["rocm-device-libs"]),
     "rocsparse": UnpackedDebs("amd64", ["librocsparse0"]),
     "rocm-device-libs": Conda(["rocm-device-libs=6.4.3"]),
 }

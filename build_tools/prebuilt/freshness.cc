@@ -155,11 +155,11 @@ std::string miscompilation_warning(const ImageRecord& record) {
     });
   };
   std::string fault;
-  // All C and LLVM IR sources became one file, which was then joined with the others.
-  if (count_sources({".cu", ".hip", ".ptx"}) +
-          std::min<ptrdiff_t>(count_sources({".c", ".ll", ".bc"}), 1) >
-      1) {
+  if (count_sources({".cu", ".hip", ".ptx", ".ll", ".bc"}) > 0 &&
+      count_sources({".c", ".cu", ".hip", ".ptx", ".ll", ".bc"}) > 1) {
     fault = "joining several sources could change or lose a kernel";
+  } else if (count_sources({".hip"}) > 0) {
+    fault = "a static device variable could be replaced by its initial value";
   } else if (has_name(record.flags, "--wave-size=64") &&
              (record.target.starts_with("gfx10") || record.target.starts_with("gfx11"))) {
     fault = "shuffles could return wrong values in wave64";

@@ -206,6 +206,7 @@ def test_a_file_that_the_build_writes_is_not_an_input(project):
     ("sources", "flags", "warning"),
     [
         (["a.hip", "b.hip"], [], "joining several sources"),
+        (["a.hip"], [], "static device variable"),
         (["a.c"], ["--wave-size=64"], "wave64"),
         (["a.c", "b.c"], [], None),
     ],

@@ -10,8 +10,7 @@ import struct
 
 import pytest
 
-from devbin_dev.installers import UnpackedDebs
-from harness import devbin, run
+from harness import devbin, package, run
 
 SEED = 11
 HIP_PRELUDE = """#define __device__ __attribute__((device))
@@ -283,7 +282,7 @@ def test_a_source_may_replace_a_library_function_for_the_others(project, device_
 
 
 def test_debians_device_libraries_serve_debians_hip(project):
-    root = UnpackedDebs("amd64", ["rocm-device-libs"]).install("debian-device-libs") / "usr"
+    root = package("debian-device-libs") / "usr"
     project.write(
         "k.hip",
         """#include <hip/hip_runtime.h>
