@@ -41,7 +41,7 @@ class PendingImage {
     state_ = toolchains.work_folder() / "images" / name;
     steps_ = options.keep_intermediates
                  ? settled_path(folder / ".intermediates" / job.file()).replace_extension()
-                 : state_ / "steps";
+                 : state_ / "steps" / concat(count_interruptions());
   }
 
   BuildTrace rehearse() const {
@@ -99,6 +99,14 @@ class PendingImage {
   const fs::path& output() const { return output_; }
 
  private:
+  /// A compiler server may outlive a killed build and write to its paths, so each such build leaves
+  /// a marker, and later builds use a new directory.
+  size_t count_interruptions() const {
+    size_t count = 0;
+    while (fs::exists(state_ / "started" / concat(count))) ++count;
+    return count;
+  }
+
   std::string key_of(const BuildTrace& trace) const {
     std::string key =
         concat(file_identity(fs::read_symlink("/proc/self/exe")).text, fs::current_path().native(),
@@ -118,14 +126,15 @@ class PendingImage {
     if (!variables.empty())
       runner.note("the environment adds compiler options: " + environment_text(variables));
     fs::remove(state_ / "stamp");
+    fs::remove_all(state_ / "steps");
     fs::remove_all(steps_);
-    // A new name for each run, because a compiler server may outlive a killed build, and write to
-    // the old paths.
-    const fs::path steps = options_.keep_intermediates ? steps_ : steps_ / concat(file_clock_now());
-    fs::create_directories(steps);
+    fs::create_directories(steps_);
+    const fs::path marker = state_ / "started" / concat(count_interruptions());
+    write_file(marker, "");
+    const std::shared_ptr<void> remove_marker(nullptr, [&](void*) { std::remove(marker.c_str()); });
 
     InputWatch watch(job_, expected, stamp_.watched);
-    ImageBuild build(toolchains_, job_, options_.emit, steps, &runner);
+    ImageBuild build(toolchains_, job_, options_.emit, steps_, &runner);
     bytes_ = compiler_for(job_).build(build);
     if (options_.emit == "bin") check_image();
     if (options_.emit == "bin") check_with_vendor_tools(build, *bytes_);

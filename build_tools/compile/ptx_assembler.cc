@@ -6,7 +6,6 @@
 
 #include "build_tools/compile/nvcc_step.h"
 #include "build_tools/compile/ptx_link.h"
-#include "build_tools/compile/try_step.h"
 #include "build_tools/compile/user_options.h"
 #include "build_tools/formats/ptx.h"
 #include "build_tools/system/content_hash.h"
@@ -75,7 +74,7 @@ ProcessResult PtxAssembler::try_assemble(const std::string& ptx) const {
   if (holds_text(directory / "key", key)) return {};
   const fs::path cubin = build_.file("image.cubin");
   ProcessResult result =
-      try_step(build_, command(build_.write(build_.file("image.ptx"), ptx), cubin));
+      build_.try_run(command(build_.write(build_.file("image.ptx"), ptx), cubin));
   if (result.status != 0 || !fs::exists(cubin)) return result;
   fs::remove(directory / "key");
   write_file(directory / "cubin", read_file(cubin));
@@ -120,7 +119,7 @@ void PtxAssembler::check(const std::string& ptx) const {
     // The options are there only to share the run with a cubin. The driver will not have them.
     const CommandLine plain = {toolkit_.ptxas,           "-arch", sm_,
                                build_.file("image.ptx"), "-o",    build_.file("image.cubin")};
-    const ProcessResult result = try_step(build_, plain);
+    const ProcessResult result = build_.try_run(plain);
     if (result.status == 0) return;
     if (result.output.find("Unsupported .version") == std::string::npos) {
       fail(Fault::kFailed, job_title(build_.job()), ": ptxas rejects the PTX image, so a driver ",

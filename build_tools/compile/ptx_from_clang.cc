@@ -6,7 +6,6 @@
 
 #include "build_tools/compile/clang_steps.h"
 #include "build_tools/compile/ptx_link.h"
-#include "build_tools/compile/try_step.h"
 #include "build_tools/formats/ptx.h"
 #include "build_tools/system/report.h"
 #include "targets/error.h"
@@ -104,7 +103,7 @@ class ClangPtxBuild {
     const auto command = [&](Version isa) {
       return steps_for(isa).join_command(bitcodes, flags, output);
     };
-    const ProcessResult first = try_step(build_, command(versions_.front()));
+    const ProcessResult first = build_.try_run(command(versions_.front()));
     if (first.status == 0) {
       if (!first.output.empty()) {
         report_note(concat(job_title(build_.job()), ": clang said:\n", first.output));
@@ -112,7 +111,7 @@ class ClangPtxBuild {
       return build_.read(output);
     }
     // If no version works, this reports the error at the highest one.
-    const auto fails = [&](Version isa) { return try_step(build_, command(isa)).status != 0; };
+    const auto fails = [&](Version isa) { return build_.try_run(command(isa)).status != 0; };
     const auto last = versions_.end() - 1;
     build_.run(command(*std::partition_point(std::min(versions_.begin() + 1, last), last, fails)));
     return build_.read(output);

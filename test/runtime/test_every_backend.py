@@ -60,8 +60,8 @@ def test_on_an_nvidia_gpu(build, cuda_sm, form):
 @pytest.mark.device("cuda")
 def test_a_pack_for_other_gpus_gives_the_no_match_message(build, cuda_sm):
     other = "sm_80" if cuda_sm // 10 != 8 else "sm_90"
-    program = build(f"{other} gfx90a gfx11-generic")
+    program = build(f"{other} sm_75")
     output = run(program, "--gtest_filter=*.Saxpy", env={"TEST_DEVICE": "cuda:0"}, status=1).stdout
     assert f"module 'kernels' has no image for sm_{cuda_sm}; add sm_{cuda_sm} to its" in output
-    for reason in (f"serves {other} to", "serves gfx90a", "serves gfx1100, gfx1101"):
-        assert reason in output
+    for target in (other, "sm_75"):
+        assert f"serves {target} and later" in output
