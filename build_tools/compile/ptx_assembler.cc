@@ -72,7 +72,7 @@ ProcessResult PtxAssembler::try_assemble(const std::string& ptx) const {
   const std::string key = result_key(ptx);
   const FolderLock lock(directory);
   if (holds_text(directory / "key", key)) return {};
-  const fs::path cubin = build_.file("image.cubin");
+  const fs::path cubin = build_.file("image");
   ProcessResult result =
       build_.try_run(command(build_.write(build_.file("image.ptx"), ptx), cubin));
   if (result.status != 0 || !fs::exists(cubin)) return result;

@@ -68,6 +68,8 @@ def test_an_interrupted_build_leaves_no_temporary_files_for_long(project, cuda, 
 def test_no_output_overwrites_a_source(project):
     project.kernel()
     project.build("k.c", targets="compute_80")
+    project.write("b.c", "int kept;")
+    assert "overwrite" in devbin("pack", "out", "-o", "b.c", cwd=project.root, status=2).stderr
     image = project.image("compute_80")
     image.write_text(image.read_text().replace(".target sm_80", ".target sm_75"))
     files = {project.write(name, "int kept;"): "int kept;" for name in ("b.c", "notes.txt")}
@@ -78,7 +80,6 @@ def test_no_output_overwrites_a_source(project):
         [image],
     ):
         assert "overwrite" in project.build(*flags, targets="compute_80", status=2).stderr
-    assert "overwrite" in devbin("pack", "out", "-o", "b.c", cwd=project.root, status=2).stderr
     launch = ["run", "k.c", "--device=host", "--grid=1", "--block=1", "--arg=i32[1]"]
     assert "overwrite" in devbin(*launch, "--save", "b.c", cwd=project.root, status=2).stderr
     assert {path: path.read_text() for path in files} == files
