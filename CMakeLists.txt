@@ -4,10 +4,11 @@ project(devbin VERSION 0.1.0 DESCRIPTION "Ship GPU kernels inside a program" LAN
 
 include(build_tools/cmake/internal/options.cmake)
 include(build_tools/cmake/internal/dependencies.cmake)
-include(build_tools/cmake/internal/folders.cmake)
+include(build_tools/cmake/internal/libraries.cmake)
 include(build_tools/cmake/internal/own_kernels.cmake)
 include(build_tools/cmake/devbin.cmake)
 
+add_subdirectory(support)
 add_subdirectory(targets)
 add_subdirectory(runtime)
 if(_devbin_builds_tool)

@@ -2,7 +2,8 @@ _devbin_list_sources(sources tests)
 list(FILTER sources EXCLUDE REGEX "^builtins/")
 
 set(libraries devbin::zstd devbin::xxhash ${CMAKE_DL_LIBS} pthread)
-set(objects $<TARGET_OBJECTS:devbin_runtime_objects> $<TARGET_OBJECTS:devbin_matching>)
+set(objects $<TARGET_OBJECTS:devbin_runtime_objects> $<TARGET_OBJECTS:devbin_matching>
+            $<TARGET_OBJECTS:devbin_shared_support>)
 
 add_library(devbin_runtime_objects OBJECT ${sources})
 _devbin_set_defaults(devbin_runtime_objects)
@@ -19,7 +20,7 @@ target_link_libraries(devbin_runtime PRIVATE ${libraries})
 if(BUILD_SHARED_LIBS)
   set(exports "${devbin_SOURCE_DIR}/build_tools/cmake/package/exports.map")
   target_compile_definitions(devbin_runtime_objects PRIVATE DEVBIN_BUILDING_SHARED_)
-  foreach(target IN ITEMS devbin_runtime_objects devbin_matching)
+  foreach(target IN ITEMS devbin_runtime_objects devbin_matching devbin_shared_support)
     # -O3 doubles the library, whose time goes into drivers and zstd.
     target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
                                              $<$<CONFIG:Release,RelWithDebInfo>:-Os>)

@@ -16,7 +16,7 @@
 #include <string_view>
 
 #include "runtime/pack/kernel_table.h"
-#include "targets/error.h"
+#include "support/error.h"
 #include "targets/match.h"
 
 namespace devbin {

@@ -3,7 +3,7 @@
 
 #include <devbin/devbin.h>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 

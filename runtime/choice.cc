@@ -2,19 +2,19 @@
 
 #include "runtime/backend.h"
 #include "runtime/log.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
 
 std::string explain_choice(const ModuleName& name, std::span<const Candidate> candidates,
                            size_t chosen, const DeviceModel& device,
-                           std::span<const std::string> refusals) {
+                           std::span<const std::string> rejections) {
   std::string text = concat("module '", name.text(), "' takes ", candidates[chosen].target, " for ",
                             device.text());
   for (size_t index = 0; index < candidates.size(); ++index) {
     if (index == chosen) continue;
-    std::string reason = misfit(candidates[index].rule, device) + refusals[index];
+    std::string reason = mismatch_reason(candidates[index].rule, device) + rejections[index];
     if (reason.empty()) reason = "fits too, but is less specific";
     text += concat("\n  ", candidates[index].target, ": ", reason);
   }
@@ -34,13 +34,13 @@ void use_best_image(const OpenPack& pack, const ModuleName& name, const DeviceMo
   const std::string pack_note = pack.note().empty() ? "" : "\n  note: " + pack.note();
 
   Fault outcome = Fault::kNoMatch;
-  std::vector<std::string> refusals(entries.size());
+  std::vector<std::string> rejections(entries.size());
   for (const size_t index : rank_candidates(candidates, device)) {
     try {
       use(entries[index]);
     } catch (const ImageRejected& rejection) {
       outcome = Fault::kDriver;
-      refusals[index] = rejection.what();
+      rejections[index] = rejection.what();
       continue;
     } catch (const Failure& failure) {
       if (failure.fault() == Fault::kDriver) {
@@ -48,15 +48,15 @@ void use_best_image(const OpenPack& pack, const ModuleName& name, const DeviceMo
              name.text(), "': ", failure.what(), pack_note);
       }
       if (failure.fault() != Fault::kNoMatch) throw;
-      refusals[index] = failure.what();
+      rejections[index] = failure.what();
       continue;
     }
     if (log_is_on())
-      write_log(explain_choice(name, candidates, index, device, refusals) + pack_note);
+      write_log(explain_choice(name, candidates, index, device, rejections) + pack_note);
     return;
   }
   const std::string message =
-      explain_no_match(name.text(), candidates, device, refusals) + pack_note;
+      explain_no_match(name.text(), candidates, device, rejections) + pack_note;
   write_log(message);
   fail(outcome, message);
 }

@@ -7,7 +7,7 @@
 #include "runtime/fork_guard.h"
 #include "runtime/log.h"
 #include "runtime/process_exit.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -24,7 +24,7 @@ bool library_is_absent(std::string_view soname, std::string_view error) {
 
 }  // namespace
 
-DriverLibrary::DriverLibrary(std::initializer_list<const char*> sonames, const char* cure) {
+DriverLibrary::DriverLibrary(std::initializer_list<const char*> sonames, const char* hint) {
   std::vector<std::string> causes;
   std::string unusable;
   for (const int only_if_loaded : {RTLD_NOLOAD, 0}) {
@@ -43,7 +43,7 @@ DriverLibrary::DriverLibrary(std::initializer_list<const char*> sonames, const c
     }
   }
   if (!unusable.empty()) fail(Fault::kDriver, unusable);
-  fail(Fault::kNoDriver, "no driver (", join(causes, "; "), "); ", cure);
+  fail(Fault::kNoDriver, "no driver (", join(causes, "; "), "); ", hint);
 }
 
 void* DriverLibrary::optional_symbol(const char* name) const { return dlsym(handle_, name); }

@@ -10,8 +10,8 @@ namespace devbin {
 class DriverLibrary {
  public:
   /// Takes a library of `sonames` that the process already holds, else the first that opens.
-  /// Throws kNoDriver, with `cure`, if none is installed, and kDriver if one is but does not load.
-  DriverLibrary(std::initializer_list<const char*> sonames, const char* cure);
+  /// Throws kNoDriver, with `hint`, if none is installed, and kDriver if one is but does not load.
+  DriverLibrary(std::initializer_list<const char*> sonames, const char* hint);
 
   /// Null where the driver lacks it.
   void* optional_symbol(const char* name) const;

@@ -15,7 +15,7 @@ LaunchLimits limits_within_bounds(const KernelInfo& info, LaunchLimits limits) {
 }
 
 template <typename... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void refuse_launch(const devbin_kernel& kernel,
+[[noreturn, gnu::cold, gnu::noinline]] void reject_launch(const devbin_kernel& kernel,
                                                           const Parts&... parts) {
   fail(Fault::kUsage, "kernel '", kernel.info.name, "': ", parts...);
 }
@@ -30,12 +30,12 @@ std::string spell_sizes(const std::vector<Param>& params) {
 void check_arguments(const devbin_kernel& kernel, const size_t* sizes, size_t count) {
   const std::vector<Param>& params = kernel.info.params;
   if (count != params.size()) {
-    refuse_launch(kernel, "it takes ", params.size(), " arguments", spell_sizes(params), ", not ",
+    reject_launch(kernel, "it takes ", params.size(), " arguments", spell_sizes(params), ", not ",
                   count);
   }
   for (size_t i = 0; sizes != nullptr && i < count; ++i) {
     if (sizes[i] == params[i].size) continue;
-    refuse_launch(kernel, "argument ", i + 1, " has ", params[i].size, " bytes, not ", sizes[i],
+    reject_launch(kernel, "argument ", i + 1, " has ", params[i].size, " bytes, not ", sizes[i],
                   "; give it the type of the kernel's parameter");
   }
 }
@@ -47,29 +47,29 @@ void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config
   for (size_t d = 0; d < 3; ++d) {
     const char axis = "xyz"[d];
     if (config.grid[d] == 0 || config.grid[d] > limits.grid[d]) {
-      refuse_launch(kernel, "the grid's ", axis, " is ", config.grid[d], "; use 1 to ",
+      reject_launch(kernel, "the grid's ", axis, " is ", config.grid[d], "; use 1 to ",
                     limits.grid[d]);
     }
     if (config.block[d] == 0 || config.block[d] > limits.block[d]) {
-      refuse_launch(kernel, "the block's ", axis, " is ", config.block[d], "; use 1 to ",
+      reject_launch(kernel, "the block's ", axis, " is ", config.block[d], "; use 1 to ",
                     limits.block[d]);
     }
     if (required[d] != 0 && config.block[d] != required[d]) {
-      refuse_launch(kernel, "it was built for blocks of ", required[0], " x ", required[1], " x ",
+      reject_launch(kernel, "it was built for blocks of ", required[0], " x ", required[1], " x ",
                     required[2], "; launch it so");
     }
     if (uint64_t{config.grid[d]} * config.block[d] > limits.dimension_threads) {
-      refuse_launch(kernel, "grid times block in ", axis, " is over ", limits.dimension_threads,
+      reject_launch(kernel, "grid times block in ", axis, " is over ", limits.dimension_threads,
                     "; use a smaller grid");
     }
     threads *= config.block[d];
   }
   if (threads > limits.block_threads) {
-    refuse_launch(kernel, "a block of ", threads, " threads is too large; use ",
+    reject_launch(kernel, "a block of ", threads, " threads is too large; use ",
                   limits.block_threads, " at most");
   }
   if (config.shared_bytes > limits.dynamic_shared) {
-    refuse_launch(kernel, config.shared_bytes, " bytes of dynamic shared memory are too many; use ",
+    reject_launch(kernel, config.shared_bytes, " bytes of dynamic shared memory are too many; use ",
                   limits.dynamic_shared, " at most");
   }
 }
@@ -102,11 +102,11 @@ devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* c
     check_shape(*kernel, given(config, "config"));
     for (size_t i = 0; i < count; ++i) {
       if (args != nullptr && args[i] != nullptr) continue;
-      refuse_launch(*kernel, "argument ", i + 1, " is missing; pass the address of its value");
+      reject_launch(*kernel, "argument ", i + 1, " is missing; pass the address of its value");
     }
     LoadedKernel* loaded = kernel->loaded;
     if (loaded == nullptr) {
-      refuse_launch(*kernel, "its module was unloaded; load it and look up the kernel again");
+      reject_launch(*kernel, "its module was unloaded; load it and look up the kernel again");
     }
     loaded->launch(*config, args);
     kernel->device.pending_streams.add(config->stream);

@@ -10,13 +10,13 @@
 #include <mutex>
 
 #include "runtime/fork_guard.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
 
 // dladdr() would give the name as it was typed, which means nothing after a chdir().
-std::string folder_of_mapping(const void* address) {
+std::string directory_of_mapping(const void* address) {
   const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
                                                    std::fclose);
   // kNoMatch would select another image, which a temporary shortage must not do.
@@ -36,7 +36,7 @@ std::string folder_of_mapping(const void* address) {
     }
   }
   fail(Fault::kNoMatch, "cannot tell which file holds this pack, so its side files cannot be ",
-       "found; mount /proc, or give devbin_pack_open_memory a side folder");
+       "found; mount /proc, or give devbin_pack_open_memory a side directory");
 }
 
 std::string list_names(const std::vector<std::string>& names) {
@@ -48,13 +48,13 @@ std::string list_names(const std::vector<std::string>& names) {
 
 }  // namespace
 
-OpenPack::OpenPack(std::string_view bytes, std::optional<std::string> side_folder)
-    : toc_(bytes), side_folder_(std::move(side_folder)) {}
+OpenPack::OpenPack(std::string_view bytes, std::optional<std::string> side_directory)
+    : toc_(bytes), side_directory_(std::move(side_directory)) {}
 
 OpenPack::OpenPack(const std::string& path)
     : file_(std::make_unique<MappedFile>(path)),
       toc_(about(path, [&] { return Toc(file_->bytes()); })),
-      side_folder_(std::filesystem::canonical(path).parent_path()) {}
+      side_directory_(std::filesystem::canonical(path).parent_path()) {}
 
 OpenPack* OpenPack::if_open(devbin_pack& pack) {
   return static_cast<OpenPack*>(std::atomic_ref(pack.state).load(std::memory_order_acquire));
@@ -132,10 +132,10 @@ std::vector<std::string> OpenPack::module_names() const {
 }
 
 Payload OpenPack::payload(const TocEntry& entry) const {
-  if (side_folder_ || entry.side_file.empty()) {
-    return read_payload(toc_, entry.index, side_folder_.value_or(""));
+  if (side_directory_ || entry.side_file.empty()) {
+    return read_payload(toc_, entry.index, side_directory_.value_or(""));
   }
-  return read_payload(toc_, entry.index, folder_of_mapping(toc_.bytes().data()));
+  return read_payload(toc_, entry.index, directory_of_mapping(toc_.bytes().data()));
 }
 
 }  // namespace devbin

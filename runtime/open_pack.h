@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/pack/mapped_file.h"
 #include "runtime/pack/pack_handle.h"
 #include "runtime/pack/payload.h"
+#include "support/mapped_file.h"
 
 namespace devbin {
 
@@ -24,8 +24,8 @@ struct ModuleName {
 
 class OpenPack {
  public:
-  /// With no `side_folder`, that of the program or library in which `bytes` lie.
-  OpenPack(std::string_view bytes, std::optional<std::string> side_folder);
+  /// With no `side_directory`, that of the program or library in which `bytes` lie.
+  OpenPack(std::string_view bytes, std::optional<std::string> side_directory);
   explicit OpenPack(const std::string& path);
 
   /// That behind a handle. An embedded pack is opened, and its override read, on first use.
@@ -52,7 +52,7 @@ class OpenPack {
 
   std::unique_ptr<MappedFile> file_;
   Toc toc_;
-  std::optional<std::string> side_folder_;
+  std::optional<std::string> side_directory_;
   std::string note_;
 };
 

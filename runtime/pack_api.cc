@@ -45,13 +45,14 @@ devbin_status devbin_pack_open_file(const char* path, devbin_pack** pack) {
   });
 }
 
-devbin_status devbin_pack_open_memory(const void* bytes, size_t size, const char* side_folder,
+devbin_status devbin_pack_open_memory(const void* bytes, size_t size, const char* side_directory,
                                       devbin_pack** pack) {
   return guarded([&] {
     devbin_pack*& opened = cleared(pack, "pack");
     const std::string_view view(&given(static_cast<const char*>(bytes), "bytes"), size);
-    const auto folder = side_folder ? std::optional<std::string>(side_folder) : std::nullopt;
-    opened = &(new OpenPack(view, folder))->handle;
+    const auto directory =
+        side_directory ? std::optional<std::string>(side_directory) : std::nullopt;
+    opened = &(new OpenPack(view, directory))->handle;
   });
 }
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -36,7 +36,7 @@ void remember_rocr_start() {
 
 bool forked_after_rocr_start() { return rocr_was_inherited; }
 
-void refuse_forked_child() {
+void reject_forked_child() {
   if (forked_after_rocr_start()) {
     fail(Fault::kDriver,
          "this process was forked after its parent had started ROCm, and cannot use the GPU; fork "

@@ -5,7 +5,7 @@
 
 namespace devbin {
 
-inline constexpr const char* kNoAmdGpuCure =
+inline constexpr const char* kNoAmdGpuHint =
     "check that the amdgpu driver is loaded, that this user may open /dev/kfd, and that no "
     "*_VISIBLE_DEVICES variable hides the GPU";
 
@@ -16,6 +16,6 @@ std::string gfx_override_note();
 void remember_rocr_start();
 bool forked_after_rocr_start();
 /// Throws kDriver in such a child.
-void refuse_forked_child();
+void reject_forked_child();
 
 }  // namespace devbin

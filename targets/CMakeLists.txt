@@ -1,7 +1,7 @@
 _devbin_list_sources(sources tests)
 
 # The part that the runtime holds too: no map, and so no device table.
-set(matching match.cc text.cc version.cc)
+set(matching match.cc)
 add_library(devbin_matching OBJECT ${matching})
 _devbin_set_defaults(devbin_matching)
 
@@ -24,8 +24,8 @@ _devbin_set_defaults(devbin_targets)
 target_include_directories(devbin_targets PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(devbin_targets PRIVATE tomlplusplus::tomlplusplus)
 
-_devbin_add_unit_tests(targets_tests SOURCES ${tests} LIBRARIES devbin_targets devbin_matching)
+_devbin_add_unit_tests(targets_tests SOURCES ${tests} LIBRARIES devbin_targets devbin_matching devbin_shared_support)
 if(TARGET targets_tests)
   target_compile_definitions(targets_tests
-                             PRIVATE "TEST_DATA_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/testdata\"")
+                             PRIVATE "TEST_DATA_DIRECTORY=\"${CMAKE_CURRENT_SOURCE_DIR}/testdata\"")
 endif()

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "targets/error.h"
+#include "support/error.h"
 #include "targets/map_file.h"
 
 namespace devbin {
@@ -69,7 +69,7 @@ const AmdgpuProcessor* AmdgpuVendor::find_mach(uint32_t elf_mach) const {
 
 void AmdgpuVendor::add(MapRow& row) {
   const std::string name = lower_case(row.name);
-  if (!is_processor_name(name)) row.refuse("", "an AMD row is named like gfx1199 or gfx13-generic");
+  if (!is_processor_name(name)) row.reject("", "an AMD row is named like gfx1199 or gfx13-generic");
   if (find(name) == nullptr) processors_.push_back({.name = name});
   AmdgpuProcessor& processor = *std::ranges::find(processors_, name, &AmdgpuProcessor::name);
   row.read("elf_mach", processor.elf_mach);
@@ -88,27 +88,27 @@ void AmdgpuVendor::add(MapRow& row) {
 
 void AmdgpuVendor::check(const MapRow& row) const {
   const AmdgpuProcessor& processor = *find(lower_case(row.name));
-  if (processor.elf_mach > 0xff) row.refuse("elf_mach", "'elf_mach' is one byte: 0xff at most");
+  if (processor.elf_mach > 0xff) row.reject("elf_mach", "'elf_mach' is one byte: 0xff at most");
   for (const AmdgpuProcessor& other : processors_) {
     if (&other != &processor && other.elf_mach != 0 && other.elf_mach == processor.elf_mach) {
-      row.refuse("elf_mach", concat("that elf_mach is ", other.name, "'s already"));
+      row.reject("elf_mach", concat("that elf_mach is ", other.name, "'s already"));
     }
   }
   if (processor.is_generic() && (!processor.generic.empty() || !processor.families.empty())) {
-    row.refuse("", "a generic has no generic and no families; give those to its processors");
+    row.reject("", "a generic has no generic and no families; give those to its processors");
   }
   const AmdgpuProcessor* generic = find(processor.generic);
   if (!processor.generic.empty() && (generic == nullptr || !generic->is_generic())) {
-    row.refuse("generic", concat("the map has no generic '", processor.generic,
-                                 "'; mend the name, or add a row for it"));
+    row.reject("generic", concat("the map has no generic '", processor.generic,
+                                 "'; fix the name, or add a row for it"));
   }
   for (const std::string& feature : processor.features) {
     if (feature != "sramecc" && feature != "xnack") {
-      row.refuse("features", concat("unknown feature '", feature, "'; use sramecc and xnack"));
+      row.reject("features", concat("unknown feature '", feature, "'; use sramecc and xnack"));
     }
   }
   for (const uint32_t lanes : processor.wave_sizes) {
-    if (lanes != 32 && lanes != 64) row.refuse("wave_sizes", "a wave has 32 or 64 lanes");
+    if (lanes != 32 && lanes != 64) row.reject("wave_sizes", "a wave has 32 or 64 lanes");
   }
 }
 
@@ -194,11 +194,11 @@ Rule AmdgpuVendor::rule(const Target& target) const {
   for (const auto* member : members_of(target.processor)) members.push_back(member->name);
   if (!members.empty()) rule.serves = join(members, " ");
   rule.generic = target.processor;
-  rule.least_driver = first_driver_with_generics();
+  rule.minimum_driver = first_driver_with_generics();
   rule.driver_reason = "generic code object v6; ROCm before 6.2 stops at v5";
   if (const AmdgpuProcessor* row = find(target.processor);
-      row != nullptr && row->first_rocm > rule.least_driver.version) {
-    rule.least_driver.version = row->first_rocm;
+      row != nullptr && row->first_rocm > rule.minimum_driver.version) {
+    rule.minimum_driver.version = row->first_rocm;
     rule.driver_reason = concat("older runtimes do not know ", target.processor);
   }
   rule.rank = kGenericRank + mode_count;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "support/text.h"
 #include "targets/map_file.h"
-#include "targets/text.h"
 
 namespace devbin {
 namespace {
@@ -14,7 +14,7 @@ class AscendVendor final : public Vendor {
 
   void add(MapRow& row) override {
     const std::string key = lower_case(row.name);
-    if (!is_soc_name(key)) row.refuse("", "an Ascend row is named like Ascend910B1");
+    if (!is_soc_name(key)) row.reject("", "an Ascend row is named like Ascend910B1");
     auto soc = std::ranges::find(socs_, key, &Soc::key);
     if (soc == socs_.end()) soc = socs_.insert(soc, {key, row.name});
     row.read_groups("groups", soc->groups);

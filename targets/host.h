@@ -10,7 +10,7 @@ class HostVendor final : public Vendor {
  public:
   std::string_view name() const override { return "host"; }
 
-  void add(MapRow& row) override { row.refuse("", "the host has no rows; remove this one"); }
+  void add(MapRow& row) override { row.reject("", "the host has no rows; remove this one"); }
 
   std::optional<std::vector<Request>> expand(const std::string& selector) const override {
     if (selector != "host" && selector != "exact:host") return std::nullopt;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -62,7 +62,7 @@ void MapRow::read_as(const std::string& key, Kind& value, std::string_view expec
   const auto field = fields.find(key);
   if (field == fields.end()) return;
   const Kind* given = std::get_if<Kind>(&field->second.value);
-  if (given == nullptr) refuse(key, concat("'", key, "' must be ", expected));
+  if (given == nullptr) reject(key, concat("'", key, "' must be ", expected));
   value = *given;
 }
 
@@ -79,7 +79,7 @@ void MapRow::read(const std::string& key, Version& value) {
   std::string text = value.text();
   read_as(key, text, kExpected);
   const std::optional<Version> version = parse_version(text);
-  if (!version) refuse(key, concat("'", key, "' must be ", kExpected));
+  if (!version) reject(key, concat("'", key, "' must be ", kExpected));
   value = *version;
 }
 
@@ -97,24 +97,24 @@ void MapRow::read_groups(const std::string& key, std::vector<std::string>& group
   read(key, added);
   for (const std::string& group : added) {
     if (!is_spelled_with(lower_case(group), "+-_")) {
-      refuse(key, concat("'", group, "' cannot be a selector; use letters, digits, +, - and _"));
+      reject(key, concat("'", group, "' cannot be a selector; use letters, digits, +, - and _"));
     }
     if (has_name(reserved, group)) {
-      refuse(key, concat("'", group, "' is a selector of devbin's own; pick another name"));
+      reject(key, concat("'", group, "' is a selector of devbin's own; pick another name"));
     }
     if (!has_name(groups, group)) groups.push_back(group);
   }
 }
 
-void MapRow::refuse_unread_fields() const {
+void MapRow::reject_unread_fields() const {
   for (const auto& [key, field] : fields) {
     if (std::ranges::find(read_keys_, key) != read_keys_.end()) continue;
-    refuse(key, concat("unknown field '", key, "'", suggest_closest(key, read_keys_),
+    reject(key, concat("unknown field '", key, "'", suggest_closest(key, read_keys_),
                        "; the fields are ", join(read_keys_, ", ")));
   }
 }
 
-void MapRow::refuse(const std::string& key, std::string_view cause) const {
+void MapRow::reject(const std::string& key, std::string_view cause) const {
   const auto field = fields.find(key);
   fail(Fault::kBadInput, field != fields.end() ? field->second.place : place, ": ", name, ": ",
        cause);

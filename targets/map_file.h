@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "targets/version.h"
+#include "support/version.h"
 
 namespace devbin {
 
@@ -38,9 +38,9 @@ class MapRow {
   void read_groups(const std::string& key, std::vector<std::string>& groups);
 
   /// Throws for a field that no read() asked for.
-  void refuse_unread_fields() const;
+  void reject_unread_fields() const;
   /// Throws, at the line of the field `key` if there is one.
-  [[noreturn]] void refuse(const std::string& key, std::string_view cause) const;
+  [[noreturn]] void reject(const std::string& key, std::string_view cause) const;
 
  private:
   template <typename Kind>

@@ -4,7 +4,7 @@
 #include <optional>
 #include <tuple>
 
-#include "targets/error.h"
+#include "support/error.h"
 #include "targets/target.h"
 
 namespace devbin {
@@ -95,7 +95,7 @@ std::string spell_device_list(std::string_view list) {
   return join(items, ", ");
 }
 
-std::string feature_misfit(std::string_view needed, const DeviceModel& device) {
+std::string feature_mismatch(std::string_view needed, const DeviceModel& device) {
   for (const std::string_view mode : split(needed, " ")) {
     if (has_name(device.features, mode)) continue;
     const std::string_view feature = mode.substr(0, mode.size() - 1);
@@ -132,8 +132,8 @@ bool runs_on_processor(const Rule& rule, const DeviceModel& device) {
 }
 
 Driver minimum_driver(const Rule& rule, const DeviceModel& device) {
-  if (!is_desktop_cubin_on_orin(rule, device)) return rule.least_driver;
-  return {"cuda", std::max(rule.least_driver.version, kFirstCudaWithDesktopCodeOnOrin)};
+  if (!is_desktop_cubin_on_orin(rule, device)) return rule.minimum_driver;
+  return {"cuda", std::max(rule.minimum_driver.version, kFirstCudaWithDesktopCodeOnOrin)};
 }
 
 std::string_view strip_isa_prefix(std::string_view name) {
@@ -193,32 +193,32 @@ bool list_has_device(std::string_view device_list, std::string_view name) {
       split(list, " "), [&](std::string_view item) { return item_names_device(item, wanted); });
 }
 
-std::string misfit(const Rule& rule, const DeviceModel& device) {
+std::string mismatch_reason(const Rule& rule, const DeviceModel& device) {
   if (!runs_on_processor(rule, device)) return concat("serves ", spell_device_list(rule.serves));
   if (is_excluded(rule.excludes, device)) return concat("the module excludes ", device.name);
-  if (std::string reason = feature_misfit(rule.features, device); !reason.empty()) return reason;
+  if (std::string reason = feature_mismatch(rule.features, device); !reason.empty()) return reason;
   if (driver_is_too_old(rule, device)) {
     const Driver needed = minimum_driver(rule, device);
     const Driver found{needed.family, device.driver.version};
-    const std::string reason = needed == rule.least_driver
+    const std::string reason = needed == rule.minimum_driver
                                    ? rule.driver_reason
                                    : concat("older drivers load only ", device.name, " cubins");
     return concat("needs driver ", needed.text(), " or newer, found ", found.text(),
                   reason.empty() ? "" : concat(" (", reason, ")"));
   }
   if (!rule.generic.empty() && !device.loads_generics) {
-    return concat("this runtime loads no generic code, which needs ", rule.least_driver.text());
+    return concat("this runtime loads no generic code, which needs ", rule.minimum_driver.text());
   }
   if (!rule.generic.empty() && rule.generic != device.generic && is_misreported_generic(device)) {
     return concat("this runtime predates ", rule.generic, ", which needs ",
-                  rule.least_driver.text());
+                  rule.minimum_driver.text());
   }
   return "";
 }
 
 void check_device_name(std::span<const Candidate> candidates, const DeviceModel& device) {
   for (const auto& [target, rule] : candidates) {
-    const std::string& family = rule.least_driver.family;
+    const std::string& family = rule.minimum_driver.family;
     if (!runs_on_processor(rule, device)) {
       if (lower_case(target) != lower_case(device.name)) continue;
       fail(Fault::kUsage, "'", device.name, "' is a target, not a device; it serves ",
@@ -237,21 +237,22 @@ std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
   for (size_t index = 0; index < candidates.size(); ++index) {
     const Rule& rule = candidates[index].rule;
     // The first test spares wording a reason for most images.
-    if (runs_on_processor(rule, device) && misfit(rule, device).empty()) fitting.push_back(index);
+    if (runs_on_processor(rule, device) && mismatch_reason(rule, device).empty())
+      fitting.push_back(index);
   }
   // Of one target built twice, the newer toolchain's image goes first.
   const auto merit = [&](size_t index) {
     const Candidate& candidate = candidates[index];
-    return std::tie(candidate.rule.rank, candidate.rule.least_driver, candidate.target);
+    return std::tie(candidate.rule.rank, candidate.rule.minimum_driver, candidate.target);
   };
   std::ranges::sort(fitting, [&](size_t a, size_t b) { return merit(a) > merit(b); });
   return fitting;
 }
 
 std::string explain_no_match(std::string_view module, std::span<const Candidate> candidates,
-                             const DeviceModel& device, std::span<const std::string> refusals) {
+                             const DeviceModel& device, std::span<const std::string> rejections) {
   bool excluded = false;
-  bool refused = false;
+  bool rejected = false;
   bool too_new = false;
   bool needs_exact = !device.loads_generics || is_misreported_generic(device);
   size_t width = 0;
@@ -260,10 +261,10 @@ std::string explain_no_match(std::string_view module, std::span<const Candidate>
   std::string reasons;
   for (size_t index = 0; index < candidates.size(); ++index) {
     const auto& [target, rule] = candidates[index];
-    std::string reason = misfit(rule, device);
-    if (reason.empty() && index < refusals.size()) {
-      reason = refusals[index];
-      refused = true;
+    std::string reason = mismatch_reason(rule, device);
+    if (reason.empty() && index < rejections.size()) {
+      reason = rejections[index];
+      rejected = true;
     }
     excluded |= is_excluded(rule.excludes, device);
     if (runs_on_processor(rule, device)) {
@@ -275,11 +276,11 @@ std::string explain_no_match(std::string_view module, std::span<const Candidate>
   }
 
   const std::string selector = concat(needs_exact ? kExactPrefix : "", device.name);
-  std::string cure = concat("add ", selector, " to its targets");
-  if (too_new) cure = concat("update the driver, or build ", selector, " with a toolkit as old");
-  if (refused) cure = concat("mend what failed below, or ", cure);
-  if (excluded) cure = "the module excludes that device";
-  return concat("module '", module, "' has no image for ", device.text(), "; ", cure, reasons,
+  std::string hint = concat("add ", selector, " to its targets");
+  if (too_new) hint = concat("update the driver, or build ", selector, " with a toolkit as old");
+  if (rejected) hint = concat("fix what failed below, or ", hint);
+  if (excluded) hint = "the module excludes that device";
+  return concat("module '", module, "' has no image for ", device.text(), "; ", hint, reasons,
                 device.note.empty() ? "" : concat("\n  note: ", device.note));
 }
 

@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
-#include "targets/version.h"
+#include "support/version.h"
 
 namespace devbin {
 
-/// ROCr and HIP 6.3 parse generic code objects, and then refuse them.
+/// ROCr and HIP 6.3 parse generic code objects, and then reject them.
 inline Driver first_driver_with_generics() { return {"rocm", {6, 4}}; }
 
 /// One real GPU model, with what its driver can load.
@@ -49,7 +49,7 @@ struct Rule {
   std::string generic;   ///< Set for generic code, which also serves devices that report this name.
   std::string features;  ///< The modes that the code needs, between spaces: "xnack+".
   std::string excludes;  ///< A device list: never chosen there, though it would load.
-  Driver least_driver;
+  Driver minimum_driver;
   std::string driver_reason;  ///< Why it needs that driver: "PTX ISA 9.0".
   uint32_t rank = 0;          ///< Among images that fit, the highest is tried first.
 
@@ -66,7 +66,7 @@ bool runs_on_processor(const Rule& rule, const DeviceModel& device);
 Driver minimum_driver(const Rule& rule, const DeviceModel& device);
 
 /// Why code under `rule` does not run on `device`; empty where it does.
-std::string misfit(const Rule& rule, const DeviceModel& device);
+std::string mismatch_reason(const Rule& rule, const DeviceModel& device);
 
 struct Candidate {
   std::string target;
@@ -81,9 +81,10 @@ void check_device_name(std::span<const Candidate> candidates, const DeviceModel&
 std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
                                     const DeviceModel& device);
 
-/// The no-match message: the device, each image with its reason, and the selector that mends it.
-/// `refusals`, where given, has for each candidate why it failed although it fits.
+/// The no-match message: the device, each image with its reason, and the selector that fixes it.
+/// `rejections`, where given, has for each candidate why it failed although it fits.
 std::string explain_no_match(std::string_view module, std::span<const Candidate> candidates,
-                             const DeviceModel& device, std::span<const std::string> refusals = {});
+                             const DeviceModel& device,
+                             std::span<const std::string> rejections = {});
 
 }  // namespace devbin

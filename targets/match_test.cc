@@ -9,10 +9,10 @@
 #include <map>
 #include <set>
 
+#include "support/text.h"
 #include "targets/amdgpu.h"
 #include "targets/nvidia.h"
 #include "targets/selectors.h"
-#include "targets/text.h"
 
 namespace devbin {
 namespace {
@@ -29,7 +29,7 @@ std::vector<std::string> words(std::string_view text, std::string_view separator
 }
 
 std::vector<Record> read_table(const std::string& name) {
-  std::ifstream file(TEST_DATA_FOLDER "/" + name);
+  std::ifstream file(TEST_DATA_DIRECTORY "/" + name);
   std::string line;
   std::getline(file, line);
   const auto columns = words(line, "\t");
@@ -102,7 +102,7 @@ TEST_F(Match, EveryTargetRunsOnTheDocumentedDevicesAndNoOthers) {
     for (const Target& target : vendor->targets()) {
       std::set<std::string> served;
       for (const KnownDevice& device : map.devices()) {
-        if (misfit(map.rule(target), parse_device_model(device.name)).empty())
+        if (mismatch_reason(map.rule(target), parse_device_model(device.name)).empty())
           served.insert(device.name);
       }
       const bool in_tables = target.vendor == "amdgpu" || target.vendor == "nvidia";
@@ -127,7 +127,7 @@ TEST_F(Match, TheMapAgreesWithTheTablesOnEachRow) {
   for (Record& row : read_table("nvidia-sm.tsv")) {
     const NvidiaSm* sm = map.vendor<NvidiaVendor>().find(std::stoul(row["sm"]));
     ASSERT_NE(sm, nullptr) << row["target"];
-    EXPECT_EQ(sm->least_ptx.at(row["suffix"] == "-" ? "" : row["suffix"]).text(),
+    EXPECT_EQ(sm->minimum_ptx.at(row["suffix"] == "-" ? "" : row["suffix"]).text(),
               row["min_ptx_isa"]);
   }
 }
@@ -225,7 +225,9 @@ TEST_F(Match, AnHsaIsaNameIsADevice) {
 
 TEST_F(Match, MessagesNameNoSmThatDoesNotExist) {
   const DeviceModel device = parse_device_model("sm_60");
-  const auto reason = [&](const char* target) { return misfit(images(target)[0].rule, device); };
+  const auto reason = [&](const char* target) {
+    return mismatch_reason(images(target)[0].rule, device);
+  };
   EXPECT_EQ(reason("sm_70"), "serves sm_70 and later sm_7x, except sm_72");
   EXPECT_EQ(reason("sm_86"), "serves sm_86, sm_89");
   EXPECT_EQ(reason("sm_90"), "serves sm_90 and later sm_9x");
@@ -247,7 +249,7 @@ TEST_F(Match, ExclusionsHoldForADeviceOrForOneOfItsModes) {
               HasSubstr("sm_103; the module excludes that device"));
 }
 
-TEST_F(Match, NoMatchNamesTheDeviceEachReasonAndTheCure) {
+TEST_F(Match, NoMatchNamesTheDeviceEachReasonAndTheHint) {
   EXPECT_EQ(explain_no_match("blit", images("gfx942:xnack+ gfx12-generic sm_80 compute_90"),
                              parse_device_model("gfx942:xnack-")),
             "module 'blit' has no image for gfx942:xnack-; add gfx942 to its targets\n"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "targets/error.h"
+#include "support/error.h"
 #include "targets/map_file.h"
 
 namespace devbin {
@@ -83,19 +83,19 @@ Version NvidiaVendor::cuda_for_ptx(Version isa) const {
 void NvidiaVendor::add(MapRow& row) {
   const std::string row_name = lower_case(row.name);
   if (std::string_view isa = row_name; take_prefix(isa, "ptx_") && parse_version(isa)) {
-    if (!row.fields.contains("first_cuda")) row.refuse("", "add first_cuda, such as \"13.5\"");
+    if (!row.fields.contains("first_cuda")) row.reject("", "add first_cuda, such as \"13.5\"");
     row.read("first_cuda", cuda_by_ptx_[*parse_version(isa)]);
     return;
   }
   const std::optional<NvidiaName> name = parse_nvidia_name(row_name);
   if (!name || name->ptx || !name->suffix.empty()) {
-    row.refuse("", "an NVIDIA row is named like sm_130, with no suffix, or \"ptx_9.5\"");
+    row.reject("", "an NVIDIA row is named like sm_130, with no suffix, or \"ptx_9.5\"");
   }
   NvidiaSm& sm = sms_[name->number];
   sm.number = name->number;
   for (const std::string suffix : {"", "a", "f"}) {
-    row.read(suffix.empty() ? "ptx" : "ptx_" + suffix, sm.least_ptx[suffix]);
-    if (sm.least_ptx[suffix] == Version{}) sm.least_ptx.erase(suffix);
+    row.read(suffix.empty() ? "ptx" : "ptx_" + suffix, sm.minimum_ptx[suffix]);
+    if (sm.minimum_ptx[suffix] == Version{}) sm.minimum_ptx.erase(suffix);
   }
   row.read("first_cuda", sm.first_cuda);
   row.read("standalone", sm.standalone);
@@ -104,7 +104,7 @@ void NvidiaVendor::add(MapRow& row) {
   row.read("same_as", same_as);
   if (!same_as.empty()) {
     const std::optional<NvidiaName> twin = parse_nvidia_name(lower_case(same_as));
-    if (!twin) row.refuse("same_as", "'same_as' names an SM, such as \"sm_110\"");
+    if (!twin) row.reject("same_as", "'same_as' names an SM, such as \"sm_110\"");
     sm.same_as = twin->number;
   }
   row.read_groups("groups", sm.groups);
@@ -117,14 +117,14 @@ void NvidiaVendor::check(const MapRow& row) const {
   const std::optional<NvidiaName> name = parse_nvidia_name(lower_case(row.name));
   if (!name) return;
   const NvidiaSm& sm = sms_.at(name->number);
-  if (!sm.least_ptx.contains("")) {
-    row.refuse("", "add the least PTX ISA version that has this SM, such as ptx = \"9.0\"");
+  if (!sm.minimum_ptx.contains("")) {
+    row.reject("", "add the least PTX ISA version that has this SM, such as ptx = \"9.0\"");
   }
-  if (!sm.groups_a.empty() && !sm.least_ptx.contains("a")) {
-    row.refuse("groups_a", "this SM has no 'a' form; add ptx_a, or remove groups_a");
+  if (!sm.groups_a.empty() && !sm.minimum_ptx.contains("a")) {
+    row.reject("groups_a", "this SM has no 'a' form; add ptx_a, or remove groups_a");
   }
   if (sm.same_as != 0 && find(sm.same_as) == nullptr) {
-    row.refuse("same_as", concat("the map has no ", sm_name(sm.same_as), "; add a row for it"));
+    row.reject("same_as", concat("the map has no ", sm_name(sm.same_as), "; add a row for it"));
   }
 }
 
@@ -159,7 +159,7 @@ std::optional<std::vector<Request>> NvidiaVendor::expand(const std::string& sele
   for (const NvidiaName& name : parse_list_entry(entry)) {
     const NvidiaSm* sm = find(name.number);
     if (sm == nullptr) return std::nullopt;
-    if (!sm->least_ptx.contains(name.suffix)) {
+    if (!sm->minimum_ptx.contains(name.suffix)) {
       fail(Fault::kUsage, "in '", entry, "': ", sm_name(name.number), " has no '", name.suffix,
            "' form; leave the letter out");
     }
@@ -172,7 +172,7 @@ std::optional<std::vector<Request>> NvidiaVendor::expand(const std::string& sele
 std::vector<std::string> NvidiaVendor::selectors() const {
   std::vector<std::string> names;
   for (const auto& [number, sm] : sms_) {
-    for (const auto& [suffix, isa] : sm.least_ptx) {
+    for (const auto& [suffix, isa] : sm.minimum_ptx) {
       const std::string dotted = concat(number / 10, '.', number % 10, suffix);
       const std::string plain = concat(number, suffix);
       names.insert(names.end(), {"sm_" + plain, "compute_" + plain, dotted, dotted + "+PTX", plain,
@@ -202,7 +202,7 @@ std::vector<Target> NvidiaVendor::targets() const {
   std::vector<Target> all;
   for (const bool ptx : {false, true}) {
     for (const auto& [number, sm] : sms_) {
-      for (const auto& [suffix, isa] : sm.least_ptx) {
+      for (const auto& [suffix, isa] : sm.minimum_ptx) {
         all.push_back(*target(NvidiaName{ptx, number, suffix}.text()));
       }
     }
@@ -249,7 +249,7 @@ Rule NvidiaVendor::rule(const Target& target) const {
             .rank = name.ptx ? kPtxRank + name.number * 10 + narrowness
                              : kCubinRank + narrowness * 100'000 + name.number};
   if (const NvidiaSm* sm = find(name.number); sm != nullptr && sm->first_cuda != Version{}) {
-    rule.least_driver = {"cuda", sm->first_cuda};
+    rule.minimum_driver = {"cuda", sm->first_cuda};
     rule.driver_reason = concat("the first release with ", target.processor);
   }
   return rule;

@@ -12,7 +12,7 @@ namespace devbin {
 struct NvidiaSm {
   uint32_t number = 0;  ///< 10 x major + minor.
   /// By suffix ("", "a" or "f"), the least PTX ISA that has it. A suffix with none does not exist.
-  std::map<std::string, Version> least_ptx;
+  std::map<std::string, Version> minimum_ptx;
   Version first_cuda;
   bool standalone = false;  ///< Shares no cubins with the rest of its major version, as Tegra.
   bool legacy = false;      ///< Left out of nvidia-all.

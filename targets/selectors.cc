@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
 
-[[noreturn]] void refuse_selector(const TargetMap& map, std::string_view selector) {
+[[noreturn]] void reject_selector(const TargetMap& map, std::string_view selector) {
   const bool exact = lower_case(selector).starts_with(kExactPrefix);
   std::vector<std::string> known = {"native"};
   for (const auto& vendor : map.vendors()) {
@@ -27,7 +27,7 @@ std::vector<Request> expand_selector(const TargetMap& map, std::string_view sele
       requests.insert(requests.end(), found->begin(), found->end());
     }
   }
-  if (requests.empty()) refuse_selector(map, selector);
+  if (requests.empty()) reject_selector(map, selector);
   return requests;
 }
 

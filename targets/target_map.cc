@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "builtin_map.h"
+#include "support/error.h"
 #include "targets/amdgpu.h"
 #include "targets/ascend.h"
-#include "targets/error.h"
 #include "targets/host.h"
 #include "targets/map_file.h"
 #include "targets/nvidia.h"
@@ -28,11 +28,11 @@ void TargetMap::add_rows(std::string_view toml, std::string_view file_name) {
   std::vector<MapRow> rows = parse_map_file(toml, file_name);
   for (MapRow& row : rows) {
     if (!has_name(known, row.vendor)) {
-      row.refuse("",
+      row.reject("",
                  concat("unknown vendor '", row.vendor, "'; the vendors are ", join(known, ", ")));
     }
     vendor_named(lower_case(row.vendor)).add(row);
-    row.refuse_unread_fields();
+    row.reject_unread_fields();
   }
   for (const MapRow& row : rows) vendor_named(lower_case(row.vendor)).check(row);
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "targets/text.h"
+#include "support/text.h"
 
 namespace devbin {
 

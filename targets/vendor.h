@@ -42,7 +42,7 @@ class Vendor {
   virtual std::optional<Target> target(const std::string& name) const = 0;
   /// Every target in the map, less those with features.
   virtual std::vector<Target> targets() const = 0;
-  /// Leaves `excludes` empty, and sets the least driver that the target alone calls for.
+  /// Leaves `excludes` empty, and sets the minimum driver that the target alone calls for.
   virtual Rule rule(const Target& target) const = 0;
   /// TargetMap::covers(), where both are this vendor's. By default, their rules decide.
   virtual bool covers(const Request& scope, const Target& target) const;

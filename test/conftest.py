@@ -66,6 +66,6 @@ def prefix(tmp_path_factory):
     """The installed package, moved after installing to a path that holds a space."""
     if ready := os.environ.get("DEVBIN_TEST_PREFIX"):  # For a build carried to another machine.
         return Path(ready).resolve()
-    folder = tmp_path_factory.mktemp("install")
-    run("cmake", "--install", BUILD_DIR, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "devbin prefix")
+    directory = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD_DIR, "--prefix", directory / "first")
+    return (directory / "first").rename(directory / "devbin prefix")

@@ -21,13 +21,13 @@ def write_ptx(path: Path, **details) -> Path:
     return path
 
 
-def write_ptx_modules(folder: Path, modules: int, targets: int, size: int = 4000) -> Path:
+def write_ptx_modules(directory: Path, modules: int, targets: int, size: int = 4000) -> Path:
     """Modules m0, m1, ..., each with like images. Returns a file of arguments for `devbin pack`."""
     arguments = []
     for module in range(modules):
         comment = random.Random(module).randbytes(size // 2).hex()
         for sm in SMS[:targets]:
-            image = write_ptx(folder / f"m{module}_{sm}.ptx", sm=sm, comment=comment)
+            image = write_ptx(directory / f"m{module}_{sm}.ptx", sm=sm, comment=comment)
             arguments.append(f'"m{module}={image}"\n')
-    (folder / "arguments").write_text("".join(arguments))
-    return folder / "arguments"
+    (directory / "arguments").write_text("".join(arguments))
+    return directory / "arguments"

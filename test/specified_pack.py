@@ -67,7 +67,7 @@ class Entry:
 
 class Pack:
     def __init__(self, path):
-        self.folder, self.data = Path(path).parent, Path(path).read_bytes()
+        self.directory, self.data = Path(path).parent, Path(path).read_bytes()
         magic, version, _, size, self.entries, self.count, self.pool, _, checksum = (
             HEADER.unpack_from(self.data)
         )
@@ -95,7 +95,7 @@ class Pack:
         return fields, strings, checksum & 0xFFFFFFFF
 
     def seal(self, index):
-        """Mends the checksum of an entry whose strings a test has changed."""
+        """Fixes the checksum of an entry whose strings a test has changed."""
         at = self.entries + index * ENTRY.size + 100
         self.data = self.data[:at] + struct.pack("<I", self.record(index)[2]) + self.data[at + 4 :]
 
@@ -109,7 +109,7 @@ class Pack:
         strings, (offset, stored_size, image_size, table_size, codec, base, *_) = self.fields(index)
         source = self.data
         if strings[10]:
-            source = (self.folder / Path(strings[10]).name).read_bytes()
+            source = (self.directory / Path(strings[10]).name).read_bytes()
             assert source.startswith(b"DEVBINSF" + struct.pack("<II", 1, 0))
         stored = source[offset : offset + stored_size]
         if codec == 0:

@@ -1,6 +1,6 @@
 # devbin_add_device_test(NAME <name> COMMAND <program> [<argument>...]
 #                        [VENDOR nvidia|amdgpu|host] [TARGETS <selector>...] [DEVICES <count>]
-#                        [OPT_IN] [WORKING_DIRECTORY <folder>])
+#                        [OPT_IN] [WORKING_DIRECTORY <directory>])
 #
 # Adds a CTest test that is skipped where its devices are lacking, and otherwise has them to itself.
 function(devbin_add_device_test)

@@ -1,25 +1,25 @@
 # Library targets made of what `devbin embed` writes.
 
 # Makes the static library. The caller adds the command that writes `outputs` and `header`.
-function(_devbin_add_embedding_library library folder method outputs_result header_result)
+function(_devbin_add_embedding_library library directory method outputs_result header_result)
   string(MAKE_C_IDENTIFIER "${library}" id)
   _devbin_host_language(language)
-  set(outputs "${folder}/include/${id}.c")
+  set(outputs "${directory}/include/${id}.c")
   if(NOT method STREQUAL "array")
     # The C compiler assembles it, so that the project need not enable ASM.
-    set(assembly "${folder}/include/${id}_data.S")
+    set(assembly "${directory}/include/${id}_data.S")
     set_source_files_properties("${assembly}" PROPERTIES COMPILE_OPTIONS -xassembler-with-cpp)
     list(APPEND outputs "${assembly}")
   endif()
   set_source_files_properties(${outputs} PROPERTIES LANGUAGE ${language} SKIP_AUTOGEN ON
                               SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON
                               SKIP_LINTING ON CXX_SCAN_FOR_MODULES OFF)
-  file(MAKE_DIRECTORY "${folder}/include")
+  file(MAKE_DIRECTORY "${directory}/include")
   add_library(${library} STATIC ${outputs})
   set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${folder}/include>")
+  target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${directory}/include>")
   set(${outputs_result} "${outputs}" PARENT_SCOPE)
-  set(${header_result} "${folder}/include/${id}.h" PARENT_SCOPE)
+  set(${header_result} "${directory}/include/${id}.h" PARENT_SCOPE)
 endfunction()
 
 # Appends `word` to the text of an @FILE.
@@ -43,9 +43,9 @@ function(devbin_embed_files library)
     message(FATAL_ERROR "${subject}: EMBED_METHOD '${arg_EMBED_METHOD}' is not assembly or array")
   endif()
 
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
+  set(directory "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
   string(MAKE_C_IDENTIFIER "${library}" id)
-  set(flags --plain --name ${id} -o "${folder}/include")
+  set(flags --plain --name ${id} -o "${directory}/include")
   if(arg_FLATTEN)
     list(APPEND flags --flatten)
   endif()
@@ -70,21 +70,21 @@ function(devbin_embed_files library)
     if(EXISTS "${file}" AND file MATCHES "[]\t\n\r\"#$%&'()*:;<=>?[\\^`|]")
       # Make or Ninja cannot spell this name, and both follow links. calls/depfile.cc has the list too.
       string(MD5 link "${file}")
-      file(MAKE_DIRECTORY "${folder}/links")
-      file(CREATE_LINK "${file}" "${folder}/links/${link}" SYMBOLIC)
-      set(file "${folder}/links/${link}")
+      file(MAKE_DIRECTORY "${directory}/links")
+      file(CREATE_LINK "${file}" "${directory}/links/${link}" SYMBOLIC)
+      set(file "${directory}/links/${link}")
     endif()
     list(APPEND depends "${file}")
   endforeach()
-  file(GENERATE OUTPUT "${folder}/arguments" CONTENT "${arguments}")
+  file(GENERATE OUTPUT "${directory}/arguments" CONTENT "${arguments}")
 
-  _devbin_add_embedding_library(${library} "${folder}" "${method}" outputs header)
+  _devbin_add_embedding_library(${library} "${directory}" "${method}" outputs header)
   add_custom_command(
     OUTPUT ${outputs}
     BYPRODUCTS "${header}"
-    COMMAND devbin::tool embed ${flags} "@${folder}/arguments" > "${folder}/embedded"
+    COMMAND devbin::tool embed ${flags} "@${directory}/arguments" > "${directory}/embedded"
     COMMAND "${CMAKE_COMMAND}" -E touch ${outputs}
-    DEPENDS devbin::tool "${folder}/arguments" ${depends}
+    DEPENDS devbin::tool "${directory}/arguments" ${depends}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Embedding the files of ${library}"
     VERBATIM)

@@ -6,7 +6,7 @@
 
 function(devbin_add_kernels library)
   set(module "${library}")
-  set(library_folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
+  set(library_directory "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
   set(subject "devbin_add_kernels(${library})")
   _devbin_configure_call(1 --with-library)
   _devbin_add_pack_library()
@@ -37,7 +37,7 @@ function(devbin_add_module library module)
   if(module IN_LIST modules)
     message(FATAL_ERROR "${subject}: the library already has a module of that name")
   endif()
-  cmake_path(GET pack PARENT_PATH library_folder)
+  cmake_path(GET pack PARENT_PATH library_directory)
   _devbin_configure_call(2 "")
   _devbin_add_module_rules()
 endfunction()
@@ -53,7 +53,7 @@ function(devbin_find_targets variable)
 endfunction()
 
 # Asks the tool about the calling function's arguments from number `first` on. Beside the answer, it
-# sets `module_folder`, `step_flags` for the tool's later steps, and `step_depends` for their rules.
+# sets `module_directory`, `step_flags` for the tool's later steps, and `step_depends` for their rules.
 macro(_devbin_configure_call first extra_flag)
   string(ASCII 31 separator)  # Unlike a list, this keeps semicolons and brackets.
   set(call "")
@@ -65,12 +65,12 @@ macro(_devbin_configure_call first extra_flag)
 
   string(MD5 module_id "${module}")  # A module's name may be too long for a path.
   string(SUBSTRING "${module_id}" 0 12 module_id)
-  set(module_folder "${library_folder}/${module_id}")
-  file(WRITE "${module_folder}/call" "${call}")
+  set(module_directory "${library_directory}/${module_id}")
+  file(WRITE "${module_directory}/call" "${call}")
 
   _devbin_map_flags(step_flags map_files)
   _devbin_toolchain_flags(toolchain_flags compiler_targets)
-  list(APPEND step_flags ${extra_flag} ${toolchain_flags} "--folder=${module_folder}"
+  list(APPEND step_flags ${extra_flag} ${toolchain_flags} "--directory=${module_directory}"
        "--library=${library}" "--module=${module}"
        "--source-tree=${CMAKE_SOURCE_DIR}" "--source-tree=${PROJECT_SOURCE_DIR}"
        "--build-tree=${CMAKE_BINARY_DIR}" "--build-tree=${CMAKE_CURRENT_BINARY_DIR}")
@@ -83,13 +83,13 @@ macro(_devbin_configure_call first extra_flag)
   endforeach()
 
   _devbin_ask_tool("${subject}" cmake-configure ${step_flags})
-  file(READ "${module_folder}/answer.cmake" answer)  # include() would make it an input of the build.
+  file(READ "${module_directory}/answer.cmake" answer)  # include() would make it an input of the build.
   cmake_language(EVAL CODE "${answer}")
   if(DEFINED answer_warnings)
     message(WARNING "${subject}: ${answer_warnings}")
   endif()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${answer_configure_depends}
                                                                  ${map_files})
-  set(step_depends devbin::tool "${module_folder}/evaluated_call" "${module_folder}/linked_includes"
+  set(step_depends devbin::tool "${module_directory}/evaluated_call" "${module_directory}/linked_includes"
                    ${map_files} ${answer_depends})
 endmacro()

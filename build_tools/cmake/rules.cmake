@@ -4,12 +4,12 @@
 
 function(_devbin_add_pack_library)
   string(MAKE_C_IDENTIFIER "${library}" id)
-  set(pack "${library_folder}/${library}.dbpack")
-  _devbin_add_embedding_library(${library} "${library_folder}" "${answer_embed_method}" outputs header)
+  set(pack "${library_directory}/${library}.dbpack")
+  _devbin_add_embedding_library(${library} "${library_directory}" "${answer_embed_method}" outputs header)
   target_link_libraries(${library} INTERFACE devbin::runtime)
   set_target_properties(${library} PROPERTIES DEVBIN_PACK "${pack}" _DEVBIN_MODULES ""
                                               _DEVBIN_REQUIRED "${answer_required}")
-  file(GENERATE OUTPUT "${library_folder}/pack_arguments"
+  file(GENERATE OUTPUT "${library_directory}/pack_arguments"
        CONTENT "$<TARGET_PROPERTY:${library},_DEVBIN_PACK_ARGUMENTS>")
 
   _devbin_map_flags(map_flags map_files)
@@ -28,9 +28,9 @@ function(_devbin_add_pack_library)
     COMMAND devbin::tool embed "${pack}" --name ${id} -o include ${answer_embed_flags} > embedded
     ${copy_side_files}
     COMMAND "${CMAKE_COMMAND}" -E touch ${outputs}
-    DEPENDS devbin::tool "${library_folder}/pack_arguments"
+    DEPENDS devbin::tool "${library_directory}/pack_arguments"
             "$<TARGET_PROPERTY:${library},_DEVBIN_IMAGES>"
-    WORKING_DIRECTORY "${library_folder}"
+    WORKING_DIRECTORY "${library_directory}"
     COMMENT "Packing and embedding ${library}"
     COMMAND_EXPAND_LISTS VERBATIM)
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _devbin_review_own_sources ${library})")
@@ -38,9 +38,9 @@ function(_devbin_add_pack_library)
 endfunction()
 
 # Of the files that the project adds with target_sources(), generated headers must precede the
-# images, and CMake would pass over device sources in silence.
+# images, and CMake would skip device sources in silence.
 function(_devbin_review_own_sources library)
-  set(library_folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
+  set(library_directory "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
   get_target_property(sources ${library} SOURCES)
   get_property(header_sets TARGET ${library} PROPERTY HEADER_SETS)
   foreach(name IN LISTS header_sets)
@@ -58,7 +58,7 @@ function(_devbin_review_own_sources library)
       endif()
     endif()
     get_source_file_property(is_generated "${source}" GENERATED)
-    cmake_path(IS_PREFIX library_folder "${source}" is_ours)
+    cmake_path(IS_PREFIX library_directory "${source}" is_ours)
     if(is_generated AND NOT is_ours)
       get_source_file_property(path "${source}" LOCATION)
       list(APPEND generated "${path}")
@@ -77,13 +77,13 @@ function(_devbin_add_module_rules)
   endif()
   _devbin_host_language(language)
   set(once CONDITION "$<COMPILE_LANGUAGE:${language}>" TARGET ${library})
-  file(GENERATE OUTPUT "${module_folder}/evaluated_call" CONTENT "${call}" ${once})
-  file(GENERATE OUTPUT "${module_folder}/linked_includes"
+  file(GENERATE OUTPUT "${module_directory}/evaluated_call" CONTENT "${call}" ${once})
+  file(GENERATE OUTPUT "${module_directory}/linked_includes"
        CONTENT "$<TARGET_PROPERTY:${library},INCLUDE_DIRECTORIES>" ${once})
 
-  get_target_property(library_directory ${library} BINARY_DIR)
+  get_target_property(library_binary_dir ${library} BINARY_DIR)
   set(carrier ${library})
-  if(NOT library_directory STREQUAL CMAKE_CURRENT_BINARY_DIR)
+  if(NOT library_binary_dir STREQUAL CMAKE_CURRENT_BINARY_DIR)
     set(carrier ${library}-images-${module_id})  # Only a target of this directory can run its rules.
   endif()
   _devbin_forget_dependencies(${carrier} forget_dependencies)
@@ -97,9 +97,9 @@ function(_devbin_add_module_rules)
     endif()
     _devbin_append_argument(pack_arguments "${module}=${module_id}/none")
   endif()
-  foreach(image folder is_compiled IN ZIP_LISTS answer_images answer_image_folders
+  foreach(image directory is_compiled IN ZIP_LISTS answer_images answer_image_directories
                                                 answer_image_is_compiled)
-    set(manifest "${module_folder}/${folder}/manifest.json")
+    set(manifest "${module_directory}/${directory}/manifest.json")
     set(comment "Taking the prebuilt ${image} image of ${module}")
     set(compilers "")
     if(is_compiled)
@@ -111,12 +111,12 @@ function(_devbin_add_module_rules)
       COMMAND devbin::tool cmake-image "--image=${image}" ${step_flags}
       ${forget_dependencies}
       DEPENDS ${step_depends} ${compilers}
-      DEPFILE "${module_folder}/${folder}/depfile"
+      DEPFILE "${module_directory}/${directory}/depfile"
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
       COMMENT "${comment}"
       VERBATIM)
     list(APPEND outputs "${manifest}")
-    _devbin_append_argument(pack_arguments "${module}=${module_id}/${folder}")
+    _devbin_append_argument(pack_arguments "${module}=${module_id}/${directory}")
   endforeach()
   set_property(TARGET ${library} APPEND PROPERTY _DEVBIN_IMAGES ${outputs})
   set(stamp "")
@@ -131,7 +131,7 @@ function(_devbin_add_module_rules)
     _devbin_add_module_target(${carrier} DEPENDS ${outputs} ${stamp})
     add_dependencies(${library} ${carrier})
   endif()
-  if(DEFINED answer_updated_folder)
+  if(DEFINED answer_updated_directory)
     _devbin_add_update_target()
   endif()
   _devbin_add_side_files()
@@ -161,12 +161,12 @@ function(_devbin_copy_dependencies name library)
 endfunction()
 
 function(_devbin_add_update_target)
-  set(property "_DEVBIN_OWNER_OF_${answer_updated_folder}")
+  set(property "_DEVBIN_OWNER_OF_${answer_updated_directory}")
   get_property(owner GLOBAL PROPERTY "${property}")
   if(owner)
-    message(FATAL_ERROR "${subject}: PREBUILT_DIR '${answer_updated_folder}' is also that of "
+    message(FATAL_ERROR "${subject}: PREBUILT_DIR '${answer_updated_directory}' is also that of "
                         "${owner}, and each would replace the other's images; give each module a "
-                        "folder of its own")
+                        "directory of its own")
   endif()
   set_property(GLOBAL PROPERTY "${property}" "${subject}")
   _devbin_add_module_target(${library}-update-prebuilt-${module_id}
@@ -184,7 +184,7 @@ endfunction()
 # CMake has no way to add entries, and writes the file anew whenever it generates the build.
 function(_devbin_add_compile_commands_rule result)
   set(database "${CMAKE_BINARY_DIR}/compile_commands.json")
-  set(stamp "${module_folder}/compile_commands.stamp")
+  set(stamp "${module_directory}/compile_commands.stamp")
   add_custom_command(
     OUTPUT "${stamp}"
     COMMAND devbin::tool cmake-compile-commands "--database=${database}" ${step_flags}

@@ -1,4 +1,4 @@
-# SIDE_FILES. The runtime looks for them from the folder of the binary that holds the pack, so they
+# SIDE_FILES. The runtime looks for them from the directory of the binary that holds the pack, so they
 # are copied there in the build tree, and by default installed there.
 
 # Sets `result` to the part of the pack's rule that copies them.
@@ -15,7 +15,7 @@ function(_devbin_set_up_side_files result)
   endforeach()
   _devbin_forget_dependencies(${library} forget_dependencies)
   set(${result} ${copy} "$<TARGET_PROPERTY:${library},_DEVBIN_SIDE_FILES>" ${forget_dependencies}
-                DEPFILE "${library_folder}/depfile" PARENT_SCOPE)
+                DEPFILE "${library_directory}/depfile" PARENT_SCOPE)
 
   set(destination "${answer_side_file_destination}")
   if(destination STREQUAL "")
@@ -50,7 +50,7 @@ function(_devbin_add_side_files)
   foreach(file family IN ZIP_LISTS answer_side_files answer_families)
     if(NOT file IN_LIST files)
       list(APPEND files "${file}")
-      install(FILES "${library_folder}/${file}" DESTINATION "${destination}"
+      install(FILES "${library_directory}/${file}" DESTINATION "${destination}"
               COMPONENT ${library}-${family})
     endif()
   endforeach()

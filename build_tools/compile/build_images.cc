@@ -7,12 +7,11 @@
 #include "build_tools/compile/compiler.h"
 #include "build_tools/compile/stamp.h"
 #include "build_tools/compile/step_runner.h"
-#include "build_tools/system/content_hash.h"
-#include "build_tools/system/file_identity.h"
-#include "build_tools/system/folder_lock.h"
-#include "build_tools/system/paths.h"
-#include "build_tools/system/report.h"
-#include "build_tools/toolchain/compiler_environment.h"
+#include "build_tools/manifest/compiler_environment.h"
+#include "support/content_hash.h"
+#include "support/files.h"
+#include "support/paths.h"
+#include "support/report.h"
 
 namespace devbin {
 namespace {
@@ -20,15 +19,15 @@ namespace {
 // An image is built again if an input changes meanwhile, but a launcher could do that every time.
 constexpr int kMaxAttempts = 3;
 
-/// One image on its way into the output folder.
+/// One image on its way into the output directory.
 ///
-/// Each output has a folder of its own below the work folder. That holds its stamp, its
+/// Each output has a directory of its own below the work directory. That holds its stamp, its
 /// intermediate files, and the finished image until every other one is finished too.
 class PendingImage {
  public:
-  PendingImage(Toolchains& toolchains, const ImageJob& job, const fs::path& folder,
+  PendingImage(Toolchains& toolchains, const ImageJob& job, const fs::path& directory,
                const BuildOptions& options)
-      : toolchains_(toolchains), job_(job), options_(options), output_(folder / job.file()) {
+      : toolchains_(toolchains), job_(job), options_(options), output_(directory / job.file()) {
     if (options.emit != "bin") {
       const std::string isa = compiler_for(job).isa_extension();
       if (isa.empty()) {
@@ -37,10 +36,10 @@ class PendingImage {
       }
       output_.replace_extension(options.emit == "isa" ? isa : ".ll");
     }
-    const std::string name = content_hash(settled_path(output_).native()).substr(0, 16);
-    state_ = toolchains.work_folder() / "images" / name;
+    const std::string name = content_hash(resolved_path(output_).native()).substr(0, 16);
+    state_ = toolchains.work_directory() / "images" / name;
     steps_ = options.keep_intermediates
-                 ? settled_path(folder / ".intermediates" / job.file()).replace_extension()
+                 ? resolved_path(directory / ".intermediates" / job.file()).replace_extension()
                  : state_ / "steps" / concat(count_interruptions());
   }
 
@@ -59,7 +58,7 @@ class PendingImage {
   void bring_up_to_date(StepRunner& runner) {
     const BuildTrace expected = rehearse();
     const std::string key = key_of(expected);
-    const FolderLock lock(state_);
+    const DirectoryLock lock(state_);
     stamp_ = read_stamp(state_ / "stamp");
     if (stamp_.key == key && stamp_.changed_files().empty()) {
       if (!bytes_ && fs::exists(output_) && file_hash(output_) == stamp_.image_hash) return;
@@ -92,7 +91,7 @@ class PendingImage {
   }
 
   void drop_finished_copy() const {
-    const FolderLock lock(state_);
+    const DirectoryLock lock(state_);
     if (bytes_) fs::remove(state_ / "finished");
   }
 
@@ -172,7 +171,7 @@ class PendingImage {
 /// Jobs may come from an earlier plan, since which the compilers can have changed.
 void check_buildable(Toolchains& toolchains, const ImageJob& job) {
   about("cannot build " + job.target.name, [&] {
-    if (const auto obstacle = compiler_for(job).find_obstacle(toolchains, job)) {
+    if (const auto obstacle = compiler_for(job).find_unsupported(toolchains, job)) {
       fail(obstacle->fault, obstacle->reason);
     }
   });
@@ -207,12 +206,12 @@ void update_images(std::span<PendingImage> images, std::span<const ImageJob> job
 }  // namespace
 
 std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const ImageJob> jobs,
-                                     const fs::path& folder, const BuildOptions& options,
+                                     const fs::path& directory, const BuildOptions& options,
                                      const FinishBuild& finish) {
   std::vector<PendingImage> images;
   for (const ImageJob& job : jobs) {
     check_buildable(toolchains, job);
-    images.emplace_back(toolchains, job, folder, options);
+    images.emplace_back(toolchains, job, directory, options);
   }
   std::vector<BuiltImage> results;
   if (options.dry_run) {
@@ -228,7 +227,7 @@ std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const Ima
   }
 
   update_images(images, jobs, options);
-  StagedFiles files(folder);
+  StagedFiles files(directory);
   for (const PendingImage& image : images) {
     results.push_back(image.result());
     image.stage(files);
@@ -249,16 +248,16 @@ std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const Ima
 }
 
 std::vector<fs::path> build_containers(Toolchains& toolchains, std::span<const ImageJob> jobs,
-                                       const fs::path& folder, const BuildOptions& options,
+                                       const fs::path& directory, const BuildOptions& options,
                                        StagedFiles& staged) {
-  const TemporaryFolder scratch(toolchains.work_folder());
-  const fs::path images = options.dry_run ? folder : scratch.path() / "images";
+  const TemporaryDirectory scratch(toolchains.work_directory());
+  const fs::path images = options.dry_run ? directory : scratch.path() / "images";
   const fs::path container = scratch.path() / "container";
   std::map<fs::path, std::vector<ImageJob>> groups;
   for (const ImageJob& job : jobs) {
-    groups[folder / job.variant / job.target.triple].push_back(job);
+    groups[directory / job.variant / job.target.triple].push_back(job);
     if (!options.dry_run)
-      write_file(images / job.file(), read_file(staged.pending_path(folder / job.file())));
+      write_file(images / job.file(), read_file(staged.pending_path(directory / job.file())));
   }
   StepRunner runner(options);
   std::vector<fs::path> files;

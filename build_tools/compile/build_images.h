@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "build_tools/compile/plan.h"
-#include "build_tools/system/staged_files.h"
+#include "build_tools/module/plan.h"
+#include "support/staged_files.h"
 
 namespace devbin {
 
@@ -36,17 +36,17 @@ struct BuiltImage {
 /// Adds further changes to the directory, before any of the images is in its place.
 using FinishBuild = std::function<void(std::span<const BuiltImage>, StagedFiles&)>;
 
-/// Writes each job's image at `folder / job.file()`, after reading it back against its target.
-/// The results are in the order of the jobs. Processes may build side by side into one folder.
+/// Writes each job's image at `directory / job.file()`, after reading it back against its target.
+/// The results are in the order of the jobs. Processes may build side by side into one directory.
 std::vector<BuiltImage> build_images(Toolchains& toolchains, std::span<const ImageJob> jobs,
-                                     const std::filesystem::path& folder,
+                                     const std::filesystem::path& directory,
                                      const BuildOptions& options, const FinishBuild& finish = {});
 
 /// Puts built images into their vendors' own containers, one for each vendor and variant: a fatbin,
 /// or an offload bundle. Returns the files, which are staged beside the images.
 std::vector<std::filesystem::path> build_containers(Toolchains& toolchains,
                                                     std::span<const ImageJob> jobs,
-                                                    const std::filesystem::path& folder,
+                                                    const std::filesystem::path& directory,
                                                     const BuildOptions& options,
                                                     StagedFiles& staged);
 

@@ -8,7 +8,7 @@ namespace devbin {
 std::string compile_commands_json(Toolchains& toolchains, std::span<const ImageJob> jobs) {
   nlohmann::json entries = nlohmann::json::array();
   for (const ImageJob& job : jobs) {
-    ImageBuild rehearsal(toolchains, job, "bin", toolchains.work_folder() / "images", nullptr);
+    ImageBuild rehearsal(toolchains, job, "bin", toolchains.work_directory() / "images", nullptr);
     compiler_for(job).build(rehearsal);
     for (const Step& step : rehearsal.trace().steps) {
       if (step.source.empty()) continue;

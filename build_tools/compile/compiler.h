@@ -6,12 +6,12 @@
 #include <string>
 
 #include "build_tools/compile/image_build.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 
 /// Why one target cannot be built, where others of its vendor may be.
-struct Obstacle {
+struct Unsupported {
   std::string reason;  ///< It goes into manifests, and so holds no path.
   Fault fault = Fault::kNoToolchain;
   std::optional<Target> other_name;  ///< The toolchain's own name for the same chip.
@@ -31,8 +31,8 @@ class Compiler {
   virtual void settle(const TargetMap& map, ImageJob& job) const = 0;
 
   /// Throws kNoToolchain where a compiler is missing altogether.
-  virtual std::optional<Obstacle> find_obstacle(Toolchains& toolchains,
-                                                const ImageJob& job) const = 0;
+  virtual std::optional<Unsupported> find_unsupported(Toolchains& toolchains,
+                                                      const ImageJob& job) const = 0;
 
   /// Runs the steps, and returns the image, or the text that `build.emit()` asks for.
   virtual std::string build(ImageBuild& build) const = 0;
@@ -46,7 +46,7 @@ class Compiler {
   /// The command that writes the images into the vendor's container, if it has one.
   virtual std::optional<ContainerStep> container(Toolchains& /*toolchains*/,
                                                  std::span<const ImageJob> /*jobs*/,
-                                                 const fs::path& /*folder*/,
+                                                 const fs::path& /*directory*/,
                                                  const fs::path& /*output*/) const {
     return std::nullopt;
   }

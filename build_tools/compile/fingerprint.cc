@@ -1,6 +1,6 @@
 #include "build_tools/compile/fingerprint.h"
 
-#include "targets/text.h"
+#include "support/text.h"
 
 namespace devbin {
 

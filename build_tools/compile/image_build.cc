@@ -4,9 +4,9 @@
 
 #include "build_tools/compile/step_runner.h"
 #include "build_tools/compile/user_options.h"
-#include "build_tools/system/argument_file.h"
-#include "build_tools/system/paths.h"
-#include "targets/text.h"
+#include "support/argument_file.h"
+#include "support/paths.h"
+#include "support/text.h"
 
 namespace devbin {
 namespace {
@@ -34,29 +34,30 @@ std::vector<fs::path> parse_depfile(std::string_view text) {
   return files;
 }
 
-/// The folders in what `cc -v` prints, each as it is spelled and as it really is.
+/// The directories in what `cc -v` prints, each as it is spelled and as it really is.
 std::vector<fs::path> parse_search_list(std::string_view text) {
-  std::vector<fs::path> folders;
+  std::vector<fs::path> directories;
   text = text.substr(0, text.find("End of search list."));
   text.remove_prefix(std::min(text.find("<...> search starts here:"), text.size()));
   for (const std::string_view line : split(text, "\n")) {
     if (!line.starts_with(" /")) continue;
-    folders.push_back(fs::path(line.substr(1)).lexically_normal());
-    folders.push_back(settled_path(line.substr(1)));
+    directories.push_back(fs::path(line.substr(1)).lexically_normal());
+    directories.push_back(resolved_path(line.substr(1)));
   }
-  return folders;
+  return directories;
 }
 
-bool is_below_any(const std::vector<fs::path>& folders, const fs::path& file) {
-  return std::ranges::any_of(
-      folders, [&](const fs::path& folder) { return path_below(folder, file).has_value(); });
+bool is_below_any(const std::vector<fs::path>& directories, const fs::path& file) {
+  return std::ranges::any_of(directories, [&](const fs::path& directory) {
+    return path_below(directory, file).has_value();
+  });
 }
 
 /// GCC reports a header from an -isystem directory by its resolved path, if that is shorter.
 fs::path with_links_restored(const fs::path& header, const std::vector<fs::path>& directories) {
   if (header.is_relative() || is_below_any(directories, header)) return header;
   for (const fs::path& directory : directories) {
-    if (const auto name = path_below(settled_path(directory), header)) return directory / *name;
+    if (const auto name = path_below(resolved_path(directory), header)) return directory / *name;
   }
   return header;
 }
@@ -64,11 +65,11 @@ fs::path with_links_restored(const fs::path& header, const std::vector<fs::path>
 }  // namespace
 
 ImageBuild::ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string emit,
-                       fs::path folder, StepRunner* runner)
+                       fs::path directory, StepRunner* runner)
     : toolchains_(toolchains),
       job_(job),
       emit_(std::move(emit)),
-      folder_(std::move(folder)),
+      directory_(std::move(directory)),
       runner_(runner) {
   for (const fs::path& source : job.settings.sources) depends_on(source);
   for (const fs::path& file : files_in_options(job.settings)) may_depend_on(file);
@@ -131,9 +132,9 @@ void ImageBuild::uses(const fs::path& file, const std::string& description) {
 }
 
 void ImageBuild::depends_on(const fs::path& project_file) {
-  const fs::path resolved = settled_path(project_file);
-  if (path_below(folder_, resolved) || written_files_.contains(resolved)) return;
-  const bool is_toolchain = is_below_any(toolchain_folders_, resolved);
+  const fs::path resolved = resolved_path(project_file);
+  if (path_below(directory_, resolved) || written_files_.contains(resolved)) return;
+  const bool is_toolchain = is_below_any(toolchain_directories_, resolved);
   (is_toolchain ? trace_.toolchain_files : trace_.project_files).insert(logical_path(project_file));
 }
 
@@ -141,9 +142,10 @@ void ImageBuild::may_depend_on(const fs::path& named_file) {
   trace_.named_files.insert(logical_path(named_file));
 }
 
-void ImageBuild::add_toolchain_folder(const fs::path& folder) {
-  const fs::path settled = settled_path(folder);
-  if (std::ranges::count(toolchain_folders_, settled) == 0) toolchain_folders_.push_back(settled);
+void ImageBuild::add_toolchain_directory(const fs::path& directory) {
+  const fs::path settled = resolved_path(directory);
+  if (std::ranges::count(toolchain_directories_, settled) == 0)
+    toolchain_directories_.push_back(settled);
 }
 
 std::string job_title(const ImageJob& job) {

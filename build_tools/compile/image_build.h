@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "build_tools/compile/plan.h"
+#include "build_tools/module/plan.h"
 
 namespace devbin {
 
@@ -22,7 +22,7 @@ struct Step {
   bool launchable = false;  ///< An ordinary compile, before which the user's launcher may stand.
   std::vector<std::string> variables;  ///< "NAME=VALUE", set for this step only.
   fs::path depfile;                    ///< Where it lists the files that it read, if it does.
-  /// Prints the compiler's own include folders, whose headers are not watched.
+  /// Prints the compiler's own include directories, whose headers are not watched.
   CommandLine search_list;
 };
 
@@ -41,7 +41,7 @@ struct BuildTrace {
 class ImageBuild {
  public:
   /// With no runner, it is a rehearsal.
-  ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string emit, fs::path folder,
+  ImageBuild(Toolchains& toolchains, const ImageJob& job, std::string emit, fs::path directory,
              StepRunner* runner);
 
   Toolchains& toolchains() const { return toolchains_; }
@@ -51,7 +51,7 @@ class ImageBuild {
   const BuildTrace& trace() const { return trace_; }
 
   /// Intermediate files.
-  fs::path file(const std::string& name) const { return folder_ / name; }
+  fs::path file(const std::string& name) const { return directory_ / name; }
   fs::path file_for(size_t source, const std::string& extension) const;
   std::string read(const fs::path& file) const;
   fs::path write(const fs::path& file, const std::string& text);
@@ -67,15 +67,15 @@ class ImageBuild {
   void depends_on(const fs::path& project_file);
   void may_depend_on(const fs::path& named_file);
   /// Headers below it are not the project's, although a compiler lists them.
-  void add_toolchain_folder(const fs::path& folder);
+  void add_toolchain_directory(const fs::path& directory);
 
  private:
   Toolchains& toolchains_;
   const ImageJob& job_;
   std::string emit_;
-  fs::path folder_;
+  fs::path directory_;
   StepRunner* runner_;
-  std::vector<fs::path> toolchain_folders_;
+  std::vector<fs::path> toolchain_directories_;
   std::set<fs::path> written_files_;
   BuildTrace trace_;
 };

@@ -4,11 +4,11 @@
 
 #include "build_tools/compile/include_scan.h"
 #include "build_tools/compile/user_options.h"
-#include "build_tools/system/content_hash.h"
-#include "build_tools/system/file_identity.h"
-#include "build_tools/system/paths.h"
-#include "build_tools/toolchain/compiler_environment.h"
-#include "targets/text.h"
+#include "build_tools/manifest/compiler_environment.h"
+#include "support/content_hash.h"
+#include "support/files.h"
+#include "support/paths.h"
+#include "support/text.h"
 
 namespace devbin {
 
@@ -107,7 +107,7 @@ WatchedInputs InputWatch::finish(const BuildTrace& trace) {
                          const auto is_inside = [&](const RecordedFile& file) {
                            return path_below(directory, file.path).has_value();
                          };
-                         return std::ranges::count(job_.settings.include_folders, directory,
+                         return std::ranges::count(job_.settings.include_directories, directory,
                                                    logical_path) != 0 ||
                                 path_below(fs::current_path(), directory) ||
                                 std::ranges::any_of(inputs.headers, is_inside);

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "build_tools/compile/image_build.h"
-#include "build_tools/prebuilt/input_set.h"
+#include "build_tools/manifest/input_set.h"
 
 namespace devbin {
 

@@ -8,7 +8,7 @@ namespace devbin {
 namespace {
 
 /// "/usr/bin/python3", "-I/opt/x" and "--script=/src/gen.py" name places on one machine.
-std::string without_absolute_folder(const std::string& word) {
+std::string without_absolute_directory(const std::string& word) {
   const size_t slash = word.find('/');
   const bool is_absolute = slash != std::string::npos &&
                            (slash == 0 || word[slash - 1] == '=' || (slash == 2 && word[0] == '-'));
@@ -23,7 +23,7 @@ Recipe recipe_of(const ImageJob& job) {
   for (CommandLine* words :
        {&settings.compile_options, &settings.cuda_options, &settings.hip_options,
         &settings.ptxas_options, &settings.link_options, &settings.producer}) {
-    std::ranges::transform(*words, words->begin(), without_absolute_folder);
+    std::ranges::transform(*words, words->begin(), without_absolute_directory);
   }
   Recipe recipe{settings.sources, search_directories(job.settings), spell_settings(settings)};
   if (job.relocatable) recipe.flags.emplace_back("--relocatable");

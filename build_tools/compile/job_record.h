@@ -1,11 +1,11 @@
 // How a build is written into a manifest. `devbin build` and the CMake functions both go through
-// here, so that each accepts the other's folders.
+// here, so that each accepts the other's directories.
 #pragma once
 
 #include <span>
 
 #include "build_tools/compile/build_images.h"
-#include "build_tools/prebuilt/manifest.h"
+#include "build_tools/manifest/manifest.h"
 
 namespace devbin {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "build_tools/compile/user_options.h"
-#include "build_tools/system/content_hash.h"
-#include "targets/text.h"
+#include "support/content_hash.h"
+#include "support/text.h"
 
 namespace devbin {
 namespace {
@@ -32,33 +32,33 @@ std::string macro_word(std::string_view name) {
 
 }  // namespace
 
-fs::path kernel_headers_folder(Toolchains& toolchains) {
-  // Named for its content, so that releases of devbin can share a work folder.
+fs::path kernel_headers_directory(Toolchains& toolchains) {
+  // Named for its content, so that releases of devbin can share a work directory.
   static const std::string kName = [] {
     std::string all;
     for (const CarriedHeader& header : kCarriedHeaders) all += concat(header.path, header.text);
     return "include-" + content_hash(all).substr(0, 16);
   }();
-  fs::path folder = toolchains.work_folder() / kName;
-  if (!fs::exists(folder)) {
-    const TemporaryFolder staged(toolchains.work_folder());
+  fs::path directory = toolchains.work_directory() / kName;
+  if (!fs::exists(directory)) {
+    const TemporaryDirectory staged(toolchains.work_directory());
     for (const CarriedHeader& header : kCarriedHeaders) {
       write_file(staged.path() / kName / header.path, header.text);
     }
     std::error_code another_build_was_first;
-    fs::rename(staged.path() / kName, folder, another_build_was_first);
+    fs::rename(staged.path() / kName, directory, another_build_was_first);
   }
-  return folder;
+  return directory;
 }
 
 CommandLine preprocessor_flags(ImageBuild& build, uint32_t wave_size) {
   const ImageJob& job = build.job();
-  // Ours come first, lest the user's folders hold a copy that would pass for the project's own.
-  const fs::path headers = kernel_headers_folder(build.toolchains());
-  build.add_toolchain_folder(headers);
+  // Ours come first, lest the user's directories hold a copy that would pass for the project's own.
+  const fs::path headers = kernel_headers_directory(build.toolchains());
+  build.add_toolchain_directory(headers);
   CommandLine flags = {"-I" + headers.string()};
-  for (const fs::path& folder : job.settings.include_folders)
-    flags.push_back("-I" + folder.string());
+  for (const fs::path& directory : job.settings.include_directories)
+    flags.push_back("-I" + directory.string());
   append(flags, {concat("-DDEVBIN_VENDOR_", macro_word(job.target.vendor), "=1"),
                  concat("-DDEVBIN_TARGET_", macro_word(job.target.name), "=1"),
                  concat("-DDEVBIN_TARGET=\"", job.target.name, '"'),
@@ -78,9 +78,9 @@ CommandLine preprocessor_flags(ImageBuild& build, uint32_t wave_size) {
 
 CommandLine path_hiding_flags(ImageBuild& build, const fs::path& source) {
   std::vector<std::string> prefixes = {"./", source.parent_path() / "",
-                                       kernel_headers_folder(build.toolchains()) / ""};
-  for (const fs::path& folder : build.job().settings.include_folders)
-    prefixes.push_back(folder / "");
+                                       kernel_headers_directory(build.toolchains()) / ""};
+  for (const fs::path& directory : build.job().settings.include_directories)
+    prefixes.push_back(directory / "");
   std::erase_if(prefixes, [](const std::string& prefix) {
     return prefix.empty() || prefix.find('=') != std::string::npos;
   });

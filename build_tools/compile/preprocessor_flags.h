@@ -1,17 +1,17 @@
-// The flags that mean the same to every compiler: include folders and macros.
+// The flags that mean the same to every compiler: include directories and macros.
 #pragma once
 
 #include "build_tools/compile/image_build.h"
 
 namespace devbin {
 
-/// The folder that holds devbin/kernel.h, written out from the tool's own copy.
-fs::path kernel_headers_folder(Toolchains& toolchains);
+/// The directory that holds devbin/kernel.h, written out from the tool's own copy.
+fs::path kernel_headers_directory(Toolchains& toolchains);
 
 /// -I for devbin's headers and the user's, then -D for the target's macros and the user's.
 CommandLine preprocessor_flags(ImageBuild& build, uint32_t wave_size);
 
-/// Keeps the folders of `source`, as it is spelled for the compiler, and of the headers out of
+/// Keeps the directories of `source`, as it is spelled for the compiler, and of the headers out of
 /// __FILE__ and debug information.
 CommandLine path_hiding_flags(ImageBuild& build, const fs::path& source);
 

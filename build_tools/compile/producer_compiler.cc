@@ -3,10 +3,10 @@
 #include <map>
 
 #include "build_tools/compile/compiler.h"
-#include "build_tools/compile/idle_settings.h"
 #include "build_tools/compile/user_options.h"
-#include "build_tools/system/paths.h"
-#include "runtime/pack/mapped_file.h"
+#include "build_tools/module/idle_settings.h"
+#include "support/mapped_file.h"
+#include "support/paths.h"
 
 namespace devbin {
 namespace {
@@ -40,8 +40,8 @@ CommandLine producer_command(const ImageJob& job, const fs::path& output, const 
       for (const std::string& definition : settings.definitions)
         command.push_back("-D" + definition);
     } else if (word == "{includes}") {
-      for (const fs::path& folder : settings.include_folders)
-        command.push_back("-I" + folder.string());
+      for (const fs::path& directory : settings.include_directories)
+        command.push_back("-I" + directory.string());
     } else if (word == "{options}") {
       append(command, settings.compile_options);
     } else {
@@ -56,7 +56,7 @@ bool is_project_script(const fs::path& program) {
   if (!program.has_parent_path() || !fs::is_regular_file(program)) return false;
   const fs::path directory = logical_path(program).parent_path();
   const bool is_installed =
-      directory.filename() == "bin" && (!path_below(fs::current_path(), settled_path(directory)) ||
+      directory.filename() == "bin" && (!path_below(fs::current_path(), resolved_path(directory)) ||
                                         fs::exists(directory / "python"));
   return !is_installed && MappedFile(program).bytes().starts_with("#!");
 }
@@ -89,11 +89,11 @@ class ProducerCompiler final : public Compiler {
     set_aside(job, settings.wave_size, reason);
   }
 
-  std::optional<Obstacle> find_obstacle(Toolchains& /*toolchains*/,
-                                        const ImageJob& job) const override {
+  std::optional<Unsupported> find_unsupported(Toolchains& /*toolchains*/,
+                                              const ImageJob& job) const override {
     if (!job.settings.producer.empty()) return std::nullopt;
-    return Obstacle{concat("devbin has no compiler for ", job.target.vendor,
-                           "; name a producer, or use prebuilt images")};
+    return Unsupported{concat("devbin has no compiler for ", job.target.vendor,
+                              "; name a producer, or use prebuilt images")};
   }
 
   std::string build(ImageBuild& build) const override {

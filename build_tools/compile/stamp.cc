@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "build_tools/system/file_identity.h"
+#include "support/files.h"
 
 namespace devbin {
 

@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <utility>
 
-#include "build_tools/system/parallel.h"
-#include "build_tools/system/report.h"
-#include "targets/error.h"
+#include "support/error.h"
+#include "support/parallel.h"
+#include "support/report.h"
 
 namespace devbin {
 namespace {

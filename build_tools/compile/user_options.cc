@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "build_tools/system/argument_file.h"
-#include "build_tools/system/paths.h"
-#include "build_tools/toolchain/compiler_environment.h"
-#include "targets/error.h"
-#include "targets/text.h"
+#include "build_tools/manifest/compiler_environment.h"
+#include "support/argument_file.h"
+#include "support/error.h"
+#include "support/paths.h"
+#include "support/text.h"
 
 namespace devbin {
 namespace {
@@ -114,7 +114,7 @@ std::vector<fs::path> search_directories(const BuildSettings& settings) {
     }
   };
   add(option_values(words, "-iquote"));
-  add(settings.include_folders);
+  add(settings.include_directories);
   for (const char* name : {"-I", "--include-path", "--include-directory"})
     add(option_values(words, name));
   add(include_path_variables());
@@ -148,7 +148,7 @@ std::vector<fs::path> files_in_options(const BuildSettings& settings) {
   return files_in_arguments(words);
 }
 
-void refuse_options(const CommandLine& options, std::initializer_list<std::string_view> prefixes,
+void reject_options(const CommandLine& options, std::initializer_list<std::string_view> prefixes,
                     std::string_view compiler, std::string_view flag) {
   for (const std::string& option : expand_argument_files(options)) {
     if (starts_with_any(option, prefixes)) {

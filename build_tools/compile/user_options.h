@@ -1,7 +1,7 @@
 // What devbin must know of the options that a user gives for compilers and linkers.
 #pragma once
 
-#include "build_tools/compile/module_spec.h"
+#include "build_tools/module/module_spec.h"
 
 namespace devbin {
 
@@ -27,7 +27,7 @@ std::vector<std::filesystem::path> files_in_options(const BuildSettings& setting
 
 /// Throws kUsage for one of `options` that begins with one of `prefixes`: it is meant for a later
 /// step, which `compiler` does not run here. `flag` is the one that reaches that step.
-void refuse_options(const CommandLine& options, std::initializer_list<std::string_view> prefixes,
+void reject_options(const CommandLine& options, std::initializer_list<std::string_view> prefixes,
                     std::string_view compiler, std::string_view flag);
 
 }  // namespace devbin

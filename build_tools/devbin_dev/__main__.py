@@ -45,7 +45,7 @@ def make_parser() -> argparse.ArgumentParser:
     linters.add_argument("paths", nargs="*", metavar="PATH", help="from the root; default: all")
     linters.set_defaults(run=lint.run_linters)
 
-    package = commands.add_parser("install", help="install a package set, and print its folder")
+    package = commands.add_parser("install", help="install a package set, and print its directory")
     package.add_argument("name", metavar="NAME", help=", ".join(sorted(PACKAGE_SETS)))
     package.set_defaults(run=lambda name: print(install(name)))
 

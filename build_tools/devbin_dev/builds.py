@@ -1,4 +1,4 @@
-"""devbin's own builds, each in a folder below build/."""
+"""devbin's own builds, each in a directory below build/."""
 
 import os
 import shutil
@@ -14,15 +14,15 @@ def build_dir(name: str) -> Path:
 
 def build(name: str, build_type: str, *options: str) -> Path:
     install("build")
-    folder = build_dir(name)
-    say(f"building {folder.relative_to(SOURCE_DIR)}")
-    if not (folder / "build.ninja").exists():
+    directory = build_dir(name)
+    say(f"building {directory.relative_to(SOURCE_DIR)}")
+    if not (directory / "build.ninja").exists():
         settings = [f"-DCMAKE_BUILD_TYPE={build_type}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
         if shutil.which("ccache"):
             settings.append("-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
-        capture("cmake", "-S", SOURCE_DIR, "-B", folder, "-G", "Ninja", *settings, *options)
-    show("cmake", "--build", folder, "--parallel", str(JOBS), "--", "-k0")
-    return folder
+        capture("cmake", "-S", SOURCE_DIR, "-B", directory, "-G", "Ninja", *settings, *options)
+    show("cmake", "--build", directory, "--parallel", str(JOBS), "--", "-k0")
+    return directory
 
 
 def provide_gpu_compilers() -> None:
@@ -37,6 +37,6 @@ def provide_test_tools() -> None:
 
 
 def build_with_tests(name: str = "test", build_type: str = "None") -> Path:
-    """The default is unoptimised: optimising takes longer than it saves the tests."""
+    """The default is unoptimized: optimizing takes longer than it saves the tests."""
     provide_test_tools()
     return build(name, build_type, f"-DDEVBIN_TEST_ROCM={install('rocm')}")

@@ -24,18 +24,18 @@ def names() -> list[str]:
 
 
 def install_devbin() -> Path:
-    folder = build("package", "None", "-DBUILD_TESTING=OFF", "-DCMAKE_UNITY_BUILD=ON")
+    directory = build("package", "None", "-DBUILD_TESTING=OFF", "-DCMAKE_UNITY_BUILD=ON")
     prefix = build_dir("prefix")
-    capture("cmake", "--install", folder, "--prefix", prefix)
+    capture("cmake", "--install", directory, "--prefix", prefix)
     return prefix
 
 
 def build_example(name: str, prefix: Path) -> Path:
     say(f"building examples/{name}")
-    folder = build_dir("examples") / name
-    show("cmake", "-S", EXAMPLES_DIR / name, "-B", folder, "-GNinja", f"-Ddevbin_ROOT={prefix}")
-    show("cmake", "--build", folder)
-    return folder
+    directory = build_dir("examples") / name
+    show("cmake", "-S", EXAMPLES_DIR / name, "-B", directory, "-GNinja", f"-Ddevbin_ROOT={prefix}")
+    show("cmake", "--build", directory)
+    return directory
 
 
 def run_examples(name: str | None) -> None:
@@ -47,13 +47,13 @@ def run_examples(name: str | None) -> None:
     tally = Tally()
     for example in [name] if name else names():
         try:
-            folder = build_example(example, prefix)
+            directory = build_example(example, prefix)
         except DevError as error:
             say(f"error: {error}")
             tally.failed += 1
             continue
-        succeeds("ctest", "--test-dir", folder, "--verbose", "--output-junit", "report.xml")
-        tally.add_report(folder / "report.xml")
+        succeeds("ctest", "--test-dir", directory, "--verbose", "--output-junit", "report.xml")
+        tally.add_report(directory / "report.xml")
     tally.conclude()
 
 

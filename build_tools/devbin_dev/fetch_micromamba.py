@@ -1,4 +1,4 @@
-"""Installs micromamba into the folder given. Runs in an environment that has py-rattler."""
+"""Installs micromamba into the directory given. Runs in an environment that has py-rattler."""
 
 import asyncio
 import sys
@@ -6,10 +6,10 @@ import sys
 import rattler  # type: ignore[import-not-found]
 
 
-async def fetch(folder: str) -> None:
+async def fetch(directory: str) -> None:
     system = rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], ["micromamba"], virtual_packages=system)
-    await rattler.install(records, target_prefix=folder, show_progress=False)
+    await rattler.install(records, target_prefix=directory, show_progress=False)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The ways to get a package set. Each returns the set's folder, and is quick when it is there."""
+"""The ways to get a package set. Each returns the set's directory, and is quick when it is there."""
 
 import fcntl
 import importlib.metadata
@@ -30,19 +30,21 @@ def locked(name: str) -> Iterator[None]:
         yield
 
 
-def fill_folder(name: str, complete: Callable[[Path], bool], fill: Callable[[Path], None]) -> Path:
-    """Fills a set's folder once, however many ask at a time. An interrupted try starts over."""
-    folder = cache_dir() / name
+def fill_directory(
+    name: str, complete: Callable[[Path], bool], fill: Callable[[Path], None]
+) -> Path:
+    """Fills a set's directory once, however many ask at a time. An interrupted try starts over."""
+    directory = cache_dir() / name
     unfinished = cache_dir() / f".{name}.unfinished"
     with locked(name):
         if unfinished.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-        if not complete(folder):
-            if not folder.exists():
+            shutil.rmtree(directory, ignore_errors=True)
+        if not complete(directory):
+            if not directory.exists():
                 unfinished.touch()
-            fill(folder)
+            fill(directory)
         unfinished.unlink(missing_ok=True)
-    return folder
+    return directory
 
 
 def is_present(sign: str) -> bool:
@@ -64,7 +66,7 @@ class Apt:
     """Debian's packages, each with the sign by which any system shows that it has it."""
 
     packages: Mapping[str, str]
-    folder: str = "/usr"
+    directory: str = "/usr"
 
     def missing(self) -> list[str]:
         return [package for package, sign in self.packages.items() if not is_present(sign)]
@@ -74,7 +76,7 @@ class Apt:
             with locked("apt"):
                 if missing := self.missing():
                     self._install(name, missing)
-        return Path(self.folder)
+        return Path(self.directory)
 
     def _install(self, name: str, missing: list[str]) -> None:
         require_debian([f"{package} (for {self.packages[package]})" for package in missing])
@@ -95,9 +97,9 @@ def private_apt(state: str, *settings: str) -> list[str]:
     return ["env", "-C", state, "apt-get", "-qq", *(f"-o{s}" for s in [*directories, *settings])]
 
 
-def unpack_debs(state: str, folder: Path) -> None:
+def unpack_debs(state: str, directory: Path) -> None:
     for deb in Path(state).rglob("*.deb"):
-        capture("dpkg-deb", "--extract", deb, folder)
+        capture("dpkg-deb", "--extract", deb, directory)
 
 
 @dataclass(frozen=True)
@@ -107,21 +109,21 @@ class UnpackedDebs:
     architecture: str
     packages: Sequence[str]
 
-    def is_complete(self, folder: Path) -> bool:
-        return all((folder / "usr/share/doc" / package).exists() for package in self.packages)
+    def is_complete(self, directory: Path) -> bool:
+        return all((directory / "usr/share/doc" / package).exists() for package in self.packages)
 
     def install(self, name: str) -> Path:
-        def fill(folder: Path) -> None:
+        def fill(directory: Path) -> None:
             require_debian([f"{package}:{self.architecture}" for package in self.packages])
-            say(f"installing {name} with apt, into {folder}: {' '.join(self.packages)}")
+            say(f"installing {name} with apt, into {directory}: {' '.join(self.packages)}")
             with tempfile.TemporaryDirectory() as state:
                 settings = [f"APT::Architecture{s}={self.architecture}" for s in ("", "s")]
                 apt = private_apt(state, *settings)
                 capture(*apt, "update")
                 capture(*apt, "download", *self.packages)
-                unpack_debs(state, folder)
+                unpack_debs(state, directory)
 
-        return fill_folder(name, self.is_complete, fill)
+        return fill_directory(name, self.is_complete, fill)
 
 
 def debian_mirror() -> str:
@@ -144,13 +146,13 @@ class NewerDebs:
     suites: Sequence[str]
     package: str
 
-    def is_complete(self, folder: Path) -> bool:
-        return (folder / "usr/share/doc" / self.package).exists()
+    def is_complete(self, directory: Path) -> bool:
+        return (directory / "usr/share/doc" / self.package).exists()
 
     def install(self, name: str) -> Path:
-        def fill(folder: Path) -> None:
+        def fill(directory: Path) -> None:
             require_debian([f"{self.package} ({self.suites[0]})"])
-            say(f"installing {name} with apt, into {folder}: {self.package}/{self.suites[0]}")
+            say(f"installing {name} with apt, into {directory}: {self.package}/{self.suites[0]}")
             source = f"deb [signed-by={DEBIAN_KEYRING}] {debian_mirror()}"
             with tempfile.TemporaryDirectory() as state:
                 # In a subdirectory, since apt deletes unknown files beside its lists.
@@ -168,9 +170,9 @@ class NewerDebs:
                 capture(*apt, "update", "--error-on=any")
                 download = ["install", "-y", "--download-only", "--no-install-recommends"]
                 capture(*apt, *download, "--target-release", self.suites[0], self.package)
-                unpack_debs(state, folder)
+                unpack_debs(state, directory)
 
-        return fill_folder(name, self.is_complete, fill)
+        return fill_directory(name, self.is_complete, fill)
 
 
 @dataclass(frozen=True)
@@ -180,25 +182,25 @@ class Venv:
     requirements: Sequence[str]
     with_dependencies: bool = True
 
-    def is_complete(self, folder: Path) -> bool:
-        sites = [str(site) for site in folder.glob("lib/python*/site-packages")]
+    def is_complete(self, directory: Path) -> bool:
+        sites = [str(site) for site in directory.glob("lib/python*/site-packages")]
         present = set()
         for found in importlib.metadata.distributions(path=sites):
             package = found.name.lower().replace("_", "-")
             present |= {package, f"{package}=={found.version}"}
-        return (folder / "bin/python").exists() and present.issuperset(self.requirements)
+        return (directory / "bin/python").exists() and present.issuperset(self.requirements)
 
     def install(self, name: str) -> Path:
-        def fill(folder: Path) -> None:
+        def fill(directory: Path) -> None:
             if importlib.util.find_spec("ensurepip") is None:
                 Apt({"python3-venv": "lib/python3*/ensurepip"}).install("venv")
-            say(f"installing {name} with pip, into {folder}: {' '.join(self.requirements)}")
-            if not (folder / "bin/python").exists():
-                capture(sys.executable, "-m", "venv", "--clear", folder)
+            say(f"installing {name} with pip, into {directory}: {' '.join(self.requirements)}")
+            if not (directory / "bin/python").exists():
+                capture(sys.executable, "-m", "venv", "--clear", directory)
             options = ["-q"] if self.with_dependencies else ["-q", "--no-deps", "--no-compile"]
-            capture(folder / "bin/python", "-m", "pip", "install", *options, *self.requirements)
+            capture(directory / "bin/python", "-m", "pip", "install", *options, *self.requirements)
 
-        return fill_folder(name, self.is_complete, fill)
+        return fill_directory(name, self.is_complete, fill)
 
 
 @dataclass(frozen=True)
@@ -207,23 +209,23 @@ class Conda:
 
     specs: Sequence[str]
 
-    def is_complete(self, folder: Path) -> bool:
+    def is_complete(self, directory: Path) -> bool:
         records = (spec.partition("=") for spec in self.specs)
         return all(
-            any(folder.glob(f"conda-meta/{package}-{version or '[0-9]'}*.json"))
+            any(directory.glob(f"conda-meta/{package}-{version or '[0-9]'}*.json"))
             for package, _, version in records
         )
 
     def install(self, name: str) -> Path:
-        def fill(folder: Path) -> None:
+        def fill(directory: Path) -> None:
             program = micromamba()
-            say(f"installing {name} from conda-forge, into {folder}: {' '.join(self.specs)}")
-            verb = "install" if (folder / "conda-meta").is_dir() else "create"
+            say(f"installing {name} from conda-forge, into {directory}: {' '.join(self.specs)}")
+            verb = "install" if (directory / "conda-meta").is_dir() else "create"
             channel = ["--override-channels", "-c", "conda-forge"]
             with locked("conda"):  # The sets share micromamba's cache of packages.
-                capture(program, verb, "-q", "-y", "-p", folder, *channel, *self.specs)
+                capture(program, verb, "-q", "-y", "-p", directory, *channel, *self.specs)
 
-        return fill_folder(name, self.is_complete, fill)
+        return fill_directory(name, self.is_complete, fill)
 
 
 def micromamba() -> Path:
@@ -231,13 +233,15 @@ def micromamba() -> Path:
     if on_path := shutil.which("micromamba"):
         return Path(on_path)
 
-    def fill(folder: Path) -> None:
+    def fill(directory: Path) -> None:
         python = Venv(["py-rattler==0.30.0"]).install("rattler") / "bin/python"
-        say(f"installing micromamba from conda-forge, into {folder}")
-        capture(python, "-I", Path(__file__).with_name("fetch_micromamba.py"), folder)
+        say(f"installing micromamba from conda-forge, into {directory}")
+        capture(python, "-I", Path(__file__).with_name("fetch_micromamba.py"), directory)
 
     try:
-        return fill_folder("micromamba", Conda(["micromamba"]).is_complete, fill) / "bin/micromamba"
+        return (
+            fill_directory("micromamba", Conda(["micromamba"]).is_complete, fill) / "bin/micromamba"
+        )
     except DevError as error:
-        cure = "install micromamba as its manual says, put it on PATH, and run this again"
-        raise DevError(f"{error}\ncould not get micromamba; {cure}", MISSING) from error
+        hint = "install micromamba as its manual says, put it on PATH, and run this again"
+        raise DevError(f"{error}\ncould not get micromamba; {hint}", MISSING) from error

@@ -96,7 +96,7 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     # For torch/lib/libtorch_cuda.so. It cannot be imported.
     "torch": Venv(["torch==2.11.0"], with_dependencies=False),
     "cuobjdump": Conda(["cuda-cuobjdump"]),
-    # The simulated driver recognises this release's own kernels.
+    # The simulated driver recognizes this release's own kernels.
     "rocm": Conda(["rocm-comgr=6.3.3", "rocr-runtime=6.3.3", "hip-runtime-amd=6.3.3"]),
     # These suites change over time, so no version is pinned.
     "rocm6.4": NewerDebs(["forky"], "libamdhip64-6"),

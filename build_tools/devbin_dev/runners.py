@@ -6,10 +6,10 @@ from .shell import show
 
 
 def run_benchmarks(topics: list[str], markdown: bool) -> None:
-    folder = build_with_tests("release", "Release")
+    directory = build_with_tests("release", "Release")
     arguments = [*topics, "--markdown"] if markdown else topics
     python = install("venv") / "bin/python"
-    show(python, "test/benchmarks/run.py", *arguments, env={"DEVBIN_BUILD_DIR": str(folder)})
+    show(python, "test/benchmarks/run.py", *arguments, env={"DEVBIN_BUILD_DIR": str(directory)})
 
 
 def run_fuzzers(names: list[str], seconds: int) -> None:

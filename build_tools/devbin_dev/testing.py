@@ -74,8 +74,8 @@ def run_tests(
     debug: bool,
     no_build: bool,
 ) -> None:
-    folder = prepare_build(debug, no_build)
-    pytest = ["env", f"DEVBIN_BUILD_DIR={folder}", str(install("venv") / "bin/pytest")]
+    directory = prepare_build(debug, no_build)
+    pytest = ["env", f"DEVBIN_BUILD_DIR={directory}", str(install("venv") / "bin/pytest")]
     arguments = ["--continue-on-collection-errors", "-rfE"]
     # A file's tests share fixtures and may depend on their order, so a file stays in one process.
     arguments += ["-vs", "--showlocals"] if debug else [f"-n{JOBS}", "--dist=loadfile"]
@@ -84,7 +84,7 @@ def run_tests(
     if devices is not None:
         arguments.append(f"--devices={devices}")
     if target:
-        capture(folder / "bin/devbin", "targets", target)
+        capture(directory / "bin/devbin", "targets", target)
         arguments.append(f"--target={target}")
     if names:
         listing = capture(*pytest, "--collect-only", "-q").splitlines()

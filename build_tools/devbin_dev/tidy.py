@@ -19,15 +19,15 @@ OWN_FLAGS = {
 
 def generate_headers(sources: list[str], build: Path) -> Path:
     """The headers that CMake would generate for the packs that `sources` name."""
-    folder, tool = build / "lint", build / "bin/devbin"
+    directory, tool = build / "lint", build / "bin/devbin"
     text = "".join((SOURCE_DIR / source).read_text() for source in sources)
-    pack = folder / "any.dbpack"
+    pack = directory / "any.dbpack"
     capture(tool, "pack", next(SOURCE_DIR.glob("prebuilt/**/*.cubin")), "-o", pack)
     for name in set(re.findall(r"\b(\w+)_pack\(\)", text)):
-        capture(tool, "embed", pack, "--name", name, "-o", folder)
+        capture(tool, "embed", pack, "--name", name, "-o", directory)
     for name in set(re.findall(r"\b(\w+)_files\(\)", text)):
-        capture(tool, "embed", "--plain", pack, "--name", name, "-o", folder)
-    return folder
+        capture(tool, "embed", "--plain", pack, "--name", name, "-o", directory)
+    return directory
 
 
 def device_flags(source: str) -> list[str]:
@@ -49,9 +49,9 @@ def flags_by_kind(source: str, generated: Path, cuda: Path) -> list[str]:
         ".hip": ["--offload-device-only", "--offload-arch=gfx942", "-nogpulib"],
     }
     system = [generated, *cuda.glob("targets/*/include"), *cuda.glob("targets/*/include/cccl")]
-    folders = ["-I.", "-Iruntime/include", f"-I{Path(source).parent}/include"]
-    folders += [f"-isystem{folder}" for folder in system]
-    return [*kinds[Path(source).suffix], *folders]
+    directories = ["-I.", "-Iruntime/include", f"-I{Path(source).parent}/include"]
+    directories += [f"-isystem{directory}" for directory in system]
+    return [*kinds[Path(source).suffix], *directories]
 
 
 def tidy(files: list[str]) -> bool:

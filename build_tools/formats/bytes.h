@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "runtime/pack/layout.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 

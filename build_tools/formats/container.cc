@@ -25,22 +25,22 @@ std::string foreign_code_for_triple(std::string_view triple) {
   return concat("code for ", machine);
 }
 
-void refuse_bomb(uint64_t expanded_size, const std::function<std::string()>& read_head) {
+void reject_bomb(uint64_t decompressed_size, const std::function<std::string()>& read_head) {
   constexpr uint64_t kHarmlessSize = 16 << 20;
-  check_image_size(expanded_size);
-  if (expanded_size <= kHarmlessSize) return;
+  check_image_size(decompressed_size);
+  if (decompressed_size <= kHarmlessSize) return;
   const std::string head = read_head();
   if (find_device_format(head) == nullptr && find_container_format(head) == nullptr) {
-    fail_damaged("it would expand to ", expanded_size, " bytes that are not an image");
+    fail_damaged("it would expand to ", decompressed_size, " bytes that are not an image");
   }
 }
 
-void refuse_extreme_ratio(uint64_t stored_size, uint64_t expanded_size) {
+void reject_extreme_ratio(uint64_t stored_size, uint64_t decompressed_size) {
   // Code shrinks some tens of times. Only a run of one byte reaches this, and only with zstd.
   constexpr uint64_t kMostRatio = 1024;
   constexpr uint64_t kLargestOfAnyRatio = 256 << 20;
-  if (expanded_size <= std::max(kLargestOfAnyRatio, kMostRatio * stored_size)) return;
-  fail(Fault::kBadInput, "its ", stored_size, " bytes would expand to ", expanded_size,
+  if (decompressed_size <= std::max(kLargestOfAnyRatio, kMostRatio * stored_size)) return;
+  fail(Fault::kBadInput, "its ", stored_size, " bytes would expand to ", decompressed_size,
        ", past the limit of ", kMostRatio,
        " times; fetch it again, or build it without compression");
 }

@@ -20,11 +20,11 @@ struct Member {
   std::string label;
   std::string other_code;  ///< Set where it is known not to be an image: "LTO IR".
   /// Set where the container says that it is for another vendor or runtime. Content that devbin
-  /// does not recognise is then skipped under this name, and is not an error.
+  /// does not recognize is then skipped under this name, and is not an error.
   std::string foreign_code;
 
   // Only for a compressed member:
-  uint64_t expanded_size = 0;
+  uint64_t decompressed_size = 0;
   std::function<SharedBytes()> expand;
 };
 
@@ -60,11 +60,11 @@ std::string foreign_code_for_bundle_id(std::string_view id);
 
 /// So much of a compressed member is enough to tell what it is.
 inline constexpr uint64_t kMemberHeadSize = 4096;
-/// Refuses, before it is expanded, a large member that does not begin like anything that we read.
-void refuse_bomb(uint64_t expanded_size, const std::function<std::string()>& read_head);
+/// Rejects, before it is expanded, a large member that does not begin like anything that we read.
+void reject_bomb(uint64_t decompressed_size, const std::function<std::string()>& read_head);
 
-/// Refuses a huge expansion of next to nothing, whatever it begins like.
-void refuse_extreme_ratio(uint64_t stored_size, uint64_t expanded_size);
+/// Rejects a huge expansion of next to nothing, whatever it begins like.
+void reject_extreme_ratio(uint64_t stored_size, uint64_t decompressed_size);
 
 SharedBytes share_bytes(std::string bytes);
 

@@ -51,7 +51,7 @@ uint64_t measure_embedded(std::string_view bytes) {
 
 void search_host_data(std::string_view section, std::string_view data,
                       std::vector<HostRegion>& regions) {
-  constexpr int kMostFalseStarts = 1000;  // Each may take a pass over the data to refute.
+  constexpr int kMostFalseStarts = 1000;  // Each may take a skip the data to refute.
   int false_starts = 0;
   MagicSearch search(data);
   for (size_t start = search.next(0); start < data.size();) {

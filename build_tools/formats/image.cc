@@ -5,20 +5,20 @@
 #include "build_tools/formats/container.h"
 #include "build_tools/formats/image_format.h"
 #include "build_tools/formats/other_formats.h"
-#include "build_tools/formats/printable.h"
 #include "runtime/pack/layout.h"
+#include "support/report.h"
 
 namespace devbin {
 namespace {
 
 const ImageFormat& format_of_image(std::string_view bytes) {
   if (const ImageFormat* format = find_device_format(bytes)) return *format;
-  if (kHostFormat.recognises(bytes)) return kHostFormat;
+  if (kHostFormat.recognizes(bytes)) return kHostFormat;
   if (const ContainerFormat* container = find_container_format(bytes)) {
     fail(Fault::kBadInput, "it is ", container->name,
          ", not a bare image; take the images out with 'devbin extract'");
   }
-  fail_unrecognised(bytes);
+  fail_unrecognized(bytes);
 }
 
 void check_label(const ImageLabel& label, const ImageInfo& info) {
@@ -68,7 +68,7 @@ bool ptx_declares_variables(std::string_view text) {
 
 const ImageFormat* find_device_format(std::string_view bytes) {
   for (const ImageFormat* format : {&kCubinFormat, &kHsacoFormat, &kAscendFormat, &kPtxFormat}) {
-    if (format->recognises(bytes)) return format;
+    if (format->recognizes(bytes)) return format;
   }
   return nullptr;
 }

@@ -28,9 +28,9 @@ struct ImageKernel {
 
 struct ImageInfo {
   Target target;
-  Rule rule;                         ///< The target's, with the least driver that these bytes need.
+  Rule rule;  ///< The target's, with the minimum driver that these bytes need.
   std::vector<ImageKernel> kernels;  ///< Sorted by name.
-  std::string unloadable;  ///< Why no driver would take it, with the cure; empty if it is sound.
+  std::string unloadable;  ///< Why no driver would take it, with the fix; empty if it is sound.
   bool needs_jit = false;  ///< The driver compiles it as it loads it.
   /// It has no kernels and no variables, like the image that nvcc's link step adds to a program.
   bool is_empty = false;
@@ -42,7 +42,7 @@ struct ImageInfo {
 };
 
 /// Reads a bare image. `file_name`, which may be empty, adds what content cannot show; one that
-/// contradicts the content is an error. Throws kBadInput with the cause and the cure, not the path.
+/// contradicts the content is an error. Throws kBadInput with the cause and the fix, not the path.
 ImageInfo read_image(const TargetMap& map, std::string_view bytes, std::string_view file_name);
 
 /// The same, but an image that cannot go into a pack is an error too.

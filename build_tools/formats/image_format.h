@@ -27,7 +27,7 @@ struct ImageSource {
 
 struct ImageFormat {
   /// The first few KiB of an image are enough.
-  bool (*recognises)(std::string_view bytes);
+  bool (*recognizes)(std::string_view bytes);
   ImageInfo (*read)(const ImageSource& source);
   bool needs_label = false;  ///< The content does not give the target.
   /// Far quicker than read(). Only for the formats that are found loose in a program's data.

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "build_tools/formats/printable.h"
+#include "support/report.h"
 
 namespace devbin {
 
 std::vector<size_t> ModuleImages::loadable_on(const DeviceModel& device) const {
   std::vector<size_t> ranked = rank_candidates(candidates, device);
-  std::erase_if(ranked, [this](size_t index) { return !refusals[index].empty(); });
+  std::erase_if(ranked, [this](size_t index) { return !rejections[index].empty(); });
   return ranked;
 }
 
 std::string ModuleImages::explain_no_match(const DeviceModel& device) const {
   const std::string message =
-      devbin::explain_no_match(printable(name), candidates, device, refusals);
+      devbin::explain_no_match(printable(name), candidates, device, rejections);
   std::vector<std::string> lines;
   for (const std::string_view line : split(message, "\n")) lines.push_back(printable(line));
   return join(lines, "\n");
@@ -57,7 +57,7 @@ void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image,
       examine ? read_info_if_present(image) : ImageInfo{.target = image.target, .rule = image.rule};
   ModuleImages& module = modules.back();
   module.candidates.push_back({info.target.name, info.rule});
-  module.refusals.push_back(image.for_linker ? "" : info.unloadable);
+  module.rejections.push_back(image.for_linker ? "" : info.unloadable);
   module.details.push_back({info.target, image.attributes, info.needs_jit});
   module.is_empty &= info.is_empty;
   if (!keep_kernels) return;

@@ -20,7 +20,8 @@ struct ModuleImages {
   std::string name;  ///< "gemm" or "gemm@tile64".
   uint64_t container = 0;
   std::vector<Candidate> candidates;
-  std::vector<std::string> refusals;  ///< Why no driver would take the image; empty if it is sound.
+  std::vector<std::string>
+      rejections;  ///< Why no driver would take the image; empty if it is sound.
   std::vector<Details> details;
   bool is_empty = true;      ///< None of its images has a kernel or a variable.
   bool is_optional = false;  ///< A device that has no image of it loses nothing.

@@ -1,6 +1,6 @@
 #include "build_tools/formats/names.h"
 
-#include "build_tools/formats/printable.h"
+#include "support/report.h"
 
 namespace devbin {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 
@@ -13,7 +13,7 @@ std::string_view intermediate_code_name(std::string_view bytes) {
   return bytes.starts_with("\x03\x02\x23\x07") ? "SPIR-V" : "";
 }
 
-void fail_unrecognised(std::string_view bytes) {
+void fail_unrecognized(std::string_view bytes) {
   constexpr std::pair<std::string_view, std::string_view> kMistakes[] = {
       {kLfsPointerMagic, "it is a Git LFS pointer, not the file; run 'git lfs pull'"},
       {"\xff\xfe", "it is UTF-16 text; PTX must be saved as ASCII"},

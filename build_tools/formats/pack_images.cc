@@ -6,7 +6,7 @@
 namespace devbin {
 
 FoundImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
-                         const std::shared_ptr<const void>& storage, const std::string& folder) {
+                         const std::shared_ptr<const void>& storage, const std::string& directory) {
   const TocEntry entry = toc.entry(index);
   // A pack describes itself, so it can be read with a map that lacks its targets.
   const std::optional<ImageLabel> label = parse_label(map, entry.target);
@@ -25,7 +25,7 @@ FoundImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
                    .has_module_name = true};
   for (const auto& [key, value] : entry.attributes) image.attributes.emplace_back(key, value);
 
-  const auto payload = [toc, index, folder] { return read_payload(toc, index, folder); };
+  const auto payload = [toc, index, directory] { return read_payload(toc, index, directory); };
   image.read_bytes = [payload, storage] {
     const Payload read = payload();
     return SharedBytes{read.image, read.storage ? read.storage : storage};

@@ -8,8 +8,9 @@
 
 namespace devbin {
 
-/// `storage` holds the pack's bytes, and `folder` is that of its file. Errors do not name the file.
+/// `storage` holds the pack's bytes, and `directory` is that of its file. Errors do not name the
+/// file.
 FoundImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
-                         const std::shared_ptr<const void>& storage, const std::string& folder);
+                         const std::shared_ptr<const void>& storage, const std::string& directory);
 
 }  // namespace devbin

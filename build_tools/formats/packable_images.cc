@@ -4,9 +4,8 @@
 #include <set>
 #include <string>
 
-#include "build_tools/formats/printable.h"
 #include "build_tools/formats/summary.h"
-#include "build_tools/system/report.h"
+#include "support/report.h"
 
 namespace devbin {
 

@@ -13,10 +13,9 @@
 #include "build_tools/formats/names.h"
 #include "build_tools/formats/other_formats.h"
 #include "build_tools/formats/pack_images.h"
-#include "build_tools/formats/printable.h"
-#include "build_tools/formats/ptx.h"
-#include "build_tools/system/report.h"
-#include "runtime/pack/mapped_file.h"
+#include "build_tools/vendors/nvidia/ptx.h"
+#include "support/mapped_file.h"
+#include "support/report.h"
 
 namespace devbin {
 namespace {
@@ -58,7 +57,7 @@ bool starts_with_container(std::string_view bytes) {
   return starts_with_pack(bytes) || find_container_format(bytes) != nullptr;
 }
 
-// An image file is named for its target, and lies in a folder that is named for its module.
+// An image file is named for its target, and lies in a directory that is named for its module.
 std::string module_of_file(const TargetMap& map, const std::filesystem::path& file) {
   const std::optional<ImageLabel> label = label_of_file_name(map, file.string());
   const std::filesystem::path named =
@@ -77,15 +76,15 @@ class FileScan {
   void run(const SharedBytes& bytes) {
     const ScanPlace top{.path = file_, .storage = bytes.storage};
     const std::optional<ImageLabel> label = label_of_file_name(map_, file_.string());
-    const bool declared_host = label && label->exact && kHostFormat.recognises(bytes.view);
+    const bool declared_host = label && label->exact && kHostFormat.recognizes(bytes.view);
     if (declared_host) {
       scan_image(bytes.view, label, top);
     } else if (!scan_known(bytes.view, label, top)) {
-      top.run([&] { fail_unrecognised(bytes.view); });
+      top.run([&] { fail_unrecognized(bytes.view); });
     }
     deliver_loose_images();
-    for (const auto& [code, count] : passed_over_) {
-      report_note(concat(printable(top.path), ": passed over ", printable(code), " (", count,
+    for (const auto& [code, count] : skipped_) {
+      report_note(concat(printable(top.path), ": skipped ", printable(code), " (", count,
                          count == 1 ? " entry" : " entries", "), which is not a device image"));
     }
   }
@@ -168,11 +167,11 @@ class FileScan {
   uint64_t scan_pack(std::string_view bytes, const ScanPlace& place) {
     const Toc toc = place.run([&] { return Toc(bytes); });
     std::error_code ignored;
-    const std::string folder = std::filesystem::canonical(file_, ignored).parent_path();
+    const std::string directory = std::filesystem::canonical(file_, ignored).parent_path();
     const uint64_t container = ++packs_ << 32;
     for (uint64_t index = 0; index < toc.entry_count(); ++index) {
       FoundImage image =
-          place.run([&] { return image_in_pack(map_, toc, index, place.storage, folder); });
+          place.run([&] { return image_in_pack(map_, toc, index, place.storage, directory); });
       image.container = container;
       const ScanPlace inner =
           place.inside(concat(image.qualified_module(), ' ', image.target.name));
@@ -193,9 +192,9 @@ class FileScan {
     if (!member.other_code.empty()) return pass_over(member.other_code);
     const std::optional<ImageLabel> label = parse_label(map_, member.label);
     if (member.expand && label) {
-      place.run([&] { check_image_size(member.expanded_size); });
+      place.run([&] { check_image_size(member.decompressed_size); });
       FoundImage image = describe(member.expand, label->target, label, place);
-      image.size = member.expanded_size;
+      image.size = member.decompressed_size;
       image.stored_size = member.bytes.size();
       return deliver(std::move(image), place);
     }
@@ -207,7 +206,7 @@ class FileScan {
     } else if (find_device_format(content.view) != nullptr) {
       scan_image(content.view, label, place, member.bytes.size());
     } else if (!scan_known(content.view, std::nullopt, place)) {
-      if (member.foreign_code.empty()) place.run([&] { fail_unrecognised(content.view); });
+      if (member.foreign_code.empty()) place.run([&] { fail_unrecognized(content.view); });
       pass_over(member.foreign_code);
     }
   }
@@ -279,7 +278,7 @@ class FileScan {
   }
 
   void pass_over(std::string_view code) {
-    if (!code.empty()) ++passed_over_[std::string(code)];
+    if (!code.empty()) ++skipped_[std::string(code)];
   }
 
   const TargetMap& map_;
@@ -288,7 +287,7 @@ class FileScan {
   const VisitImage& visit_;
   uint64_t modules_ = 0;
   uint64_t packs_ = 0;
-  std::map<std::string, uint64_t> passed_over_;
+  std::map<std::string, uint64_t> skipped_;
   std::multimap<uint64_t, LooseImage> loose_images_;                      // By module.
   std::map<std::pair<std::string, std::string>, uint64_t> loose_counts_;  // By kernels and target.
   std::map<std::pair<std::string, uint64_t>, uint64_t> loose_modules_;    // By kernels and count.

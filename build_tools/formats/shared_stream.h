@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "build_tools/formats/bytes.h"
-#include "build_tools/formats/expander.h"
+#include "build_tools/formats/decompressor.h"
 
 namespace devbin {
 
@@ -16,7 +16,7 @@ namespace devbin {
 /// decompresses the whole stream and keeps it, so that no order of reads takes quadratic time.
 class SharedStream {
  public:
-  using Open = std::unique_ptr<Expander> (*)(std::string_view);
+  using Open = std::unique_ptr<Decompressor> (*)(std::string_view);
 
   /// `stored` decompresses to `size` bytes, in which the last image ends at `images_end`.
   SharedStream(Open open, std::string_view stored, uint64_t size, uint64_t images_end)
@@ -33,7 +33,7 @@ class SharedStream {
   const uint64_t size_;
   const uint64_t images_end_;
   std::mutex mutex_;
-  std::unique_ptr<Expander> expander_;
+  std::unique_ptr<Decompressor> decompressor_;
   uint64_t position_ = 0;
   SharedBytes whole_;
 };

@@ -2,9 +2,8 @@
 
 #include <vector>
 
-#include "build_tools/formats/printable.h"
-#include "build_tools/system/report.h"
-#include "targets/text.h"
+#include "support/report.h"
+#include "support/text.h"
 
 namespace devbin {
 

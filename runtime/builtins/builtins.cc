@@ -27,8 +27,8 @@ devbin_status launch_builtin(devbin_device* device, const char* name, size_t thr
                              : status;
 }
 
-// The runtime's own copy refuses NULL, and so sets the message that we cannot.
-devbin_status refuse_null(devbin_device* device, void* to, const void* from) {
+// The runtime's own copy rejects NULL, and so sets the message that we cannot.
+devbin_status reject_null(devbin_device* device, void* to, const void* from) {
   return devbin_upload(device, to, from, 1);
 }
 
@@ -53,18 +53,18 @@ devbin_status devbin_fill32(devbin_device* device, void* to, size_t size, uint32
 
 devbin_status devbin_fill64(devbin_device* device, void* to, size_t size, uint64_t pattern,
                             void* stream) {
-  if (to == nullptr && size > 0) return refuse_null(device, to, &pattern);
+  if (to == nullptr && size > 0) return reject_null(device, to, &pattern);
   return launch_builtin(device, "fill", threads_for_bytes(size), stream, to, uint64_t{size},
                         pattern);
 }
 
 devbin_status devbin_copy(devbin_device* device, void* to, const void* from, size_t size,
                           void* stream) {
-  if ((to == nullptr || from == nullptr) && size > 0) return refuse_null(device, to, from);
+  if ((to == nullptr || from == nullptr) && size > 0) return reject_null(device, to, from);
   return launch_builtin(device, "copy", threads_for_bytes(size), stream, to, from, uint64_t{size});
 }
 
 devbin_status devbin_write_timestamp(devbin_device* device, void* to, void* stream) {
-  if (to == nullptr) return refuse_null(device, to, nullptr);
+  if (to == nullptr) return reject_null(device, to, nullptr);
   return launch_builtin(device, "timestamp", 1, stream, to);
 }

@@ -3,7 +3,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/cuda/cuda_driver.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin::cuda {
 

@@ -1,7 +1,7 @@
 #include "runtime/cuda/cuda_driver.h"
 
 #include "runtime/driver_library.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin::cuda {
 
@@ -11,7 +11,7 @@ std::string Api::describe_error(int result, const char* call) const {
   return concat(call, ": ", name, " (", result, ")");
 }
 
-void Api::refuse(int result, const char* call, const std::string& detail) const {
+void Api::reject(int result, const char* call, const std::string& detail) const {
   fail(Fault::kDriver, describe_error(result, call), detail);
 }
 
@@ -26,13 +26,13 @@ Api open_api() {
   const int result = api.cuInit(0);
   if (result == kErrorStubLibrary) {
     fail(Fault::kNoDriver,
-         "libcuda.so.1 is the toolkit's stub; take its folder off the library path");
+         "libcuda.so.1 is the toolkit's stub; take its directory off the library path");
   }
   if (result == kErrorNoDevice) {
     fail(Fault::kNoDevice, "the driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   }
   if (result != kSuccess) {
-    api.refuse(result, "cuInit", "; the driver is installed but does not start (see nvidia-smi)");
+    api.reject(result, "cuInit", "; the driver is installed but does not start (see nvidia-smi)");
   }
   return api;
 }

@@ -45,10 +45,10 @@ struct Api {
 #undef DEVBIN_CUDA_SYMBOL
 
   void check(int result, const char* call) const {
-    if (result != kSuccess) refuse(result, call);
+    if (result != kSuccess) reject(result, call);
   }
   /// Throws kDriver with describe_error(), then `detail`.
-  [[noreturn]] void refuse(int result, const char* call, const std::string& detail = "") const;
+  [[noreturn]] void reject(int result, const char* call, const std::string& detail = "") const;
   /// "cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY (2)"
   std::string describe_error(int result, const char* call) const;
 };

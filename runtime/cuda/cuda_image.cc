@@ -1,4 +1,4 @@
-// Modules and kernels. cuModuleLoadData, unlike cuLibraryLoadData, refuses an unfit image at once,
+// Modules and kernels. cuModuleLoadData, unlike cuLibraryLoadData, rejects an unfit image at once,
 // which trying the next candidate depends on.
 #include <algorithm>
 #include <array>
@@ -45,7 +45,7 @@ class CudaImage final : public LoadedImage {
     std::string lines;
     for (const std::string_view line : split(log.data(), "\n")) lines += concat("\n    ", line);
     if (std::ranges::count(kImageErrors, result) == 0)
-      api_.refuse(result, "cuModuleLoadData", lines);
+      api_.reject(result, "cuModuleLoadData", lines);
     throw ImageRejected(api_.describe_error(result, "cuModuleLoadData") + lines);
   }
 

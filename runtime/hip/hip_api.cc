@@ -3,7 +3,7 @@
 #include "runtime/backend.h"
 #include "runtime/driver_library.h"
 #include "runtime/rocr_process.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 
@@ -11,7 +11,7 @@ HipApi::HipApi() {
   // A framework may have loaded its own copy under the name without a number.
   const DriverLibrary library(
       {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"},
-      "install ROCm, or add its lib folder to LD_LIBRARY_PATH");
+      "install ROCm, or add its lib directory to LD_LIBRARY_PATH");
 #define DEVBIN_HIP_RESOLVE(name, need, ...) \
   name = reinterpret_cast<decltype(name)>(library.need##_symbol(#name));
   DEVBIN_HIP_FUNCTIONS(DEVBIN_HIP_RESOLVE)
@@ -48,7 +48,7 @@ void HipApi::check_load(HipError error, const char* function) const {
 }
 
 HipDeviceScope::HipDeviceScope(const HipApi& hip, int device) : hip_(hip), device_(device) {
-  refuse_forked_child();
+  reject_forked_child();
   DEVBIN_HIP_CALL(hip, hipGetDevice, &callers_device_);
   if (callers_device_ != device) DEVBIN_HIP_CALL(hip, hipSetDevice, device);
 }

@@ -2,7 +2,7 @@
 
 #include "runtime/hip/hip_module.h"
 #include "runtime/rocr_process.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -41,7 +41,7 @@ class HipContext final : public Context {
   HipContext(const HipApi& hip, int device) : hip_(hip), device_(device) {}
 
   DeviceDescription describe() override {
-    refuse_forked_child();
+    reject_forked_child();
     DeviceDescription description = read_hip_properties(hip_, device_);
     set_driver(description.model, {"rocm", read_hip_version(hip_)});
     description.model.note = gfx_override_note();
@@ -97,18 +97,18 @@ class HipContext final : public Context {
 class HipBackend final : public Backend {
  public:
   HipBackend() {
-    refuse_forked_child();
+    reject_forked_child();
     // Releases differ in which of these calls tells of no GPU, and by which error.
     const auto check = [&](HipError error, const char* call) {
       if (error == kHipNoDevice || error == kHipInvalidDevice) {
         fail(Fault::kNoDevice, "HIP finds no GPU (", call, ": ", hip_.hipGetErrorName(error), "); ",
-             kNoAmdGpuCure);
+             kNoAmdGpuHint);
       }
       hip_.check(error, call);
     };
     check(hip_.hipInit(0), "hipInit");
     check(hip_.hipGetDeviceCount(&device_count_), "hipGetDeviceCount");
-    if (device_count_ == 0) fail(Fault::kNoDevice, "HIP finds no GPU; ", kNoAmdGpuCure);
+    if (device_count_ == 0) fail(Fault::kNoDevice, "HIP finds no GPU; ", kNoAmdGpuHint);
     remember_rocr_start();
   }
 

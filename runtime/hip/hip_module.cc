@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -42,7 +42,7 @@ class HipKernel final : public LoadedKernel {
 
   void launch(const devbin_launch_config& config, const void* const* args) override {
     const HipDeviceScope scope(hip_, device_);
-    refuse_foreign_stream(config.stream);
+    reject_foreign_stream(config.stream);
     DEVBIN_HIP_CALL(hip_, hipModuleLaunchKernel, function_, config.grid[0], config.grid[1],
                     config.grid[2], config.block[0], config.block[1], config.block[2],
                     config.shared_bytes, config.stream, const_cast<void**>(args), nullptr);
@@ -50,7 +50,7 @@ class HipKernel final : public LoadedKernel {
 
  private:
   /// HIP does not check this, and crashes.
-  void refuse_foreign_stream(void* stream) const {
+  void reject_foreign_stream(void* stream) const {
     if (reinterpret_cast<uintptr_t>(stream) <= kHipLastSpecialStream) return;
     const int owner = hip_.hipGetStreamDeviceId(stream);
     if (owner < 0) fail(Fault::kUsage, "the stream was destroyed, or is not a hipStream_t");

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <cstdint>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 // Null unless the program runs under that sanitizer, whether or not we were built with it.
 // NOLINTBEGIN(bugprone-reserved-identifier)

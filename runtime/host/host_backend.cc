@@ -11,7 +11,7 @@
 #include <cstring>
 
 #include "runtime/host/block_runner.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/rocr_process.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {

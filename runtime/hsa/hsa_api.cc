@@ -5,7 +5,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/driver_library.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 
@@ -21,7 +21,7 @@ HsaStatus append_hsa_handle(HsaHandle handle, void* handles) {
 HsaApi::HsaApi() {
   // A framework may have loaded its own copy under the name without a number.
   const DriverLibrary library({"libhsa-runtime64.so.1", "libhsa-runtime64.so"},
-                              "install ROCm, or add its lib folder to LD_LIBRARY_PATH");
+                              "install ROCm, or add its lib directory to LD_LIBRARY_PATH");
 #define DEVBIN_HSA_RESOLVE(name, need, ...) \
   name = reinterpret_cast<decltype(name)>(library.need##_symbol(#name));
   DEVBIN_HSA_FUNCTIONS(DEVBIN_HSA_RESOLVE)

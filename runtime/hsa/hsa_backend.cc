@@ -4,7 +4,7 @@
 
 #include "runtime/hsa/hsa_executable.h"
 #include "runtime/rocr_process.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -21,7 +21,7 @@ class HsaContext final : public Context {
   }
 
   void* allocate(size_t size) override {
-    refuse_forked_child();
+    reject_forked_child();
     void* pointer = nullptr;
     if (agent_.device_pool != 0) {
       DEVBIN_HSA_CALL(hsa_, hsa_amd_memory_pool_allocate, agent_.device_pool, size, 0, &pointer);
@@ -32,7 +32,7 @@ class HsaContext final : public Context {
   }
 
   void free(void* pointer) override {
-    refuse_forked_child();
+    reject_forked_child();
     streams_.drain_default();
     if (agent_.device_pool != 0) {
       DEVBIN_HSA_CALL(hsa_, hsa_amd_memory_pool_free, pointer);
@@ -63,17 +63,17 @@ class HsaContext final : public Context {
 class HsaBackend final : public Backend {
  public:
   HsaBackend() {
-    refuse_forked_child();
+    reject_forked_child();
     const HsaStatus status = hsa_.hsa_init();
     // ROCr's answer when it cannot open the kernel driver.
     if (status == kHsaOutOfResources) {
       fail(Fault::kNoDevice, "ROCr finds no GPU (hsa_init: ", hsa_.explain(status), "); ",
-           kNoAmdGpuCure);
+           kNoAmdGpuHint);
     }
     hsa_.check(status, "hsa_init");
     try {
       gpus_ = list_hsa_gpus(hsa_);
-      if (gpus_.empty()) fail(Fault::kNoDevice, "ROCr finds no GPU; ", kNoAmdGpuCure);
+      if (gpus_.empty()) fail(Fault::kNoDevice, "ROCr finds no GPU; ", kNoAmdGpuHint);
       remember_rocr_start();
     } catch (...) {
       hsa_.hsa_shut_down();

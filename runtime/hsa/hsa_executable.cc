@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/rocr_process.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -52,7 +52,7 @@ class HsaExecutable final : public LoadedImage {
 
   /// Apart from the constructor, so that the destructor undoes a load that fails half way.
   void load(std::string_view image) {
-    refuse_forked_child();
+    reject_forked_child();
     DEVBIN_HSA_CALL(hsa_, hsa_code_object_reader_create_from_memory, image.data(), image.size(),
                     &reader_);
     DEVBIN_HSA_CALL(hsa_, hsa_executable_create_alt, agent_.profile, kHsaDefaultRounding, nullptr,

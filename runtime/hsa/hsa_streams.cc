@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/rocr_process.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -14,7 +14,7 @@ constexpr uint32_t kDefaultQueuePackets = 1024;
 
 void HsaStreams::launch(const HsaKernelCode& kernel, const devbin_launch_config& config,
                         const void* const* args) {
-  refuse_forked_child();
+  reject_forked_child();
   if (config.stream == nullptr) {
     HsaQueue& queue = default_queue();
     default_timeline_->launch(queue, kernel, config, args);
@@ -26,7 +26,7 @@ void HsaStreams::launch(const HsaKernelCode& kernel, const devbin_launch_config&
 }
 
 void HsaStreams::wait(void* stream) {
-  refuse_forked_child();
+  reject_forked_child();
   if (stream != nullptr) {
     if (const auto claim = find_timeline(*static_cast<HsaQueue*>(stream))) claim->drain();
   } else if (default_queue_ != nullptr) {

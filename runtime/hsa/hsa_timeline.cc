@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kCountdownStart = int64_t{1} << 62;
 
 /// ROCr gives out whole pages, so a buffer also meets any argument's alignment.
-constexpr size_t kLeastKernargBuffer = 4096;
+constexpr size_t kMinimumKernargBuffer = 4096;
 
 constexpr uint32_t kDispatchHeaderAndSetup =
     kHsaPacketDispatch | 1U << kHsaBarrierBit | kHsaScopeSystem << kHsaAcquireScopeBit |
@@ -83,7 +83,7 @@ int64_t HsaTimeline::completed() const {
 HsaTimeline::KernargBuffer& HsaTimeline::take_buffer(size_t size) {
   if (buffers_.empty() || buffers_.front().last_user > completed()) buffers_.emplace_front();
   KernargBuffer& buffer = buffers_.front();
-  if (const size_t needed = std::max(size, kLeastKernargBuffer); buffer.capacity < needed) {
+  if (const size_t needed = std::max(size, kMinimumKernargBuffer); buffer.capacity < needed) {
     if (buffer.address != nullptr) DEVBIN_HSA_CALL(hsa_, hsa_memory_free, buffer.address);
     buffer = {};
     DEVBIN_HSA_CALL(hsa_, hsa_memory_allocate, kernarg_region_, needed, &buffer.address);

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "runtime/pack/layout.h"
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {

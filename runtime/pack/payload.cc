@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/pack/mapped_file.h"
-#include "targets/error.h"
+#include "support/error.h"
+#include "support/mapped_file.h"
 
 namespace devbin {
 namespace {
@@ -25,13 +25,13 @@ namespace {
 }
 
 /// Beside the pack, as in a build tree; else where the pack says that it is installed.
-std::string find_side_file(std::string_view side_file, const std::string& folder) {
+std::string find_side_file(std::string_view side_file, const std::string& directory) {
   const std::string_view name = side_file.substr(side_file.rfind('/') + 1);
-  if (folder.empty()) {
+  if (directory.empty()) {
     fail(Fault::kNoMatch, "it is in the side file '", name,
-         "', and the pack was opened with no folder to look in");
+         "', and the pack was opened with no directory to look in");
   }
-  const std::filesystem::path base = folder;
+  const std::filesystem::path base = directory;
   const std::string installed = base / side_file;
   for (const std::string& path : {(base / name).string(), installed}) {
     if (access(path.c_str(), F_OK) == 0) return path;
@@ -59,16 +59,16 @@ struct ChainLink {
   uint64_t size = 0;
 };
 
-/// The frames that lead to `entry`, the first base first. A false size is refused here, before
+/// The frames that lead to `entry`, the first base first. A false size is rejected here, before
 /// any memory is taken for it.
 std::vector<ChainLink> read_chain(const Toc& toc, const TocEntry& entry,
-                                  const std::string& side_folder) {
+                                  const std::string& side_directory) {
   std::vector<ChainLink> chain;
   for (TocEntry link = entry;; link = toc.entry(link.payload.base)) {
     if (link.payload.codec != PayloadCodec::kZstd) {
       fail_damaged_payload(entry, "its compression is unknown");
     }
-    StoredPayload frame = read_stored_payload(toc, link, side_folder);
+    StoredPayload frame = read_stored_payload(toc, link, side_directory);
     if (ZSTD_getFrameContentSize(frame.bytes.data(), frame.bytes.size()) != link.payload.size()) {
       fail_damaged_payload(entry, "its size is wrong");
     }
@@ -106,11 +106,11 @@ StoredPayload expand_chain(const TocEntry& entry, const std::vector<ChainLink>& 
 }  // namespace
 
 StoredPayload read_stored_payload(const Toc& toc, const TocEntry& entry,
-                                  const std::string& side_folder) {
+                                  const std::string& side_directory) {
   const PayloadRecord& record = entry.payload;
   if (entry.side_file.empty()) return {toc.bytes().substr(record.offset, record.stored_size)};
 
-  const auto file = std::make_shared<MappedFile>(find_side_file(entry.side_file, side_folder));
+  const auto file = std::make_shared<MappedFile>(find_side_file(entry.side_file, side_directory));
   const std::string_view bytes = file->bytes();
   if (!bytes.starts_with(record_bytes(SideFileHeader{}))) {
     fail_damaged_payload(entry, "the file's header is wrong");
@@ -121,11 +121,12 @@ StoredPayload read_stored_payload(const Toc& toc, const TocEntry& entry,
   return {bytes.substr(record.offset, record.stored_size), file};
 }
 
-Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_folder) {
+Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_directory) {
   const TocEntry entry = toc.entry(index);
-  StoredPayload whole = entry.payload.codec == PayloadCodec::kNone
-                            ? aligned_payload(entry, read_stored_payload(toc, entry, side_folder))
-                            : expand_chain(entry, read_chain(toc, entry, side_folder));
+  StoredPayload whole =
+      entry.payload.codec == PayloadCodec::kNone
+          ? aligned_payload(entry, read_stored_payload(toc, entry, side_directory))
+          : expand_chain(entry, read_chain(toc, entry, side_directory));
   Payload payload{whole.bytes.substr(0, entry.size), whole.bytes.substr(entry.size + 1),
                   std::move(whole.storage)};
   if (whole.bytes[entry.size] != '\0' ||

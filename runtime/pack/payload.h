@@ -16,10 +16,10 @@ struct Payload {
   std::shared_ptr<const void> storage;  ///< Holds the views, unless they point into the pack.
 };
 
-/// `side_folder` is the folder of the file that holds the pack; empty if there is none.
+/// `side_directory` is the directory of the file that holds the pack; empty if there is none.
 /// Throws kNoMatch, naming the file, where a side file is missing, and kBadInput where any byte is
 /// wrong.
-Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_folder);
+Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_directory);
 
 /// A payload as it is stored, neither expanded nor checked.
 struct StoredPayload {
@@ -28,6 +28,6 @@ struct StoredPayload {
 };
 
 StoredPayload read_stored_payload(const Toc& toc, const TocEntry& entry,
-                                  const std::string& side_folder);
+                                  const std::string& side_directory);
 
 }  // namespace devbin

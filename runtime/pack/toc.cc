@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "targets/error.h"
+#include "support/error.h"
 
 namespace devbin {
 namespace {
@@ -114,7 +114,7 @@ TocEntry Toc::entry(uint64_t index) const {
   };
   try {
     if (!strings[kDriverString].empty()) {
-      entry.rule.least_driver = parse_driver(strings[kDriverString]);
+      entry.rule.minimum_driver = parse_driver(strings[kDriverString]);
     }
   } catch (const Failure& failure) {
     fail_damaged_pack("entry ", index, ": ", failure.what());

@@ -12,36 +12,38 @@ NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": ""}
 CACHED = {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CCACHE_NOHASHDIR": "1"}
 
 
-def copy_consumer(folder):
-    return shutil.copytree(SOURCE_DIR / "examples/prebuilt_only", folder / "my project")
+def copy_consumer(directory):
+    return shutil.copytree(SOURCE_DIR / "examples/prebuilt_only", directory / "my project")
 
 
 def check_runs(*program, env=None):
     assert RIGHT_ON_HOST in run(*program, env=NO_GPU | (env or {})).stdout
 
 
-def cmake_build(source, folder, *options, cmake="cmake", env=None):
-    run(cmake, "-S", source, "-B", folder, "-GNinja", *options, env=env)
-    run(cmake, "--build", folder, env=env)
-    return folder
+def cmake_build(source, directory, *options, cmake="cmake", env=None):
+    run(cmake, "-S", source, "-B", directory, "-GNinja", *options, env=env)
+    run(cmake, "--build", directory, env=env)
+    return directory
 
 
-def check_cmake_consumer(folder, *options, cmake="cmake", env=None):
-    build = cmake_build(copy_consumer(folder), folder / "my build", *options, cmake=cmake, env=env)
+def check_cmake_consumer(directory, *options, cmake="cmake", env=None):
+    build = cmake_build(
+        copy_consumer(directory), directory / "my build", *options, cmake=cmake, env=env
+    )
     check_runs(build / "app")
     return build / "app"
 
 
 def environment_of(prefix):
-    """What a user sets for an installation outside the system's own folders."""
+    """What a user sets for an installation outside the system's own directories."""
     return {
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
         "PKG_CONFIG_PATH": next(prefix.glob("lib*/**/pkgconfig")),
     }
 
 
-def check_pkg_config_consumer(folder, prefix, compiler):
-    project, env = copy_consumer(folder), environment_of(prefix)
+def check_pkg_config_consumer(directory, prefix, compiler):
+    project, env = copy_consumer(directory), environment_of(prefix)
     options = {"cwd": project, "env": env}
     run("devbin", "build", "saxpy.c", "--targets", "host", "-o", "images", **options)
     run("devbin", "pack", "blas=images", "blas=prebuilt", "-o", "blas.dbpack", **options)
@@ -52,9 +54,9 @@ def check_pkg_config_consumer(folder, prefix, compiler):
     return project / "app"
 
 
-def git_url_of_working_tree(folder):
+def git_url_of_working_tree(directory):
     """A repository of the checkout as it stands, uncommitted changes included."""
-    repository = folder / "devbin.git"
+    repository = directory / "devbin.git"
     git = ["git", f"--git-dir={repository}", f"--work-tree={SOURCE_DIR}"]
     run("git", "init", "--quiet", "--bare", "--initial-branch=main", repository)
     run(*git, "add", "--all", cwd=SOURCE_DIR)

@@ -13,10 +13,12 @@ SHARED = ["-DBUILD_SHARED_LIBS=ON", "-DBUILD_TESTING=OFF", "-DCMAKE_UNITY_BUILD=
 @pytest.fixture(scope="module")
 def library():
     """Optimised, and kept beside the test build, so that a second run only brings it up to date."""
-    folder = BUILD_DIR / "shared"
-    run("cmake", "-S", SOURCE_DIR, "-B", folder, "-GNinja", "-DCMAKE_BUILD_TYPE=Release", *SHARED)
-    run("cmake", "--build", folder, "--target", "devbin_runtime")
-    return next(folder.glob("**/libdevbin.so"))
+    directory = BUILD_DIR / "shared"
+    run(
+        "cmake", "-S", SOURCE_DIR, "-B", directory, "-GNinja", "-DCMAKE_BUILD_TYPE=Release", *SHARED
+    )
+    run("cmake", "--build", directory, "--target", "devbin_runtime")
+    return next(directory.glob("**/libdevbin.so"))
 
 
 def test_it_exports_exactly_the_listed_symbols(library):

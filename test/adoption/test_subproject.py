@@ -26,18 +26,18 @@ endforeach()
 """
 
 
-def build_superproject(folder, *options):
+def build_superproject(directory, *options):
     return cmake_build(
         SOURCE_DIR / "test/adoption/superproject",
-        folder / "my build",
-        f"-DCONSUMER={copy_consumer(folder)}",
+        directory / "my build",
+        f"-DCONSUMER={copy_consumer(directory)}",
         *options,
-        env=CACHED | {"CCACHE_BASEDIR": folder},
+        env=CACHED | {"CCACHE_BASEDIR": directory},
     )
 
 
-def fetched(folder):
-    return f"-DURL={git_url_of_working_tree(folder)}"
+def fetched(directory):
+    return f"-DURL={git_url_of_working_tree(directory)}"
 
 
 def check_superproject(tmp_path, *options):

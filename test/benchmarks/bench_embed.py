@@ -12,30 +12,30 @@ IMAGE_COUNT = 64
 IMAGE_SIZE = 4 << 20
 
 
-def make_pack(folder: Path) -> Path:
+def make_pack(directory: Path) -> Path:
     inputs = []
     for number in range(IMAGE_COUNT):
-        image = folder / f"{number}.ptx"
+        image = directory / f"{number}.ptx"
         image.write_text(ptx_text(comment=random.Random(number).randbytes(IMAGE_SIZE // 2).hex()))
         inputs.append(f"m{number}={image}")
-    devbin("pack", *inputs, "--compress", "none", "-o", folder / "large.dbpack")
-    return folder / "large.dbpack"
+    devbin("pack", *inputs, "--compress", "none", "-o", directory / "large.dbpack")
+    return directory / "large.dbpack"
 
 
 def measure() -> list[Row]:
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        pack = make_pack(folder)
-        embed = [DEVBIN, "embed", pack, "--name", "large", "-o", folder]
-        (folder / "bare.s").write_text(f'.section .rodata\n.incbin "{pack}"\n')
+        directory = Path(name)
+        pack = make_pack(directory)
+        embed = [DEVBIN, "embed", pack, "--name", "large", "-o", directory]
+        (directory / "bare.s").write_text(f'.section .rodata\n.incbin "{pack}"\n')
 
         def remove_objects() -> None:
-            for path in folder.glob("*.o"):
+            for path in directory.glob("*.o"):
                 path.unlink()
 
         ours, bare = median_seconds(
-            lambda: run("cc", "-c", *run(*embed).stdout.splitlines(), cwd=folder),
-            lambda: run("cc", "-c", "bare.s", cwd=folder),
+            lambda: run("cc", "-c", *run(*embed).stdout.splitlines(), cwd=directory),
+            lambda: run("cc", "-c", "bare.s", cwd=directory),
             before=remove_objects,
         )
         peak_kib = int(run("time", "-f", "%M", *embed).stderr)

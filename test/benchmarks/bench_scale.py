@@ -14,17 +14,17 @@ FIRST_LOOKUP = SOURCE_DIR / "test" / "pack" / "print_image.c"
 
 def pack_and_embed(arguments: Path) -> list[str]:
     """The same processes, whatever the number of images. Returns the objects."""
-    folder = arguments.parent
-    (folder / "all.dbpack").unlink(missing_ok=True)
-    devbin("pack", f"@{arguments}", "-o", folder / "all.dbpack")
-    sources = devbin("embed", folder / "all.dbpack", "--name", "kernels", "-o", folder).stdout
-    run("cc", "-c", *sources.splitlines(), cwd=folder)
-    return [str(path) for path in folder.glob("*.o")]
+    directory = arguments.parent
+    (directory / "all.dbpack").unlink(missing_ok=True)
+    devbin("pack", f"@{arguments}", "-o", directory / "all.dbpack")
+    sources = devbin("embed", directory / "all.dbpack", "--name", "kernels", "-o", directory).stdout
+    run("cc", "-c", *sources.splitlines(), cwd=directory)
+    return [str(path) for path in directory.glob("*.o")]
 
 
-def packing_row(folder: Path) -> Row:
-    many = write_ptx_modules(folder / "many", modules=5000, targets=4)
-    few = write_ptx_modules(folder / "few", modules=500, targets=4)
+def packing_row(directory: Path) -> Row:
+    many = write_ptx_modules(directory / "many", modules=5000, targets=4)
+    few = write_ptx_modules(directory / "few", modules=500, targets=4)
     times = median_seconds(lambda: pack_and_embed(many), lambda: pack_and_embed(few), runs=3)
     return Row("Packing and embedding 20,000 images / 2,000", times[0], times[1], "s", 12)
 
@@ -36,9 +36,9 @@ def start(program: Path) -> None:
     assert os.waitpid(process, 0)[1] == 0
 
 
-def start_up_row(folder: Path) -> Row:
+def start_up_row(directory: Path) -> Row:
     def program(modules: int) -> Path:
-        arguments = write_ptx_modules(folder / str(modules), modules=modules, targets=1)
+        arguments = write_ptx_modules(directory / str(modules), modules=modules, targets=1)
         return link_with_runtime(arguments.parent / "app", FIRST_LOOKUP, *pack_and_embed(arguments))
 
     large, small = program(10_000), program(10)

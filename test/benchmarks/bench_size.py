@@ -9,15 +9,15 @@ from ratios import Row, median_seconds
 
 
 def checked_pack_size(images: list[Path], pack: Path) -> int:
-    with TemporaryDirectory() as folder:
-        devbin("extract", pack, "-o", folder)
-        extracted = [path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()]
+    with TemporaryDirectory() as directory:
+        devbin("extract", pack, "-o", directory)
+        extracted = [path.read_bytes() for path in Path(directory).rglob("*") if path.is_file()]
     assert sorted(extracted) == sorted(path.read_bytes() for path in images), "an image changed"
     return pack.stat().st_size
 
 
-def nvidia_rows(name: str, cubins: list[Path], best_target: float, folder: Path) -> list[Row]:
-    pack, fatbin = folder / "pack.dbpack", folder / "smallest.fatbin"
+def nvidia_rows(name: str, cubins: list[Path], best_target: float, directory: Path) -> list[Row]:
+    pack, fatbin = directory / "pack.dbpack", directory / "smallest.fatbin"
     fatbinary = corpora.fatbinary_command(cubins, fatbin)
     ours, theirs = median_seconds(
         lambda: corpora.pack_afresh(cubins, "fast", pack), lambda: run(*fatbinary), runs=3
@@ -33,9 +33,9 @@ def nvidia_rows(name: str, cubins: list[Path], best_target: float, folder: Path)
     ]
 
 
-def amd_row(folder: Path) -> Row:
+def amd_row(directory: Path) -> Row:
     objects = corpora.amd_code_objects()
-    pack, bundle = folder / "pack.dbpack", folder / "smallest.bundle"
+    pack, bundle = directory / "pack.dbpack", directory / "smallest.bundle"
     run(*corpora.bundler_command(objects, bundle))
     corpora.pack_afresh(objects, "best", pack)
     what = "24 C kernels, 7 AMD targets: `best` size / smallest bundle"
@@ -45,10 +45,10 @@ def amd_row(folder: Path) -> Row:
 def measure() -> list[Row]:
     first_set, second_set = corpora.curand_cubins(28, 36), corpora.curand_cubins(37, 45)
     with TemporaryDirectory() as name:
-        folder = Path(name)
+        directory = Path(name)
         return [
-            *nvidia_rows("CUB, 7 SMs", corpora.cub_cubins(), 0.70, folder),
-            *nvidia_rows("libcurand 28-36, 9 SMs", first_set, 0.35, folder),
-            *nvidia_rows("libcurand 37-45, 9 SMs", second_set, 0.35, folder),
-            amd_row(folder),
+            *nvidia_rows("CUB, 7 SMs", corpora.cub_cubins(), 0.70, directory),
+            *nvidia_rows("libcurand 28-36, 9 SMs", first_set, 0.35, directory),
+            *nvidia_rows("libcurand 37-45, 9 SMs", second_set, 0.35, directory),
+            amd_row(directory),
         ]

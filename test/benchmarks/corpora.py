@@ -23,19 +23,19 @@ def cub_cubins() -> list[Path]:
 
 def curand_cubins(first: int, last: int) -> list[Path]:
     """Numbered as cuobjdump numbers them."""
-    folder = input_cache("curand")
-    if not any(folder.iterdir()):
+    directory = input_cache("curand")
+    if not any(directory.iterdir()):
         library = package("cuda") / "lib64" / "libcurand.so"
         if not library.exists():
             raise Unavailable(f"{library} is missing; install the whole CUDA 13.0 toolkit")
-        run(package("cuobjdump") / "bin" / "cuobjdump", "-xelf", "all", library, cwd=folder)
-    return [next(folder.glob(f"*.{number}.sm_*.cubin")) for number in range(first, last + 1)]
+        run(package("cuobjdump") / "bin" / "cuobjdump", "-xelf", "all", library, cwd=directory)
+    return [next(directory.glob(f"*.{number}.sm_*.cubin")) for number in range(first, last + 1)]
 
 
 def amd_code_objects() -> list[Path]:
-    folder = input_cache("amd")
-    devbin("build", CORPUS / "kernel_library.c", "--targets", AMD_TARGETS, "-o", folder)
-    return sorted(folder.glob("*.so"))
+    directory = input_cache("amd")
+    devbin("build", CORPUS / "kernel_library.c", "--targets", AMD_TARGETS, "-o", directory)
+    return sorted(directory.glob("*.so"))
 
 
 def fatbinary_command(cubins: list[Path], output: Path) -> list[str]:

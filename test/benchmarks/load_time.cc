@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/pack/mapped_file.h"
+#include "support/mapped_file.h"
 
 namespace {
 

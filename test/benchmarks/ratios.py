@@ -45,7 +45,7 @@ def median_seconds(
 
 
 def input_cache(name: str) -> Path:
-    """A folder for inputs that are slow to make. It lasts as long as the build folder."""
-    folder = BUILD_DIR / "benchmark-inputs" / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    """A directory for inputs that are slow to make. It lasts as long as the build directory."""
+    directory = BUILD_DIR / "benchmark-inputs" / name
+    directory.mkdir(parents=True, exist_ok=True)
+    return directory

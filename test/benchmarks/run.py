@@ -5,13 +5,13 @@ import importlib
 import sys
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parent
-sys.path.append(str(FOLDER.parent))
+DIRECTORY = Path(__file__).resolve().parent
+sys.path.append(str(DIRECTORY.parent))
 
 from ratios import Row, Unavailable  # noqa: E402
 from size_chart import size_chart  # noqa: E402
 
-CHART = FOLDER.parent.parent / "docs" / "size-chart.svg"
+CHART = DIRECTORY.parent.parent / "docs" / "size-chart.svg"
 HEADINGS = ["What / baseline", "devbin", "Baseline", "Ratio", "At most", "Holds"]
 
 
@@ -38,7 +38,7 @@ def terminal_table(rows: list[Row]) -> str:
 
 
 def main() -> None:
-    known = sorted(path.stem.removeprefix("bench_") for path in FOLDER.glob("bench_*.py"))
+    known = sorted(path.stem.removeprefix("bench_") for path in DIRECTORY.glob("bench_*.py"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("topics", nargs="*", metavar="TOPIC", help=", ".join(known))
     parser.add_argument(

@@ -1,4 +1,4 @@
-"""A user's CMake project, made in a temporary folder, that finds the installed package."""
+"""A user's CMake project, made in a temporary directory, that finds the installed package."""
 
 import json
 import os
@@ -29,9 +29,9 @@ def kernel(value, *includes):
 
 
 class Project:
-    def __init__(self, folder, prefix):
-        self.source = folder / "my project"
-        self.binary = folder / "its build"
+    def __init__(self, directory, prefix):
+        self.source = directory / "my project"
+        self.binary = directory / "its build"
         self.prefix = prefix
         self.write("k.c", kernel(42))
 

@@ -59,7 +59,7 @@ FAULTS = [
 
 @pytest.fixture(scope="module")
 def configured(tmp_path_factory, prefix):
-    """One build folder for all, so that CMake examines the compiler once."""
+    """One build directory for all, so that CMake examines the compiler once."""
     project = Project(tmp_path_factory.mktemp("faults"), prefix)
     project.write("list.bzl", 'SOURCES = ["lost.c"]')
     project.define("")
@@ -84,11 +84,11 @@ def test_a_macro_that_looks_like_a_keyword_gets_a_warning(configured):
 def test_an_explicit_toolchain_that_is_wrong_is_no_reason_to_fall_back(project):
     project.define(f"{K} SOURCES k.c TARGETS gfx90a)")
     log = project.configure("-DDEVBIN_LLVM_TOOLS_DIR=/no/llvm", status=1)
-    assert "'/no/llvm' is not a folder" in log
+    assert "'/no/llvm' is not a directory" in log
     assert "DEVBIN_LLVM_TOOLS_DIR" in log
 
 
-def test_an_executable_that_is_not_this_devbin_is_refused(project):
+def test_an_executable_that_is_not_this_devbin_is_rejected(project):
     project.define("")
     log = project.configure("-DDEVBIN_EXECUTABLE=/bin/true", status=1)
     assert "'/bin/true' is not devbin" in log

@@ -1,4 +1,4 @@
-"""Where images come from in each mode, and how a prebuilt folder is kept fresh."""
+"""Where images come from in each mode, and how a prebuilt directory is kept fresh."""
 
 import json
 import shutil
@@ -26,13 +26,13 @@ CALL = """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx90a gfx1100 host PRE
 LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 4096\n"
 
 
-def snapshot(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+def snapshot(directory):
+    return {path.relative_to(directory): path.read_bytes() for path in directory.rglob("*.*")}
 
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory, prefix):
-    """Sources with a folder that the tool built, as another machine checked them in."""
+    """Sources with a directory that the tool built, as another machine checked them in."""
     project = Project(tmp_path_factory.mktemp("origin"), prefix)
     project.write("k.c", kernel("A + B", "b.h"))
     project.write("include/b.h", "#define B 1\n")
@@ -63,7 +63,7 @@ def test_a_moved_crlf_checkout_builds_with_no_gpu_compiler(clone, mode):
 
 
 @pytest.mark.parametrize("generator", GENERATORS)
-def test_in_prebuilt_mode_an_edit_fails_the_build_until_the_folder_is_updated(clone, generator):
+def test_in_prebuilt_mode_an_edit_fails_the_build_until_the_directory_is_updated(clone, generator):
     clone.configure("-DDEVBIN_MODE=prebuilt", f"-G{generator}")
     clone.build()
     clone.write("include/b.h", "#define B 2\n")
@@ -136,21 +136,25 @@ def test_a_damaged_image_stops_prebuilt_mode_and_is_built_in_the_others(clone):
 
 
 def test_an_update_is_all_or_nothing_and_removes_only_its_own_files(clone):
-    folder = clone.source / "prebuilt"
+    directory = clone.source / "prebuilt"
     clone.write("prebuilt/README.md", "Ours.\n")
-    before = snapshot(folder)
+    before = snapshot(directory)
     clone.configure()
     clone.build("kernels-update-prebuilt")
-    assert snapshot(folder) == before  # CMake and the tool agree to the byte.
+    assert snapshot(directory) == before  # CMake and the tool agree to the byte.
 
     clone.write("include/b.h", "#define B 2\n")
     clone.write("extra.c", "#error not yet\n")
     assert "not yet" in clone.build("kernels-update-prebuilt", status=None)
-    assert snapshot(folder) == before
+    assert snapshot(directory) == before
 
     clone.define(CALL.replace("TARGETS gfx90a", "TARGETS"))
     clone.build("kernels-update-prebuilt")
-    assert sorted(path.name for path in folder.iterdir()) == ["README.md", GFX11, "manifest.json"]
+    assert sorted(path.name for path in directory.iterdir()) == [
+        "README.md",
+        GFX11,
+        "manifest.json",
+    ]
 
 
 def test_generated_and_installed_headers_are_recorded_by_name(project, tmp_path):
@@ -216,7 +220,7 @@ def test_what_an_older_toolchain_replaced_or_skipped_is_accepted(project):
         assert "is missing" in project.configure(status=1)
 
 
-def test_a_folder_of_format_version_1_is_still_fresh(project):
+def test_a_directory_of_format_version_1_is_still_fresh(project):
     shutil.copytree(SOURCE_DIR / "test/prebuilt/version1", project.source, dirs_exist_ok=True)
     log = project.make(
         """devbin_add_kernels(kernels SOURCES k.c TARGETS gfx1100 sm_80 PREBUILT_DIR images
@@ -262,7 +266,7 @@ def test_images_from_elsewhere_are_taken_by_content(project, tmp_path):
 
 
 def replace_text(path, old, new):
-    """Changes a string of the pack's first entry, and mends the entry's checksum."""
+    """Changes a string of the pack's first entry, and fixes the entry's checksum."""
     pack = Pack(path)
     assert len(old) == len(new)
     pack.data = pack.data.replace(old.encode() + b"\0", new.encode() + b"\0", 1)

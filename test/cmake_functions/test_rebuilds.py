@@ -38,7 +38,7 @@ def test_a_header_two_includes_deep_rebuilds_only_its_users(project, generator):
 
 
 @pytest.mark.parametrize("generator", GENERATORS)
-def test_a_compile_error_shows_once_and_fails_until_it_is_mended(project, generator):
+def test_a_compile_error_shows_once_and_fails_until_it_is_fixed(project, generator):
     project.make(f"devbin_add_kernels(kernels SOURCES k.c TARGETS host)\n{APP}", f"-G{generator}")
     project.write("k.c", kernel("nonesuch"))
     for _ in range(2):
@@ -123,7 +123,7 @@ def test_one_changed_byte_reaches_the_program(project, options, cache_environmen
         assert run(project.binary / "print").stdout == str(value)
 
 
-def test_two_folders_give_the_same_pack_with_neither_path_in_it(tmp_path, prefix):
+def test_two_directories_give_the_same_pack_with_neither_path_in_it(tmp_path, prefix):
     packs = []
     for name, generator in zip(("first", "second/deeper"), GENERATORS, strict=True):
         project = Project(tmp_path / name, prefix)

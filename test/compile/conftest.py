@@ -6,7 +6,7 @@ from harness import devbin, package
 
 
 @pytest.fixture(scope="session")
-def work_folder(tmp_path_factory):
+def work_directory(tmp_path_factory):
     return tmp_path_factory.mktemp("work")
 
 
@@ -26,11 +26,11 @@ def cuda():
 
 
 class Project:
-    """A folder of sources, and `devbin build` run in it."""
+    """A directory of sources, and `devbin build` run in it."""
 
-    def __init__(self, root, work_folder):
+    def __init__(self, root, work_directory):
         self.root = root
-        self.work_folder = work_folder
+        self.work_directory = work_directory
         self.out = root / "out"
 
     def write(self, name, text, executable=False):
@@ -46,7 +46,7 @@ class Project:
         return self.write(name, text)
 
     def build(self, *arguments, targets, **options):
-        common = ["--targets", targets, "-o", "out", "--work-dir", self.work_folder]
+        common = ["--targets", targets, "-o", "out", "--work-dir", self.work_directory]
         return devbin("build", *common, *arguments, cwd=self.root, **options)
 
     def manifest(self):
@@ -69,8 +69,8 @@ class Project:
 
 
 @pytest.fixture
-def new_project(tmp_path, work_folder):
-    return lambda name: Project(tmp_path / name, work_folder)
+def new_project(tmp_path, work_directory):
+    return lambda name: Project(tmp_path / name, work_directory)
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ class Session:
     def build(self, during=":"):
         self.project.write("during", during)
         command = [DEVBIN, "build", *FLAGS, "--targets", self.target, "-o", "out"]
-        command += ["--work-dir", self.project.work_folder, "--compiler-launcher", self.launcher]
+        command += ["--work-dir", self.project.work_directory, "--compiler-launcher", self.launcher]
         status = subprocess.run(command, cwd=self.project.root, capture_output=True).returncode
         (self.project.root / "during").unlink(missing_ok=True)
         return status

@@ -24,36 +24,38 @@ WAYS = [
 ]
 
 
-def build_with_clang(folder, work_folder, **options):
-    arguments = ["--targets", "sm_80 sm_90 compute_75", "-o", folder]
-    devbin("build", *SOURCES, *arguments, "--work-dir", work_folder, **options)
-    return folder
+def build_with_clang(directory, work_directory, **options):
+    arguments = ["--targets", "sm_80 sm_90 compute_75", "-o", directory]
+    devbin("build", *SOURCES, *arguments, "--work-dir", work_directory, **options)
+    return directory
 
 
 @pytest.fixture(scope="module")
-def clang_images(tmp_path_factory, work_folder):
+def clang_images(tmp_path_factory, work_directory):
     """Without clang, DEVBIN_TEST_CLANG_IMAGES may name the same build, made on another machine."""
-    if folder := os.environ.get("DEVBIN_TEST_CLANG_IMAGES"):
-        devbin("verify", folder)
-        return Path(folder)
+    if directory := os.environ.get("DEVBIN_TEST_CLANG_IMAGES"):
+        devbin("verify", directory)
+        return Path(directory)
     report = json.loads(devbin("doctor", "--json", "--no-self-test").stdout)
     if not any(tool["name"] == "LLVM" and tool["path"] for tool in report["toolchains"]):
         pytest.skip("needs clang, or its images in DEVBIN_TEST_CLANG_IMAGES")
-    return build_with_clang(tmp_path_factory.mktemp("clang"), work_folder)
+    return build_with_clang(tmp_path_factory.mktemp("clang"), work_directory)
 
 
 @pytest.fixture(scope="module", params=WAYS)
-def run_kernel(request, launch, tmp_path_factory, work_folder):
-    folder = tmp_path_factory.mktemp("images")
+def run_kernel(request, launch, tmp_path_factory, work_directory):
+    directory = tmp_path_factory.mktemp("images")
     compiler, _, form = request.param.partition(" ")
     if compiler == "clang":
-        folder = request.getfixturevalue("clang_images")
+        directory = request.getfixturevalue("clang_images")
     else:
         targets = {"": "host", "cubin": "native", "ptx": "compute_75"}[form]
-        flags = ["--tool", "clang=none", "--work-dir", work_folder]
-        devbin("build", *SOURCES, "--targets", targets, "-o", folder, *flags)
+        flags = ["--tool", "clang=none", "--work-dir", work_directory]
+        devbin("build", *SOURCES, "--targets", targets, "-o", directory, *flags)
     pack = tmp_path_factory.mktemp("pack") / "kernels.dbpack"
-    devbin("pack", *(f"kernels={image}" for image in folder.glob(f"*.{form or 'so'}")), "-o", pack)
+    devbin(
+        "pack", *(f"kernels={image}" for image in directory.glob(f"*.{form or 'so'}")), "-o", pack
+    )
     return functools.partial(launch, pack, device="cuda:0" if form else "host")
 
 
@@ -148,9 +150,9 @@ def test_math_agrees_with_the_c_library(run_kernel):
     assert floats == pytest.approx(expected, rel=2e-6)
 
 
-def test_clang_builds_every_kernel_for_nvidia(tmp_path, work_folder, llvm, cuda):
-    folder = build_with_clang(tmp_path, work_folder, env={"CUDA_PATH": cuda})
-    ptx = (folder / "nvptx64-nvidia-cuda--compute_75.ptx").read_text()
+def test_clang_builds_every_kernel_for_nvidia(tmp_path, work_directory, llvm, cuda):
+    directory = build_with_clang(tmp_path, work_directory, env={"CUDA_PATH": cuda})
+    ptx = (directory / "nvptx64-nvidia-cuda--compute_75.ptx").read_text()
     assert ".version 6.3\n" in ptx
     assert ".extern .func" not in ptx
 

@@ -28,7 +28,7 @@ def test_a_second_checkout_gets_its_compiles_from_ccaches_shared_store(
     checkouts = [new_project("one"), new_project("two")]
     hits = []
     for checkout in checkouts:
-        checkout.work_folder = checkout.root / "build"
+        checkout.work_directory = checkout.root / "build"
         checkout.write("include/n.h", "#define N 4")
         sources = [checkout.kernel(body="*y = f();", before="DEVBIN_FN int f(void);")]
         sources.append(checkout.write("f.c", "#include <n.h>\nint f(void) { return N; }"))

@@ -26,7 +26,7 @@ def header_of(llvm, image):
 
 
 def test_the_default_list_gets_the_versions_that_reach_furthest(project, llvm):
-    devbin("build", "k.c", "-o", "out", "--work-dir", project.work_folder, cwd=project.root)
+    devbin("build", "k.c", "-o", "out", "--work-dir", project.work_directory, cwd=project.root)
     assert len(project.targets()) == 13
     for target in (name for name in project.targets() if name.startswith("gfx")):
         facts = header_of(llvm, project.image(target))
@@ -38,7 +38,7 @@ def test_the_default_list_gets_the_versions_that_reach_furthest(project, llvm):
     assert ".version 6.3\n.target sm_75\n" in project.image("compute_75").read_text()
 
 
-def test_family_targets_build_although_clang_refuses_them(project):
+def test_family_targets_build_although_clang_rejects_them(project):
     project.build("k.c", targets="sm_100f compute_120f")
     assert ".version 8.8\n.target sm_120f\n" in project.image("compute_120f").read_text()
     assert b"-arch sm_100f" in project.image("sm_100f").read_bytes()
@@ -140,7 +140,7 @@ def test_sections_apply_in_the_order_written(project):
         (["sm_90", "k.c"], "--targets sm_80,sm_90"),
     ],
 )
-def test_a_word_that_could_be_meant_two_ways_is_refused(project, words, message):
+def test_a_word_that_could_be_meant_two_ways_is_rejected(project, words, message):
     assert message in project.build(*words, targets="sm_80", status=2).stderr
 
 
@@ -176,11 +176,11 @@ def test_nvccs_options_for_ptxas_reach_it(project, options, expected):
 
 
 @pytest.mark.parametrize(
-    ("option", "cure"), [("-Xptxas=-v", "--ptxas-option"), ("-Wl,-s", "--link-option")]
+    ("option", "hint"), [("-Xptxas=-v", "--ptxas-option"), ("-Wl,-s", "--link-option")]
 )
-def test_an_option_that_clang_would_ignore_is_refused(project, option, cure):
+def test_an_option_that_clang_would_ignore_is_rejected(project, option, hint):
     flag = f"--compile-option={option}"
-    assert cure in project.build("k.c", flag, targets="sm_90", status=2).stderr
+    assert hint in project.build("k.c", flag, targets="sm_90", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_a_setting_that_reaches_no_step_is_noted(project, flags, targets, noted)
 
 
 @pytest.mark.parametrize(("flag", "words"), [("-D1X", "not NAME"), ("--attribute=a:b=c", "no ':'")])
-def test_a_malformed_setting_is_refused_in_any_section(project, flag, words):
+def test_a_malformed_setting_is_rejected_in_any_section(project, flag, words):
     assert words in project.build("k.c", "--for", "sm_90", flag, targets="host", status=2).stderr
 
 

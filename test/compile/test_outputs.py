@@ -95,7 +95,7 @@ def test_compile_commands_compile(project):
 
 def test_a_terminal_shows_progress(project):
     terminal, device = pty.openpty()
-    flags = ["--targets", "gfx90a host", "-o", "out", "--work-dir", project.work_folder]
+    flags = ["--targets", "gfx90a host", "-o", "out", "--work-dir", project.work_directory]
     command = [DEVBIN, "build", "k.c", *flags]
     subprocess.run(
         command, cwd=project.root, stderr=device, env={**os.environ, "TERM": "xterm"}, check=True

@@ -41,7 +41,7 @@ def test_a_header_two_includes_deep_rebuilds_only_its_users(project):
     assert rebuilt(project, *flags) == EACH_KIND.split()
 
 
-def test_the_projects_system_folders_are_watched_and_the_compilers_are_not(project):
+def test_the_projects_system_directories_are_watched_and_the_compilers_are_not(project):
     project.kernel(before="#include <own.h>\n#include <string.h>")
     project.write("sys/own.h", "")
     project.write("k.cu", "#include <own.h>\n#include <cuda/std/cstdint>\n#include <vector>")
@@ -96,7 +96,7 @@ def test_a_source_edited_while_it_compiles_is_built_again(project):
     assert rebuilt(project, "k.c", targets="gfx90a") == ["gfx90a"]
 
 
-def test_the_folder_holds_only_the_images_asked_for_and_other_peoples_files(project):
+def test_the_directory_holds_only_the_images_asked_for_and_other_peoples_files(project):
     project.kernel()
     project.build("k.c", "--variant", "old", targets="host")
     project.write("out/notes.txt", "mine")
@@ -131,7 +131,7 @@ def test_a_killed_build_leaves_no_image_and_the_next_one_finishes(project):
     project.kernel()
     stall = '#!/bin/sh\nfor last; do :; done; echo half > "$last"; touch started; sleep 60'
     launcher = f"'{project.write('stall', stall, executable=True)}'"
-    flags = ["--targets", "gfx90a", "-o", "out", "--work-dir", project.work_folder]
+    flags = ["--targets", "gfx90a", "-o", "out", "--work-dir", project.work_directory]
     command = [DEVBIN, "build", "k.c", *flags, "--compiler-launcher", launcher]
     with subprocess.Popen(command, cwd=project.root, start_new_session=True) as build:
         while not (project.root / "started").exists() and build.poll() is None:
@@ -141,7 +141,7 @@ def test_a_killed_build_leaves_no_image_and_the_next_one_finishes(project):
     assert rebuilt(project, "k.c", targets="gfx90a") == ["gfx90a"]
 
 
-def test_two_builds_into_one_folder_leave_one_whole_result(project):
+def test_two_builds_into_one_directory_leave_one_whole_result(project):
     project.kernel(body="*y = N;")
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda n: project.build("k.c", f"-DN={n}", targets=EACH_KIND), range(3)))
@@ -149,10 +149,12 @@ def test_two_builds_into_one_folder_leave_one_whole_result(project):
     assert len(project.files()) == 4
 
 
-def test_output_is_the_same_from_any_folder_at_any_time_with_any_parallelism(new_project, tmp_path):
+def test_output_is_the_same_from_any_directory_at_any_time_with_any_parallelism(
+    new_project, tmp_path
+):
     stamp = "__FILE__ __DATE__ __TIME__"
     projects = [new_project("first"), new_project("second place/deeper")]
-    projects[1].work_folder = tmp_path / "other work"
+    projects[1].work_directory = tmp_path / "other work"
     for project, jobs, spell in zip(
         projects, [1, 4], [str, projects[1].root.joinpath], strict=True
     ):
@@ -176,9 +178,9 @@ def test_output_is_the_same_from_any_folder_at_any_time_with_any_parallelism(new
     assert not any(tmp_path.name.encode() in content for content in projects[0].files().values())
 
 
-def test_debug_information_is_the_same_from_any_folder(new_project):
+def test_debug_information_is_the_same_from_any_directory(new_project):
     projects = [new_project("first"), new_project("second place/deeper")]
-    projects[1].work_folder = projects[1].root / "work"
+    projects[1].work_directory = projects[1].root / "work"
     for project, spell in zip(projects, [str, projects[1].root.joinpath], strict=True):
         project.write("h.h", "static DEVBIN_FN int h(int i) { return 3 * i; }")
         project.kernel("k.c", "*y = h(y[1]);", '#include "h.h"')

@@ -207,7 +207,7 @@ def test_a_function_that_no_source_defines_is_an_error(project, target):
     assert "cuda_helper" in project.build("k.c", targets=target, status=1).stderr
 
 
-def test_ptx_for_a_later_gpu_is_refused(project):
+def test_ptx_for_a_later_gpu_is_rejected(project):
     project.write("k.ptx", STORE_PTX.replace("6.0", "8.0").replace("sm_50", "sm_90a"))
     project.build("k.ptx", targets="sm_90a")
     for target in ["compute_80", "sm_90", "sm_100a"]:

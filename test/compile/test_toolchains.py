@@ -135,7 +135,7 @@ def test_the_linker_is_of_clangs_own_release(project, llvm):
         ("--llvm-tools-dir .", 3, "--llvm-tools-dir: there is no clang"),
         ("--rocm-root .", 3, "--rocm-root: there is no clang"),
         ("--cuda-root .", 3, "no bin/ptxas"),
-        ("--cuda-root nowhere", 3, "not a folder"),
+        ("--cuda-root nowhere", 3, "not a directory"),
         ("--cuda-root-for sm_90=.", 3, "no bin/ptxas"),
         ("--clang-resource-dir .", 3, "stdint.h"),
         ("--tool nvlink=nowhere", 3, "not a program"),
@@ -197,7 +197,7 @@ def test_checking_the_map_prints_rows_that_it_then_accepts(project, llvm):
         "--tool",
         f"ptxas={ptxas}",
         "--work-dir",
-        project.work_folder,
+        project.work_directory,
     ]
     rows = devbin("targets", "--check", *flags, status=1).stdout
     parsed = tomllib.loads(rows)
@@ -242,7 +242,7 @@ def test_each_supported_release_builds_every_kernel(project, device_libs, llvm_s
     assert {"bare", "_Z5otherv"} <= set(project.kernels("sm_80"))
 
 
-def test_a_user_with_no_cache_folder_can_still_build(project):
+def test_a_user_with_no_cache_directory_can_still_build(project):
     env = {"HOME": "/dev/null", "XDG_CACHE_HOME": ""}
     devbin("build", "k.c", "--targets", "host", "-o", "out", cwd=project.root, env=env)
     assert project.kernels("host") == ["k"]

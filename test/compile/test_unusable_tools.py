@@ -40,9 +40,9 @@ def test_nvcc_uses_the_host_compiler_in_cudahostcxx(project, cuda):
     script = f'#!/bin/sh\nexec {shutil.which("g++")} -U__GNUC__ -D__GNUC__=99 "$@"'
     too_new = {"CUDAHOSTCXX": project.root.parent / "g++", "CUDA_PATH": cuda}
     shutil.copy(project.write("g++", script, executable=True), too_new["CUDAHOSTCXX"])
-    refusal = "unsupported GNU version"
-    assert refusal in project.build("k.cu", targets="compute_80", env=too_new, status=1).stderr
-    assert refusal in devbin("doctor", "--no-self-test", env=too_new).stdout
+    rejection = "unsupported GNU version"
+    assert rejection in project.build("k.cu", targets="compute_80", env=too_new, status=1).stderr
+    assert rejection in devbin("doctor", "--no-self-test", env=too_new).stdout
     for flags in (["--tool", "nvcc-host=g++"], ["--cuda-option=-ccbin=g++"]):
         assert project.build("k.cu", *flags, targets="compute_80", env=too_new).stderr == ""
 

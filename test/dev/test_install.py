@@ -50,8 +50,8 @@ def test_a_failed_install_is_reported_and_starts_over(machine):
     (machine / "offline").touch()
     assert "no network" in run(DEV, "install", "rocm-device-libs", status=1).stderr
     (machine / "offline").unlink()
-    folder = Path(run(DEV, "install", "rocm-device-libs").stdout.strip())
-    assert not (folder / "debris").exists()
+    directory = Path(run(DEV, "install", "rocm-device-libs").stdout.strip())
+    assert not (directory / "debris").exists()
     assert (machine / "calls").read_text() == "create\ncreate\n"
 
 

@@ -27,17 +27,17 @@ devbin_add_device_test(NAME words VENDOR host
 """
 
 
-def configure(folder, prefix, calls, status=0):
+def configure(directory, prefix, calls, status=0):
     opening = "cmake_minimum_required(VERSION 3.25)\nproject(tests C)\nenable_testing()\n"
-    (folder / "CMakeLists.txt").write_text(f"{opening}find_package(devbin REQUIRED)\n{calls}\n")
-    return run("cmake", "-S", folder, "-B", folder, f"-Ddevbin_ROOT={prefix}", status=status)
+    (directory / "CMakeLists.txt").write_text(f"{opening}find_package(devbin REQUIRED)\n{calls}\n")
+    return run("cmake", "-S", directory, "-B", directory, f"-Ddevbin_ROOT={prefix}", status=status)
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, prefix):
-    folder = tmp_path_factory.mktemp("device tests")
-    configure(folder, prefix, PROJECT)
-    return folder
+    directory = tmp_path_factory.mktemp("device tests")
+    configure(directory, prefix, PROJECT)
+    return directory
 
 
 @pytest.fixture

@@ -20,14 +20,14 @@ def blocks_of(page):
     return [Block(*parts) for parts in BLOCK.findall((SOURCE_DIR / page).read_text())]
 
 
-def write_readme_example(folder):
+def write_readme_example(directory):
     first = {block.language: block.text for block in reversed(blocks_of("README.md"))}
     opening = "cmake_minimum_required(VERSION 3.25)\nproject(app LANGUAGES C CXX)\n"
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "CMakeLists.txt").write_text(opening + first["cmake"])
-    (folder / "saxpy.c").write_text(first["c"])
-    (folder / "main.cc").write_text(first["cpp"])
-    return folder
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "CMakeLists.txt").write_text(opening + first["cmake"])
+    (directory / "saxpy.c").write_text(first["c"])
+    (directory / "main.cc").write_text(first["cpp"])
+    return directory
 
 
 def matches_shown_output(shown, actual):

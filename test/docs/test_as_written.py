@@ -47,10 +47,10 @@ def check_block(block, **options):
 
 @pytest.fixture(scope="module")
 def example(tmp_path_factory, prefix):
-    folder = write_readme_example(tmp_path_factory.mktemp("readme") / "my app")
-    run("cmake", "-B", "build", "-GNinja", cwd=folder, env=environment_of(prefix))
-    run("cmake", "--build", "build", cwd=folder)
-    return folder
+    directory = write_readme_example(tmp_path_factory.mktemp("readme") / "my app")
+    run("cmake", "-B", "build", "-GNinja", cwd=directory, env=environment_of(prefix))
+    run("cmake", "--build", "build", cwd=directory)
+    return directory
 
 
 def test_the_readme_example_runs(example):
@@ -59,13 +59,13 @@ def test_the_readme_example_runs(example):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(map(commands_of, blocks_of(page)))])
 def test_the_commands_of_a_page_run(page, example, prefix, tmp_path):
-    folder = shutil.copytree(example, tmp_path / "page")
+    directory = shutil.copytree(example, tmp_path / "page")
     for block in blocks_of(page):
         if block.directive == "file":
-            (folder / block.argument).parent.mkdir(parents=True, exist_ok=True)
-            (folder / block.argument).write_text(block.text)
+            (directory / block.argument).parent.mkdir(parents=True, exist_ok=True)
+            (directory / block.argument).write_text(block.text)
         elif commands_of(block):
-            check_block(block, cwd=folder, env=environment_of(prefix) | NO_GPU)
+            check_block(block, cwd=directory, env=environment_of(prefix) | NO_GPU)
 
 
 def test_the_readme_shows_the_real_message_for_a_missing_image(example):

@@ -24,17 +24,17 @@ WITH_NO_GPU = {
 def built(tmp_path_factory, prefix):
     @functools.cache
     def build(name, *options):
-        folder = tmp_path_factory.mktemp(name)
-        source = shutil.copytree(EXAMPLES_DIR / name, folder / "my copy")
-        return cmake_build(source, folder / "my build", f"-Ddevbin_ROOT={prefix}", *options)
+        directory = tmp_path_factory.mktemp(name)
+        source = shutil.copytree(EXAMPLES_DIR / name, directory / "my copy")
+        return cmake_build(source, directory / "my build", f"-Ddevbin_ROOT={prefix}", *options)
 
     return build
 
 
-def simulated(folder, devices, kernels):
+def simulated(directory, devices, kernels):
     # HIP obeys CUDA's variable where its own is unset.
     shown = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "0,1,2"}
-    return simulator.environment(folder, devices, [kernels]) | shown
+    return simulator.environment(directory, devices, [kernels]) | shown
 
 
 @pytest.mark.parametrize("name", names())

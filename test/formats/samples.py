@@ -34,11 +34,11 @@ def llvm(name):
 
 def output_of(*command, env=None, **inputs):
     """Runs a command beside files named by the keywords, and gives the file `out` that it makes."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as directory:
         for name, content in inputs.items():
-            Path(folder, name).write_bytes(content)
-        run(*command, cwd=folder, env=env)
-        return Path(folder, "out").read_bytes()
+            Path(directory, name).write_bytes(content)
+        run(*command, cwd=directory, env=env)
+        return Path(directory, "out").read_bytes()
 
 
 def old(name):
@@ -172,32 +172,32 @@ def patched(content, offset, layout, *values):
     return bytes(changed)
 
 
-def save(folder, name, content):
-    path = folder / name
+def save(directory, name, content):
+    path = directory / name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     return path
 
 
-def make_pack(folder, modules, *flags):
+def make_pack(directory, modules, *flags):
     """`modules` maps MODULE[@VARIANT] to a list of images: bytes, or (file name, bytes)."""
     inputs = []
     for module, images in modules.items():
         for image in images:
             name, content = image if isinstance(image, tuple) else ("image", image)
-            inputs.append(f"{module}={save(folder, f'inputs/{len(inputs)}/{name}', content)}")
-    devbin("pack", *inputs, *flags, "-o", folder / "k.dbpack")
-    return folder / "k.dbpack"
+            inputs.append(f"{module}={save(directory, f'inputs/{len(inputs)}/{name}', content)}")
+    devbin("pack", *inputs, *flags, "-o", directory / "k.dbpack")
+    return directory / "k.dbpack"
 
 
 def inspect(path, *flags):
     return json.loads(devbin("inspect", "--json", path, *flags).stdout)["images"]
 
 
-def extract(path, folder):
-    """The extracted files' contents, by their paths below the folder, in the order printed."""
-    paths = map(Path, devbin("extract", path, "-o", folder).stdout.splitlines())
-    return {str(each.relative_to(folder)): each.read_bytes() for each in paths}
+def extract(path, directory):
+    """The extracted files' contents, by their paths below the directory, in the order printed."""
+    paths = map(Path, devbin("extract", path, "-o", directory).stdout.splitlines())
+    return {str(each.relative_to(directory)): each.read_bytes() for each in paths}
 
 
 def params_of(image):

@@ -109,7 +109,7 @@ def test_code_that_is_not_an_image_is_noted_and_not_listed(tmp_path, version):
     images = {"gfx90a": hsaco("gfx90a"), "gfx942": hsaco("gfx90a", "-c", "-emit-llvm")}
     result = devbin("inspect", "--json", "--list", save(tmp_path, "k", bundle(images, version)))
     assert [image["target"] for image in json.loads(result.stdout)["images"]] == ["gfx90a"]
-    assert "passed over LLVM bitcode (1 entry)" in result.stderr
+    assert "skipped LLVM bitcode (1 entry)" in result.stderr
 
 
 @pytest.mark.parametrize("kind", ["gnu", "bsd"])

@@ -1,4 +1,4 @@
-"""Bare images: what `inspect` reads from them, and which ones `pack` refuses."""
+"""Bare images: what `inspect` reads from them, and which ones `pack` rejects."""
 
 import re
 
@@ -30,7 +30,7 @@ def read(tmp_path):
 
 
 @pytest.fixture
-def refusal(tmp_path):
+def rejection(tmp_path):
     def pack(content, name="image"):
         path = save(tmp_path, name, content)
         message = devbin("pack", path, "-o", tmp_path / "k.dbpack", status=4).stderr
@@ -50,7 +50,7 @@ def test_code_objects_agree_with_llvm_readobj(read, tmp_path, target):
 
 
 @pytest.mark.parametrize(("version", "driver"), [(4, None), (5, "rocm-5.3"), (6, "rocm-6.2")])
-def test_the_code_object_version_sets_the_least_driver(read, version, driver):
+def test_the_code_object_version_sets_the_minimum_driver(read, version, driver):
     image = read(hsaco("gfx90a:xnack-", f"-mcode-object-version={version}"))
     assert (image["target"], image["least_driver"]) == ("gfx90a:xnack-", driver)
     assert params_of(image) == PARAMS
@@ -170,7 +170,7 @@ def test_a_host_image_has_the_parameters_of_its_source(tmp_path):
 def test_the_text_shows_parameters_resources_and_totals(tmp_path):
     text = devbin("inspect", save(tmp_path, "blas.hsaco", hsaco("gfx11-generic"))).stdout
     size = len(hsaco("gfx11-generic"))
-    assert text.startswith(f"blas: gfx11-generic, hsaco, {size} bytes\n  least driver: rocm-6.4")
+    assert text.startswith(f"blas: gfx11-generic, hsaco, {size} bytes\n  minimum driver: rocm-6.4")
     assert "saxpy\n    parameters: 4 bytes at 0, pointer at 8, pointer at 16, 4 bytes at 24" in text
     assert re.search(r"hungry\n.*\n    \d+ registers, 256 bytes shared, \d+ bytes scratch", text)
     assert re.search(rf"gfx11-generic +1 +{size} +{size}\n", text)
@@ -201,9 +201,9 @@ UNSOUND = {
 
 
 @pytest.mark.parametrize("case", UNSOUND)
-def test_an_unsound_file_is_refused_with_its_cause(refusal, case):
+def test_an_unsound_file_is_rejected_with_its_cause(rejection, case):
     make, cause = UNSOUND[case]
-    assert cause in refusal(make(), "k.sm_90.cubin" if case == "lfs pointer" else "image")
+    assert cause in rejection(make(), "k.sm_90.cubin" if case == "lfs pointer" else "image")
 
 
 @pytest.mark.parametrize(
@@ -216,5 +216,5 @@ def test_an_unsound_file_is_refused_with_its_cause(refusal, case):
         ("amdgcn-amd-amdhsa--gfx1100.so", lambda: hsaco("gfx11-generic"), "gfx11-generic"),
     ],
 )
-def test_a_name_that_contradicts_the_content_is_refused(refusal, name, make, held):
-    assert re.search(f"mislabelled.* holds {held} code", refusal(make(), name))
+def test_a_name_that_contradicts_the_content_is_rejected(rejection, name, make, held):
+    assert re.search(f"mislabelled.* holds {held} code", rejection(make(), name))

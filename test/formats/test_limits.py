@@ -1,4 +1,4 @@
-"""Files that lie are refused at once, in little memory, and their names stay mere names."""
+"""Files that lie are rejected at once, in little memory, and their names stay mere names."""
 
 import json
 import struct
@@ -116,7 +116,7 @@ LIES = {
 
 
 @pytest.mark.parametrize("case", LIES)
-def test_a_false_size_or_a_bomb_is_refused(tmp_path, case):
+def test_a_false_size_or_a_bomb_is_rejected(tmp_path, case):
     make, cause = LIES[case]
     path = save(tmp_path, "input", make())
     message = capped("inspect", path, status=4).stderr
@@ -133,7 +133,7 @@ def test_containers_four_deep_are_read(tmp_path):
     assert [image["target"] for image in inspect(save(tmp_path, "k", nested(4)))] == ["gfx90a"]
 
 
-def test_an_image_past_the_limit_is_refused(tmp_path):
+def test_an_image_past_the_limit_is_rejected(tmp_path):
     path = save(tmp_path, "k.cubin", cubin("sm_75"))
     with open(path, "r+b") as file:
         file.truncate(2 * GIB + 1)
@@ -147,9 +147,9 @@ def test_listing_a_compressed_bundle_does_not_hold_it_in_memory(tmp_path):
     assert (image["target"], image["size"]) == ("gfx90a", GIB - 256)
 
 
-def pack_with_any_names(folder, names):
-    """`devbin pack` refuses these, so they take the place of others, at the end of the file."""
-    path = make_pack(folder, {f"m{i}": [cubin("sm_75")] for i in range(len(names))})
+def pack_with_any_names(directory, names):
+    """`devbin pack` rejects these, so they take the place of others, at the end of the file."""
+    path = make_pack(directory, {f"m{i}": [cubin("sm_75")] for i in range(len(names))})
     data = bytearray(path.read_bytes())
     magic, version, recipe, _, entries, count, pool, _, _ = HEADER.unpack_from(data)
     for index, name in enumerate(sorted(names)):
@@ -168,16 +168,16 @@ def pack_with_any_names(folder, names):
     return path
 
 
-def test_no_name_leads_out_of_the_folder_of_extract(tmp_path):
+def test_no_name_leads_out_of_the_directory_of_extract(tmp_path):
     names = ["..", "..@..", "../../up", f"{tmp_path}/absolute", "a/b", "a_b", "$(x);`y`"]
     pack = pack_with_any_names(tmp_path, [*names, "n" * 400])
     assert len(inspect(pack, "--list")) == 8
     before = set(tmp_path.rglob("*"))
-    folder = tmp_path / "one" / "two" / "out"
-    files = samples.extract(pack, folder)
+    directory = tmp_path / "one" / "two" / "out"
+    files = samples.extract(pack, directory)
     written = {path for path in set(tmp_path.rglob("*")) - before if path.is_file()}
-    assert written == {folder / name for name in files} and len(written) == 8
-    assert all(folder in path.resolve().parents for path in written)
+    assert written == {directory / name for name in files} and len(written) == 8
+    assert all(directory in path.resolve().parents for path in written)
     assert not set("$;`()") & set("".join(files))
 
 

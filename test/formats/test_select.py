@@ -18,7 +18,7 @@ def no_match(path, device, *flags):
 
 
 def coverage(path, *flags):
-    """By device: the support of each module, then the least driver."""
+    """By device: the support of each module, then the minimum driver."""
     rows = json.loads(devbin("coverage", path, "--json", *flags).stdout)["devices"]
     return {
         row["device"]: (*(cell["support"] for cell in row["modules"]), row["least_driver"])
@@ -188,14 +188,14 @@ def test_coverage_tables_name_the_products(library):
     assert hopper.split()[:4] == ["sm_90", "native", "native", "cuda-13.0"]
     assert hopper.index("H100") >= lines[0].index("products")
     markdown = devbin("coverage", library, "--markdown").stdout
-    assert markdown.startswith("| GPU | blas | fft | least driver | products |\n|---|")
+    assert markdown.startswith("| GPU | blas | fft | minimum driver | products |\n|---|")
     assert "\n| sm_86 | JIT | none | cuda-11.1 | " in markdown
 
 
 def test_many_modules_that_are_alike_share_a_column(tmp_path):
     modules = {f"m{i}": [cubin("sm_90")] for i in range(8)} | {"odd": [ptx()]}
     heading = devbin("coverage", make_pack(tmp_path, modules), "--markdown").stdout.splitlines()[0]
-    assert heading == "| GPU | m0 and 7 more | odd | least driver | products |"
+    assert heading == "| GPU | m0 and 7 more | odd | minimum driver | products |"
 
 
 def test_require_fails_a_library_that_leaves_a_gpu_out(tmp_path):

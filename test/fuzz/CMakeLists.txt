@@ -18,5 +18,5 @@ target_link_libraries(fuzz_parsers PRIVATE devbin_targets devbin_matching fmt::f
                       devbin::zstd devbin::xxhash PkgConfig::devbin_tool_packages)
 set_target_properties(fuzz_parsers devbin_targets PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 # Tracing each comparison in the search for a typo's nearest name would take nearly all the time.
-set_source_files_properties("${devbin_SOURCE_DIR}/targets/text.cc" TARGET_DIRECTORY devbin_matching
+set_source_files_properties("${devbin_SOURCE_DIR}/support/text.cc" TARGET_DIRECTORY devbin_matching
                             PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)

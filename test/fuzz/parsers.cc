@@ -1,15 +1,15 @@
-// libFuzzer's entry to each parser; --parser=NAME picks one. Any input may be refused with a
+// libFuzzer's entry to each parser; --parser=NAME picks one. Any input may be rejected with a
 // Failure. Any other exception, a sanitizer's report or a broken promise is a finding.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
-#include "build_tools/cmake/calls/source_list.h"
-#include "build_tools/compile/host_stubs.h"
-#include "build_tools/compile/ptx_link.h"
+#include "build_tools/cli/cmake/source_list.h"
 #include "build_tools/formats/module_images.h"
-#include "build_tools/formats/printable.h"
+#include "build_tools/vendors/host/host_stubs.h"
+#include "build_tools/vendors/nvidia/ptx_link.h"
 #include "runtime/pack/payload.h"
+#include "support/report.h"
 #include "targets/selectors.h"
 
 namespace devbin {

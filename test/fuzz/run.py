@@ -14,7 +14,7 @@ from formats.samples import llvm, save  # noqa: E402
 from fuzz.seeds import SEEDS  # noqa: E402
 from harness import DEVBIN, SOURCE_DIR, run  # noqa: E402
 
-FOLDER = SOURCE_DIR / "build" / "fuzz"
+DIRECTORY = SOURCE_DIR / "build" / "fuzz"
 FLAGS = (
     "-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all "
     "-D_GLIBCXX_ASSERTIONS"
@@ -30,20 +30,24 @@ def build():
         "DEVBIN_FUZZ": "ON",
     }
     flags = [f"-D{name}={value}" for name, value in settings.items()]
-    run("cmake", "-S", SOURCE_DIR, "-B", FOLDER, "-G", "Ninja", *flags)
-    run("cmake", "--build", FOLDER, "--target", "fuzz_parsers", "-j", os.cpu_count())
+    run("cmake", "-S", SOURCE_DIR, "-B", DIRECTORY, "-G", "Ninja", *flags)
+    run("cmake", "--build", DIRECTORY, "--target", "fuzz_parsers", "-j", os.cpu_count())
 
 
 def fuzz(parser, seconds):
     """Prints the outcome, and tells whether it was clean. The corpus is kept for the next run."""
-    corpus, log = FOLDER / "corpus" / parser, FOLDER / f"{parser}.log"
+    corpus, log = DIRECTORY / "corpus" / parser, DIRECTORY / f"{parser}.log"
     for index, seed in enumerate(SEEDS[parser]()):
         save(corpus, f"seed-{index}", seed)
-    command = [FOLDER / "test" / "fuzz" / "fuzz_parsers", f"--parser={parser}", corpus]
-    command += [f"-max_total_time={seconds}", "-timeout=10", f"-artifact_prefix={FOLDER}/{parser}-"]
+    command = [DIRECTORY / "test" / "fuzz" / "fuzz_parsers", f"--parser={parser}", corpus]
+    command += [
+        f"-max_total_time={seconds}",
+        "-timeout=10",
+        f"-artifact_prefix={DIRECTORY}/{parser}-",
+    ]
     command += ["-print_final_stats=1", "-close_fd_mask=2"]
     with open(log, "w") as output:
-        clean = subprocess.run(command, stderr=output, cwd=FOLDER).returncode == 0
+        clean = subprocess.run(command, stderr=output, cwd=DIRECTORY).returncode == 0
     text = log.read_text(errors="replace")
     runs = re.search(r"number_of_executed_units: *(\d+)", text)
     edges = re.findall(r" cov: (\d+)", text)

@@ -38,8 +38,8 @@ def packs():
         ["best", "--attribute=k=v", "--excludes=sm_86"],
         ["fast", "--side-files"],
     ):
-        with tempfile.TemporaryDirectory() as folder:
-            pack = samples.make_pack(Path(folder), modules, "--compress", *flags)
+        with tempfile.TemporaryDirectory() as directory:
+            pack = samples.make_pack(Path(directory), modules, "--compress", *flags)
             yield without_checksums(pack.read_bytes())
 
 

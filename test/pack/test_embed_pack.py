@@ -118,11 +118,11 @@ def test_a_source_of_the_same_name_is_not_overwritten():
 def test_a_pack_over_the_limit_points_to_side_files():
     size = Path(packed("k")).stat().st_size
     embed("k.dbpack", "--max-size", size)
-    arguments = ["k.dbpack", "--name", "k", "-o", "refused", "--max-size", size - 1]
+    arguments = ["k.dbpack", "--name", "k", "-o", "rejected", "--max-size", size - 1]
     error = devbin("embed", *arguments, status=4).stderr
     assert f"there are {size} bytes to embed, and the limit is {size - 1}" in error
     assert "--side-files" in error
-    assert not Path("refused").exists()
+    assert not Path("rejected").exists()
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ AWKWARD_FILES = {
 
 
 @pytest.fixture(autouse=True)
-def _working_folder(tmp_path, monkeypatch):
+def _working_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("main.c").write_text(PRINT_TABLE)
 
@@ -80,7 +80,7 @@ def test_names_stay_text_and_data_stay_whole(method, compiler):
     assert built_table(sources, *compiler.split(), *strict) == list(AWKWARD_FILES.items())
 
 
-def test_names_can_lose_their_folders_or_a_prefix():
+def test_names_can_lose_their_directories_or_a_prefix():
     files = write_files({"data/a/x": b"1", "data/y": b"2", "z": b"3"})
     assert [name for name, _ in built_table(embed(*files, "--flatten"))] == ["x", "y", "z"]
     for prefix in ["data", "data/"]:
@@ -95,7 +95,7 @@ def test_the_header_leaves_only_private_macros():
     assert {name[-1] for name in macros if name.startswith("DEVBIN")} == {"_"}
 
 
-def test_files_of_one_name_stay_apart_or_are_refused():
+def test_files_of_one_name_stay_apart_or_are_rejected():
     files = {"a/k.bin": b"1", "b/k.bin": b"2"}
     assert built_table(embed(*write_files(files))) == list(files.items())
     error = devbin("embed", "--plain", *files, "--flatten", "--name", "t", "-o", "gen", status=2)
@@ -168,7 +168,7 @@ def write_sparse_file(name, size):
         file.write(b"!")
 
 
-def test_an_array_too_large_to_compile_is_refused():
+def test_an_array_too_large_to_compile_is_rejected():
     write_sparse_file("large", 100 << 20)
     arguments = ["--plain", "large", "--name", "t", "-o", "gen", "--method", "array"]
     assert "--method assembly" in devbin("embed", *arguments, status=4).stderr

@@ -1,4 +1,4 @@
-"""`devbin pack`: what goes in comes out, and what cannot work is refused."""
+"""`devbin pack`: what goes in comes out, and what cannot work is rejected."""
 
 import json
 import os
@@ -68,14 +68,14 @@ def test_two_images_of_one_target_need_variants():
     assert found == {"small": small.read_bytes(), "large": large.read_bytes()}
 
 
-def test_one_target_may_have_an_image_for_each_least_driver():
+def test_one_target_may_have_an_image_for_each_minimum_driver():
     old, new = write_ptx(Path("old.ptx"), version="7.8"), write_ptx(Path("new.ptx"), version="9.0")
     devbin("pack", f"m={new}", f"m={old}", "-o", "m.dbpack")
     assert [e.driver for e in read_pack("m.dbpack")] == ["cuda-11.8", "cuda-13.0"]
 
 
 @pytest.mark.parametrize("types", [["u32"], ["u64", "u32"], []])
-def test_a_kernel_whose_parameters_differ_is_refused_unless_allowed(types):
+def test_a_kernel_whose_parameters_differ_is_rejected_unless_allowed(types):
     write_ptx(Path("k/other.ptx"), sm=80, kernels={"k": types})
     error = devbin("pack", "k", "-o", "k.dbpack", status=4).stderr
     assert "kernel 'k' of module 'k' has different parameters" in error
@@ -153,7 +153,7 @@ def test_a_wrong_argument_is_named(arguments, status, message):
     assert not Path("k.dbpack").exists()
 
 
-@pytest.mark.parametrize(("output", "message"), [("", "it is empty"), ("new/", "is a folder")])
+@pytest.mark.parametrize(("output", "message"), [("", "it is empty"), ("new/", "is a directory")])
 def test_the_output_must_name_a_file(output, message):
     assert message in devbin("pack", "k", "-o", output, status=2).stderr
 
@@ -179,7 +179,7 @@ def test_a_name_that_is_taken_from_a_path_is_made_valid(images):
 def test_extract_and_pack_give_the_same_pack_again():
     names = ["a+b-c.d_E=k", "_@-v.1=k", f"{'m' * 200}@{'v' * 200}=k"]
     marks = ["--excludes", "_=sm_89 gfx1101", "--attribute", "a+b-c.d_E:url=x:y=z"]
-    for flags in marks, []:  # The second time, the folders have manifests that no longer hold.
+    for flags in marks, []:  # The second time, the directories have manifests that no longer hold.
         devbin("pack", *names, *flags, "-o", "first.dbpack")
         devbin("extract", "first.dbpack", "-o", "out")
         devbin("pack", *Path("out").iterdir(), "-o", "second.dbpack")
@@ -201,13 +201,13 @@ def test_an_image_that_is_there_both_bare_and_in_a_fatbin_counts_once():
     write_ptx(Path("source.ptx"))
     options = ["--targets", "sm_80 compute_80", "--excludes", "sm_86", "--attribute", "tile=64"]
     devbin("build", "source.ptx", *options, "--emit", "fatbin", "-o", "built")
-    next(Path("built").glob("*.fatbin")).rename("built/unlisted.fatbin")  # Or it is passed over.
+    next(Path("built").glob("*.fatbin")).rename("built/unlisted.fatbin")  # Or it is skipped.
     devbin("pack", "built", "-o", "k.dbpack")
     assert [e.attributes for e in read_pack("k.dbpack")] == [{"tile": "64"}] * 2
     chosen("k.dbpack", "sm_86", status=1)
 
 
-def test_a_stale_image_is_refused_unless_its_folder_is_shipped_alone():
+def test_a_stale_image_is_rejected_unless_its_directory_is_shipped_alone():
     source = write_ptx(Path("source.ptx"))
     devbin("build", source, "--targets", "sm_80", "-o", "built")
     write_ptx(source, comment="edited")
@@ -222,7 +222,7 @@ def test_a_stale_image_is_refused_unless_its_folder_is_shipped_alone():
     [("foo", True, False), ("foo", False, True), ("malloc", True, True), ("cnpX", False, True)]
     + [(name, True, True) for name in ["vprintf", "cudaGraphLaunch", "cnpGetDevice"]],
 )
-def test_ptx_that_calls_an_absent_function_is_refused_as_ptxas_refuses_it(name, used, loads):
+def test_ptx_that_calls_an_absent_function_is_rejected_as_ptxas_rejects_it(name, used, loads):
     call = f"call (r), {name}, (a);" if used else f"/* call {name}; */"
     Path("u.ptx").write_text(
         ".version 8.0\n.target sm_80\n.address_size 64\n"
@@ -241,20 +241,20 @@ def test_an_input_is_never_taken_for_the_output():
     assert Path("k/k.ptx").read_bytes() == before
 
 
-def test_a_pack_may_lie_in_the_folder_that_it_is_made_of(images):
+def test_a_pack_may_lie_in_the_directory_that_it_is_made_of(images):
     for _ in range(2):
         devbin("pack", "k", "-o", "k/k.dbpack")
         assert len(read_pack("k/k.dbpack")) == len(images)
 
 
-def test_an_image_over_the_limit_is_refused_at_once(images):
+def test_an_image_over_the_limit_is_rejected_at_once(images):
     shutil.copy(images["sm_80"], "huge.cubin")
     os.truncate("huge.cubin", 2**31 + 1)
     assert "2 GiB" in devbin("pack", "huge.cubin", "-o", "k.dbpack", status=4, timeout=5).stderr
 
 
 @pytest.mark.opt_in
-def test_over_a_million_images_are_refused_before_any_is_read():
+def test_over_a_million_images_are_rejected_before_any_is_read():
     Path("arguments").write_text("absent\n" * 1_000_001)
     error = devbin("pack", "@arguments", "-o", "k.dbpack", status=4, timeout=60).stderr
     assert "at most 1000000 images" in error
@@ -272,7 +272,7 @@ def test_images_at_the_limit_come_back_from_a_chain(images):
         os.remove(copy)
 
 
-def test_a_built_folder_brings_its_manifest_s_exclusions_and_attributes():
+def test_a_built_directory_brings_its_manifest_s_exclusions_and_attributes():
     write_ptx(Path("source.ptx"))
     options = ["--targets", "sm_80", "--excludes", "sm_86", "--attribute", "tile=64"]
     devbin("build", "source.ptx", *options, "-o", "built")

@@ -42,7 +42,7 @@ def test_each_side_file_serves_without_the_others(images, compression):
 
 def test_a_missing_side_file_is_a_no_match_that_names_it():
     app = link_with_runtime(Path("bin/app").resolve(), PRINT_IMAGE, *embedded())
-    # The working folder has the file, and does not count.
+    # The working directory has the file, and does not count.
     error = run(app, "k", "gfx1100", cwd="out", status=NO_MATCH).stderr
     assert f"'{app.parent}/all.gfx11.dbside' is missing" in error
 
@@ -56,7 +56,7 @@ def test_side_files_are_found_from_the_library_that_holds_the_pack(images):
     assert image_from("./app", "sm_90") == images["sm_90"].read_bytes()
 
 
-def test_a_side_file_of_another_build_is_refused():
+def test_a_side_file_of_another_build_is_rejected():
     app = link_with_runtime(Path("bin/app"), PRINT_IMAGE, *embedded("--compress", "none"))
     write_ptx(Path("k/k.ptx"), comment="a later build")
     embedded("--compress", "none")

@@ -49,10 +49,12 @@ def digest(image):
     return hashlib.sha256(image).hexdigest()[:16]
 
 
-def program_with(name, folder):
-    shutil.copytree(FIXTURES, folder, dirs_exist_ok=True)
-    sources = devbin("embed", folder / f"{name}.dbpack", "--name", "kernels", "-o", folder).stdout
-    return link_with_runtime(folder / "app", PRINT_IMAGE, *sources.splitlines())
+def program_with(name, directory):
+    shutil.copytree(FIXTURES, directory, dirs_exist_ok=True)
+    sources = devbin(
+        "embed", directory / f"{name}.dbpack", "--name", "kernels", "-o", directory
+    ).stdout
+    return link_with_runtime(directory / "app", PRINT_IMAGE, *sources.splitlines())
 
 
 @pytest.mark.parametrize("name", CONTENTS)

@@ -96,8 +96,8 @@ def test_a_file_of_a_headers_name_that_hides_nothing_is_recorded(tree):
     assert devbin(*BUILD, cwd=tree).stdout == ""
 
 
-def snapshot(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+def snapshot(directory):
+    return {path: path.is_file() and path.read_bytes() for path in directory.rglob("*")}
 
 
 def test_a_manifest_that_cannot_be_written_leaves_the_images_as_they_were(tree):
@@ -110,7 +110,7 @@ def test_a_manifest_that_cannot_be_written_leaves_the_images_as_they_were(tree):
 
 @pytest.mark.parametrize("form", ["isa", "llvm"])
 def test_other_forms_are_not_written_among_recorded_images(tree, form):
-    assert "name another folder" in devbin(*BUILD, "--emit", form, cwd=tree, status=2).stderr
+    assert "name another directory" in devbin(*BUILD, "--emit", form, cwd=tree, status=2).stderr
 
 
 DAMAGE = {
@@ -124,11 +124,11 @@ DAMAGE = {
 @pytest.mark.parametrize("has_manifest", [True, False])
 @pytest.mark.parametrize("cause", DAMAGE)
 def test_a_damaged_image_is_named_with_its_cause(tree, cause, has_manifest):
-    folder = tree / "prebuilt"
-    image = folder / GFX90A
-    image.write_bytes(DAMAGE[cause](image.read_bytes(), (folder / GFX11).read_bytes()))
+    directory = tree / "prebuilt"
+    image = directory / GFX90A
+    image.write_bytes(DAMAGE[cause](image.read_bytes(), (directory / GFX11).read_bytes()))
     if not has_manifest:
-        (folder / "manifest.json").unlink()
+        (directory / "manifest.json").unlink()
     error = verify(tree, status=4).stderr.split("error:")[1]
     assert GFX90A in error
     assert cause in error
@@ -143,7 +143,7 @@ def test_a_damaged_image_is_named_with_its_cause(tree, cause, has_manifest):
         ("gfx11-generic", "k.gfx90a.bin"),
     ],
 )
-def test_a_damaged_image_is_not_passed_over_for_its_name(tree, cause, name):
+def test_a_damaged_image_is_not_skipped_for_its_name(tree, cause, name):
     image = (tree / "prebuilt" / GFX11).read_bytes()
     (tree / "prebuilt" / name).write_bytes(DAMAGE[cause](image, image))
     error = verify(tree, status=4).stderr
@@ -151,7 +151,7 @@ def test_a_damaged_image_is_not_passed_over_for_its_name(tree, cause, name):
     assert cause in error
 
 
-def test_other_files_are_passed_over_and_deep_folders_with_a_note(tree):
+def test_other_files_are_skipped_and_deep_directories_with_a_note(tree):
     shutil.copy("/bin/true", tree / "prebuilt/tool")
     (tree / "prebuilt/amd/gfx11").mkdir(parents=True)
     (tree / "prebuilt/amd/LICENSE").touch()
@@ -161,7 +161,7 @@ def test_other_files_are_passed_over_and_deep_folders_with_a_note(tree):
     assert "'prebuilt/amd/gfx11', which lies too deep" in result.stderr
 
 
-def test_a_subfolder_with_images_must_be_named_as_a_variant(tree):
+def test_a_subdirectory_with_images_must_be_named_as_a_variant(tree):
     shutil.copytree(tree / "prebuilt", tree / "a;b")
     (tree / "a;b").rename(tree / "prebuilt/a;b")
     assert "'a;b' cannot name a variant" in verify(tree, status=4).stderr
@@ -195,7 +195,7 @@ def test_a_sound_image_that_is_not_the_recorded_one_is_damaged(tree):
     assert f"{GFX90A}: missing" in verify(tree, status=4).stderr
 
 
-def test_an_image_that_no_driver_would_take_is_refused(tree):
+def test_an_image_that_no_driver_would_take_is_rejected(tree):
     (tree / "prebuilt/manifest.json").unlink()
     run("llvm-objcopy-22", "--strip-all", tree / "prebuilt" / GFX90A)
     assert ".symtab" in verify(tree, status=4).stderr
@@ -230,19 +230,19 @@ def test_a_faulty_manifest_is_named_with_its_cause(tree, text, message):
     assert message in error
 
 
-def test_a_folder_with_no_images_is_an_error(tmp_path):
+def test_a_directory_with_no_images_is_an_error(tmp_path):
     assert "holds no images" in devbin("verify", tmp_path, status=4).stderr
-    assert "cannot read the folder" in devbin("verify", tmp_path / "lost", status=4).stderr
+    assert "cannot read the directory" in devbin("verify", tmp_path / "lost", status=4).stderr
 
 
 def test_the_built_in_kernels_are_fresh_and_cover_the_default_targets():
-    folder = SOURCE_DIR / "prebuilt"
-    assert set(devbin("verify", folder).stdout.split()[::2]) == {"fresh"}
-    images = json.loads((folder / "manifest.json").read_text())["images"]
+    directory = SOURCE_DIR / "prebuilt"
+    assert set(devbin("verify", directory).stdout.split()[::2]) == {"fresh"}
+    images = json.loads((directory / "manifest.json").read_text())["images"]
     assert {image["target"] for image in images} == {
         *("gfx9-generic", "gfx90a", "gfx9-4-generic", "gfx10-1-generic", "gfx10-3-generic"),
         *("gfx11-generic", "gfx12-generic", "sm_75", "sm_80", "sm_90", "sm_100", "sm_120"),
         "compute_75",
     }
-    sources = {(folder / source["path"]).resolve() for source in images[0]["sources"]}
+    sources = {(directory / source["path"]).resolve() for source in images[0]["sources"]}
     assert sources == set((SOURCE_DIR / "runtime/builtins").glob("*.c"))

@@ -28,27 +28,27 @@ KEEP = ["others", "-e", "keep", "--grid", "1", "--block", "1"]
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("run ü")
+def directory(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("run ü")
     for name, source in {"saxpy": SAXPY, "others": OTHERS}.items():
-        (folder / f"{name}.c").write_text(source)
-        devbin("build", f"{name}.c", "--targets", "host", "-o", name, cwd=folder)
-    devbin("pack", "saxpy", "others", "-o", "both.dbpack", cwd=folder)
-    return folder
+        (directory / f"{name}.c").write_text(source)
+        devbin("build", f"{name}.c", "--targets", "host", "-o", name, cwd=directory)
+    devbin("pack", "saxpy", "others", "-o", "both.dbpack", cwd=directory)
+    return directory
 
 
 @pytest.fixture
-def run_kernel(folder, tmp_path):
+def run_kernel(directory, tmp_path):
     """Runs the command, and checks that it left no file behind."""
     scratch = tmp_path / "scratch"
     scratch.mkdir()
 
     def run_kernel(*arguments, env=None, **options):
-        before = os.listdir(folder)
+        before = os.listdir(directory)
         clean = {"DEVBIN_TARGET": "", "TEST_GPU_ARCH": "", "XDG_CACHE_HOME": scratch}
         variables = {**clean, "TMPDIR": scratch, **(env or {})}
-        result = devbin("run", *arguments, cwd=folder, env=variables, **options)
-        assert os.listdir(folder) == before
+        result = devbin("run", *arguments, cwd=directory, env=variables, **options)
+        assert os.listdir(directory) == before
         assert not [name for name in os.listdir(scratch) if "devbin" in name]
         return result
 
@@ -62,17 +62,17 @@ def results(run_kernel, *arguments, **options):
 @pytest.mark.parametrize(
     "given", ["saxpy.c", "saxpy", "saxpy/host--host.so", "both.dbpack --module saxpy"]
 )
-def test_a_source_a_folder_an_image_or_a_pack_runs_on_the_host(run_kernel, given):
+def test_a_source_a_directory_an_image_or_a_pack_runs_on_the_host(run_kernel, given):
     found = results(run_kernel, *given.split(), "--device", "host", *LAUNCH)
     assert found == {"device": "host", "target": "host", "buffers": BUFFERS}
 
 
-def test_a_variant_is_named_only_where_there_are_several(folder):
+def test_a_variant_is_named_only_where_there_are_several(directory):
     command = ["run", "saxpy.c", "--device", "host", *LAUNCH, "--json", "--variant", "a"]
-    assert json.loads(devbin(*command, cwd=folder).stdout)["buffers"]
-    error = devbin(*command, "--variant", "b", cwd=folder, status=2).stderr
+    assert json.loads(devbin(*command, cwd=directory).stdout)["buffers"]
+    error = devbin(*command, "--variant", "b", cwd=directory, status=2).stderr
     assert "pick one with --module: kernels@a, kernels@b" in error
-    devbin(*command, "--variant", "b", "--module", "kernels@b", cwd=folder)
+    devbin(*command, "--variant", "b", "--module", "kernels@b", cwd=directory)
 
 
 def test_text_output_and_timing(run_kernel):
@@ -85,16 +85,16 @@ def test_text_output_and_timing(run_kernel):
 @pytest.mark.parametrize(
     ("device", "form"), [("hsa:0", "bin"), ("hip:1", "bin"), ("hsa:1", "isa"), ("hip:0", "fatbin")]
 )
-def test_on_simulated_amd_devices(run_kernel, folder, tmp_path, device, form):
+def test_on_simulated_amd_devices(run_kernel, directory, tmp_path, device, form):
     models = ["gfx1100", "gfx90a"]
-    env = simulator.environment(tmp_path, devices=models, kernels=[folder / "saxpy"])
+    env = simulator.environment(tmp_path, devices=models, kernels=[directory / "saxpy"])
     found = results(run_kernel, "saxpy.c", "--device", device, "--emit", form, *LAUNCH, env=env)
     assert found == {"device": device, "target": models[int(device[-1])], "buffers": BUFFERS}
 
 
-def test_the_target_comes_from_the_flag_then_each_variable(run_kernel, folder, tmp_path):
+def test_the_target_comes_from_the_flag_then_each_variable(run_kernel, directory, tmp_path):
     models = ["gfx1100", "gfx90a", "gfx1030"]
-    env = simulator.environment(tmp_path, devices=models, kernels=[folder / "saxpy"])
+    env = simulator.environment(tmp_path, devices=models, kernels=[directory / "saxpy"])
 
     def target(*flags, **variables):
         return results(run_kernel, "saxpy.c", *flags, *LAUNCH, env={**env, **variables})["target"]
@@ -176,7 +176,7 @@ def test_a_thousands_separator_is_not_taken_for_a_second_dimension(run_kernel):
     assert "'1,024'" in run_kernel("saxpy", "--grid", "1,024", "--block", "1", status=2).stderr
 
 
-def test_npy_files_that_could_be_misread_are_refused(run_kernel, tmp_path):
+def test_npy_files_that_could_be_misread_are_rejected(run_kernel, tmp_path):
     path = tmp_path / "a.npy"
     for array, cause in [(np.ones((2, 3), order="F"), "Fortran"), (np.array(["a"]), "astype")]:
         np.save(path, array)
@@ -242,12 +242,14 @@ def test_only_the_gpu_that_runs_the_kernel_gets_a_context(run_kernel, tmp_path):
 
 
 def test_ready_images_go_to_a_device_that_loads_them_or_that_the_target_names(
-    run_kernel, folder, tmp_path
+    run_kernel, directory, tmp_path
 ):
-    env = simulator.environment(tmp_path, devices=["gfx1100", "gfx90a"], kernels=[folder / "saxpy"])
+    env = simulator.environment(
+        tmp_path, devices=["gfx1100", "gfx90a"], kernels=[directory / "saxpy"]
+    )
 
     def target(built, *flags):
-        devbin("build", folder / "saxpy.c", "--targets", built, "-o", tmp_path / "images")
+        devbin("build", directory / "saxpy.c", "--targets", built, "-o", tmp_path / "images")
         return results(run_kernel, tmp_path / "images", *flags, *LAUNCH, env=env)["target"]
 
     assert target("gfx11-generic host") == "host"

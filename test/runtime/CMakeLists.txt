@@ -1,4 +1,4 @@
-# Stand-ins for NVIDIA's driver, each alone in a folder: today's, and one from before CUDA 12.
+# Stand-ins for NVIDIA's driver, each alone in a directory: today's, and one from before CUDA 12.
 foreach(fake IN ITEMS fake_cuda fake_cuda_11)
   add_library(${fake} SHARED fake_cuda/fake_cuda.cc)
   _devbin_set_defaults(${fake})

@@ -18,16 +18,16 @@ def build(prefix, tmp_path_factory):
 
     DEVBIN_TEST_IMAGES may name images of kernels.c, so that a machine with nvcc alone runs clang's.
     """
-    folder = tmp_path_factory.mktemp("every_backend")
+    directory = tmp_path_factory.mktemp("every_backend")
 
     def with_targets(targets):
         settings = [f"-Ddevbin_ROOT={prefix}", f"-DDEVBIN_TARGETS={targets}"]
         if images := os.environ.get("DEVBIN_TEST_IMAGES"):
             devbin("verify", images)  # Or the build would silently compile stale ones again.
             settings.append(f"-DIMAGES={images}")
-        run("cmake", "-S", PROJECT, "-B", folder, "-GNinja", *settings)
-        run("cmake", "--build", folder)
-        return folder / "every_backend"
+        run("cmake", "-S", PROJECT, "-B", directory, "-GNinja", *settings)
+        run("cmake", "--build", directory)
+        return directory / "every_backend"
 
     return with_targets
 

@@ -15,11 +15,11 @@ BAD_PACK, NO_DRIVER, OLD_DRIVER, NO_DEVICE, DRIVER_ERROR = 4, 5, 6, 7, 8
 
 @pytest.fixture(scope="module")
 def built(prefix, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("guests")
+    directory = tmp_path_factory.mktemp("guests")
     settings = [f"-Ddevbin_ROOT={prefix}", "-DDEVBIN_TARGETS=host;compute_75"]
-    run("cmake", "-S", PROJECT, "-B", folder, "-GNinja", *settings)
-    run("cmake", "--build", folder)
-    return folder
+    run("cmake", "-S", PROJECT, "-B", directory, "-GNinja", *settings)
+    run("cmake", "--build", directory)
+    return directory
 
 
 def test_two_libraries_with_one_module_name_each_get_their_own(built):
@@ -59,7 +59,7 @@ def test_an_override_replaces_one_pack_and_the_log_says_so(built, tmp_path):
     assert result.stderr.count("TIMES3_PACK overrides the pack 'times3'") == 1
 
 
-def test_a_faulty_override_is_an_error_and_not_passed_over(built):
+def test_a_faulty_override_is_an_error_and_not_skipped(built):
     result = run(built / "side_by_side", env={"TIMES2_PACK": PROJECT / "scale.c"}, status=BAD_PACK)
     assert result.stdout.startswith(f"TIMES2_PACK: {PROJECT / 'scale.c'}: ")
     assert result.stdout.endswith("1 3\n")

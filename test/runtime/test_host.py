@@ -27,15 +27,15 @@ void devbin_entry_k(const devbin_host_thread* self, const void* const* args) {
 
 @pytest.fixture(scope="module")
 def launch_without_probes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("large frame")
-    (folder / "k.c").write_text(LARGE_FRAME)
+    directory = tmp_path_factory.mktemp("large frame")
+    (directory / "k.c").write_text(LARGE_FRAME)
     flags = ["-O1", "-shared", "-fPIC", "-fno-stack-clash-protection"]
-    run("cc", *flags, "-I", SOURCE_DIR / "runtime/include", "k.c", "-o", "k.so", cwd=folder)
+    run("cc", *flags, "-I", SOURCE_DIR / "runtime/include", "k.c", "-o", "k.so", cwd=directory)
 
     def command(kib, first_block=0, grid=1):
         shape = ["--device", "host", "--grid", grid, "--block", 32]
         arguments = ["--arg", f"u32={kib}", "--arg", f"u32={first_block}"]
-        return [DEVBIN, "run", folder / "k.so", *shape, *arguments]
+        return [DEVBIN, "run", directory / "k.so", *shape, *arguments]
 
     return command
 

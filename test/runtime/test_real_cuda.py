@@ -33,13 +33,13 @@ def test_contexts_streams_and_logs_of_the_real_driver(run_each_case, tmp_path):
     run_each_case(PROGRAMS / "cuda_contexts", CUDA_MODULE_LOADING="LAZY", **packs)
 
 
-def pack_tma(folder, **options):
+def pack_tma(directory, **options):
     targets = ["--targets", "sm_90a sm_100a compute_90a"]
-    devbin("build", HERE / "real_cuda" / "tma.cu", *targets, "-o", folder / "tma", **options)
-    devbin("pack", folder / "tma", "-o", folder / "all.dbpack")
-    (ptx,) = (folder / "tma").glob("*.ptx")
+    devbin("build", HERE / "real_cuda" / "tma.cu", *targets, "-o", directory / "tma", **options)
+    devbin("pack", directory / "tma", "-o", directory / "all.dbpack")
+    (ptx,) = (directory / "tma").glob("*.ptx")
     assert "cp.async.bulk.tensor.2d" in ptx.read_text()
-    devbin("pack", ptx, "-o", folder / "ptx.dbpack")
+    devbin("pack", ptx, "-o", directory / "ptx.dbpack")
 
 
 def test_a_tma_kernel_packs_for_several_targets(tmp_path):

@@ -1,10 +1,10 @@
-set(DEVBIN_TEST_ROCM "" CACHE PATH "The folder of `build_tools/dev install rocm`")
+set(DEVBIN_TEST_ROCM "" CACHE PATH "The directory of `build_tools/dev install rocm`")
 if(NOT DEVBIN_TEST_ROCM)
   message(STATUS "devbin: no simulated AMD devices; set DEVBIN_TEST_ROCM to build them")
   return()
 endif()
 
-# The package's include folder holds many other libraries' headers, which must not be used.
+# The package's include directory holds many other libraries' headers, which must not be used.
 set(headers "${CMAKE_CURRENT_BINARY_DIR}/include")
 file(MAKE_DIRECTORY "${headers}")
 file(CREATE_LINK "${DEVBIN_TEST_ROCM}/include/hsa" "${headers}/hsa" SYMBOLIC)

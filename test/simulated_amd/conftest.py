@@ -19,14 +19,14 @@ GFX1100_MODULES = {
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """A folder with scenarios.dbpack, and the images of kernels.c in kernels/."""
-    folder = tmp_path_factory.mktemp("amd")
+    """A directory with scenarios.dbpack, and the images of kernels.c in kernels/."""
+    directory = tmp_path_factory.mktemp("amd")
     targets = "exact:gfx1100 exact:gfx1200 exact:gfx1030 gfx10-3-generic gfx11-generic host"
     targets += " gfx90a gfx90a:xnack-"
-    devbin("build", SOURCES / "kernels.c", "--targets", targets, "-o", folder / "kernels")
+    devbin("build", SOURCES / "kernels.c", "--targets", targets, "-o", directory / "kernels")
     inputs = []
     for module, (source, *options) in GFX1100_MODULES.items():
-        output = folder / module
+        output = directory / module
         devbin("build", SOURCES / source, *options, "--targets", "exact:gfx1100", "-o", output)
         inputs.append(f"{module}={output}")
     modules = {
@@ -36,12 +36,12 @@ def built(tmp_path_factory):
         "both": ["gfx10-3-generic", "gfx11-generic", "gfx1100", "gfx1200"],
     }
     inputs += [
-        f"{module}={folder}/kernels/amdgcn-amd-amdhsa--{target}.so"
+        f"{module}={directory}/kernels/amdgcn-amd-amdhsa--{target}.so"
         for module, targets in modules.items()
         for target in targets
     ]
-    devbin("pack", *inputs, "-o", folder / "scenarios.dbpack")
-    return folder
+    devbin("pack", *inputs, "-o", directory / "scenarios.dbpack")
+    return directory
 
 
 @pytest.fixture

@@ -22,20 +22,20 @@ FAMILIES = {9: 141, 10: 143, 11: 145, 12: 152}
 
 
 def environment(
-    folder: Path,
+    directory: Path,
     devices: Sequence[str] = ("gfx1100",),
     kernels: Iterable[Path] = (),
     libraries: Path | None = None,
 ) -> dict[str, str]:
     """The variables under which a program finds `devices` as hsa:N and hip:N.
 
-    `kernels` supply the host images: each is a folder of built images, or any file that `devbin
+    `kernels` supply the host images: each is a directory of built images, or any file that `devbin
     extract` reads, such as the program itself. Where two have the same kernels, the first is used.
-    `libraries` is the folder of ROCr and HIP, by default that of ROCm 6.3.3, which loads no generic
-    code. Files are written below `folder`.
+    `libraries` is the directory of ROCr and HIP, by default that of ROCm 6.3.3, which loads no generic
+    code. Files are written below `directory`.
     """
     assert DRIVER.exists(), f"{DRIVER} is not built; `build_tools/dev test` builds it"
-    machine = Path(tempfile.mkdtemp(prefix="simulated-amd-", dir=folder))
+    machine = Path(tempfile.mkdtemp(prefix="simulated-amd-", dir=directory))
     write_topology(machine / "topology", devices)
     collect_host_images(machine, kernels)
     search_path = [libraries or harness.package("rocm") / "lib", DRIVER.parent]
@@ -51,11 +51,11 @@ def environment(
 def collect_host_images(machine: Path, sources: Iterable[Path]) -> None:
     images: list[Path] = []
     for index, source in enumerate(sources):
-        folder = source
+        directory = source
         if not source.is_dir():
-            folder = machine / f"extracted-{index}"
-            harness.devbin("extract", source, "-o", folder)
-        found = sorted(folder.rglob("*host--host*"))
+            directory = machine / f"extracted-{index}"
+            harness.devbin("extract", source, "-o", directory)
+        found = sorted(directory.rglob("*host--host*"))
         assert found, f"{source} holds no host image; add `host` to its targets"
         images += found
     (machine / "host_images").mkdir()

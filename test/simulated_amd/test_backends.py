@@ -132,7 +132,7 @@ def test_rocm_5_runs_code_object_v4(scenario, debians_rocm, tmp_path, backend, d
     assert f"{backend}:0|gfx1030|Simulated gfx1030|{driver}\n" in output
 
 
-def test_hip_5_refuses_code_object_v5_and_the_cure_is_named(scenario, debians_rocm):
+def test_hip_5_rejects_code_object_v5_and_the_hint_is_named(scenario, debians_rocm):
     result = scenario("Kernels.Numbers*", "hip", ["gfx1030"], libraries=debians_rocm, status=1)
     assert "--code-object-version 4" in result.stdout
 

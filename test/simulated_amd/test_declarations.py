@@ -10,8 +10,8 @@ from harness import SOURCE_DIR, package, run
 HERE = Path(__file__).parent
 
 
-def check(library, *include_folders, status=0):
-    includes = [f"-I{folder}" for folder in (*include_folders, SOURCE_DIR)]
+def check(library, *include_directories, status=0):
+    includes = [f"-I{directory}" for directory in (*include_directories, SOURCE_DIR)]
     source = HERE / f"{library}_declarations.cc"
     return run("c++", "-std=c++20", "-fsyntax-only", "-w", *includes, source, status=status)
 

@@ -20,7 +20,7 @@ LEAKY = ["libhsa-runtime64.so", "libamdhip64.so"]
 @pytest.fixture(scope="module", params=["thread", "address"])
 def sanitized(request, tmp_path_factory):
     """The stress scenarios and the whole runtime, compiled as one unit, and their environment."""
-    folder = tmp_path_factory.mktemp("sanitized")
+    directory = tmp_path_factory.mktemp("sanitized")
     sources = [
         *(
             source
@@ -31,23 +31,23 @@ def sanitized(request, tmp_path_factory):
         SCENARIOS / "driver_spy.cc",
         SCENARIOS / "stress.cc",
     ]
-    (folder / "unit.cc").write_text("".join(f'#include "{source}"\n' for source in sources))
-    (folder / "hsa").symlink_to(package("rocm") / "include" / "hsa")
+    (directory / "unit.cc").write_text("".join(f'#include "{source}"\n' for source in sources))
+    (directory / "hsa").symlink_to(package("rocm") / "include" / "hsa")
     # Or AMD's libraries would bind to our instrumented copies of the standard library's templates.
-    (folder / "exports").write_text("{ local: *; };")
+    (directory / "exports").write_text("{ local: *; };")
     run(
         *["g++", "-std=c++20", "-g1", f"-fsanitize={request.param}"],
-        *[f"-I{path}" for path in (SOURCE_DIR, SOURCE_DIR / "runtime" / "include", folder)],
-        *[folder / "unit.cc", "-o", folder / "stress", "-Wl,--wrap=dlsym"],
-        f"-Wl,--version-script={folder / 'exports'}",
+        *[f"-I{path}" for path in (SOURCE_DIR, SOURCE_DIR / "runtime" / "include", directory)],
+        *[directory / "unit.cc", "-o", directory / "stress", "-Wl,--wrap=dlsym"],
+        f"-Wl,--version-script={directory / 'exports'}",
         *["-lgmock_main", "-lgmock", "-lgtest", "-lzstd", "-lxxhash"],
     )
-    (folder / "races").write_text("".join(f"called_from_lib:{name}\n" for name in UNSEEN))
-    (folder / "leaks").write_text("".join(f"leak:{name}\n" for name in LEAKY))
-    return folder / "stress", {
+    (directory / "races").write_text("".join(f"called_from_lib:{name}\n" for name in UNSEEN))
+    (directory / "leaks").write_text("".join(f"leak:{name}\n" for name in LEAKY))
+    return directory / "stress", {
         # ROCr never joins its threads.
-        "TSAN_OPTIONS": f"suppressions='{folder / 'races'}':report_thread_leaks=0",
-        "LSAN_OPTIONS": f"suppressions='{folder / 'leaks'}':print_suppressions=0",
+        "TSAN_OPTIONS": f"suppressions='{directory / 'races'}':report_thread_leaks=0",
+        "LSAN_OPTIONS": f"suppressions='{directory / 'leaks'}':print_suppressions=0",
         # The simulated driver is preloaded first, and LLVM sets a signal stack of its own.
         "ASAN_OPTIONS": "verify_asan_link_order=0:use_sigaltstack=0",
     }

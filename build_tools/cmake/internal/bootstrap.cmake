@@ -1,7 +1,7 @@
 # devbin::tool for a subproject or a cross build. The CMake functions ask the tool while the project
-# is configured, so it is built now, for the build machine, in a build folder of its own.
+# is configured, so it is built now, for the build machine, in a build directory of its own.
 
-function(_devbin_run_bootstrap_step folder)
+function(_devbin_run_bootstrap_step directory)
   set(environment --unset=MAKEFLAGS)
   if(CMAKE_CROSSCOMPILING)
     foreach(name CC CXX CFLAGS CXXFLAGS LDFLAGS CMAKE_TOOLCHAIN_FILE PKG_CONFIG_PATH
@@ -15,17 +15,17 @@ function(_devbin_run_bootstrap_step folder)
     RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
   if(NOT status EQUAL 0)
     message(NOTICE "${log}")
-    message(FATAL_ERROR "devbin could not build its tool in ${folder}. Mend the error above, or "
+    message(FATAL_ERROR "devbin could not build its tool in ${directory}. Fix the error above, or "
                         "set DEVBIN_EXECUTABLE to an installed devbin")
   endif()
 endfunction()
 
 function(_devbin_bootstrap_tool result)
-  set(folder "${devbin_BINARY_DIR}/bootstrap")
-  set(tool "${folder}/first_stage/devbin")
+  set(directory "${devbin_BINARY_DIR}/bootstrap")
+  set(tool "${directory}/first_stage/devbin")
   if(NOT EXISTS "${tool}")
     message(STATUS "devbin: building the tool, once; DEVBIN_EXECUTABLE skips this")
-    # The tool's time goes into compilers and codecs, so it is not worth the wait to optimise it.
+    # The tool's time goes into compilers and codecs, so it is not worth the wait to optimize it.
     set(settings -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF -DDEVBIN_INSTALL=OFF
                  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
                  -DCMAKE_OPTIMIZE_DEPENDENCIES=ON)
@@ -38,17 +38,18 @@ function(_devbin_bootstrap_tool result)
       list(APPEND settings "-D${name}=${value}")
     endforeach()
     string(REPLACE " Multi-Config" "" generator "${CMAKE_GENERATOR}")
-    _devbin_run_bootstrap_step("${folder}" -S "${devbin_SOURCE_DIR}" -B "${folder}"
+    _devbin_run_bootstrap_step("${directory}" -S "${devbin_SOURCE_DIR}" -B "${directory}"
                                -G "${generator}" ${settings})
   endif()
   cmake_host_system_information(RESULT jobs QUERY NUMBER_OF_LOGICAL_CORES)
   if("$ENV{CMAKE_BUILD_PARALLEL_LEVEL}")
     set(jobs "$ENV{CMAKE_BUILD_PARALLEL_LEVEL}")
   endif()
-  _devbin_run_bootstrap_step("${folder}" --build "${folder}" --target devbin_first_stage -j ${jobs})
+  _devbin_run_bootstrap_step("${directory}" --build "${directory}" --target devbin_first_stage -j ${jobs})
 
   # A checkout of another devbin brings the tool up to date.
-  file(GLOB_RECURSE sources build_tools/*.cc build_tools/*.h runtime/*.cc runtime/*.h targets/*)
+  file(GLOB_RECURSE sources build_tools/*.cc build_tools/*.h runtime/*.cc runtime/*.h support/*
+       targets/*)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
   set(${result} "${tool}" PARENT_SCOPE)
 endfunction()

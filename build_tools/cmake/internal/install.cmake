@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_source "${devbin_SOURCE_DIR}/build_tools/cmake")
-set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/devbin")
+set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/devbin")
 
 install(TARGETS devbin_runtime devbin_builtins EXPORT devbin
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
@@ -17,7 +17,7 @@ if(_devbin_builds_tool)
        "${CMAKE_INSTALL_FULL_BINDIR}/devbin")
 endif()
 
-install(EXPORT devbin NAMESPACE devbin:: FILE devbin-targets.cmake DESTINATION "${package_folder}")
+install(EXPORT devbin NAMESPACE devbin:: FILE devbin-targets.cmake DESTINATION "${package_directory}")
 get_target_property(runtime_type devbin_runtime TYPE)
 configure_file("${package_source}/package/devbin-config.cmake.in" package/devbin-config.cmake @ONLY)
 # No release takes anything away.
@@ -26,9 +26,9 @@ file(GLOB functions CONFIGURE_DEPENDS "${package_source}/*.cmake")
 install(FILES ${functions} "${package_source}/package/runtime_dependencies.cmake"
               "${devbin_BINARY_DIR}/package/devbin-config.cmake"
               "${devbin_BINARY_DIR}/package/devbin-config-version.cmake"
-        DESTINATION "${package_folder}")
+        DESTINATION "${package_directory}")
 
-file(RELATIVE_PATH include_folder "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+file(RELATIVE_PATH include_directory "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 list(TRANSFORM _devbin_cxx_libraries PREPEND -l OUTPUT_VARIABLE cxx_libraries)
 list(JOIN cxx_libraries " " cxx_libraries)
 set(runtime_libraries "")

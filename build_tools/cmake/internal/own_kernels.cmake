@@ -13,9 +13,9 @@ function(_devbin_add_own_kernels library)
   if(_devbin_builds_tool)
     set(tool devbin_first_stage)
   endif()
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
-  set(pack "${folder}/${library}.dbpack")
-  set(inputs "${arg_MODULE}=${folder}/images")
+  set(directory "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
+  set(pack "${directory}/${library}.dbpack")
+  set(inputs "${arg_MODULE}=${directory}/images")
   file(GLOB other_files CONFIGURE_DEPENDS *.h)
   if(arg_PREBUILT_DIR)
     list(APPEND inputs "${arg_MODULE}=${arg_PREBUILT_DIR}")
@@ -24,16 +24,16 @@ function(_devbin_add_own_kernels library)
   _devbin_append_cross_options(arg_BUILD_FLAGS --compile-option)
   _devbin_append_cross_options(arg_BUILD_FLAGS --link-option)
   list(JOIN arg_TARGETS "," targets)
-  _devbin_add_embedding_library(${library} "${folder}" "" outputs header)
+  _devbin_add_embedding_library(${library} "${directory}" "" outputs header)
   add_custom_command(
     OUTPUT ${outputs}
     BYPRODUCTS "${header}"
-    COMMAND ${tool} build ${arg_SOURCES} --targets "${targets}" -o "${folder}/images"
-            --tool "cc=${CMAKE_C_COMPILER}" --work-dir "${folder}/work" ${arg_BUILD_FLAGS}
-            > "${folder}/built"
+    COMMAND ${tool} build ${arg_SOURCES} --targets "${targets}" -o "${directory}/images"
+            --tool "cc=${CMAKE_C_COMPILER}" --work-dir "${directory}/work" ${arg_BUILD_FLAGS}
+            > "${directory}/built"
     COMMAND ${tool} pack ${inputs} -o "${pack}" ${arg_PACK_FLAGS}
-    COMMAND ${tool} embed "${pack}" --name ${library} -o "${folder}/include" ${arg_EMBED_FLAGS}
-            > "${folder}/embedded"
+    COMMAND ${tool} embed "${pack}" --name ${library} -o "${directory}/include" ${arg_EMBED_FLAGS}
+            > "${directory}/embedded"
     COMMAND "${CMAKE_COMMAND}" -E touch ${outputs}
     DEPENDS ${tool} ${arg_SOURCES} ${other_files}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

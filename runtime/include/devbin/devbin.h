@@ -67,9 +67,9 @@ DEVBIN_API void devbin_set_log(void (*callback)(void* user, const char* message)
 
 /* An embedded pack needs no opening: NAME_pack() returns it. */
 DEVBIN_API devbin_status devbin_pack_open_file(const char* path, devbin_pack** pack);
-/* `bytes` is not copied, and must outlive the pack. `side_folder` may be NULL. */
+/* `bytes` is not copied, and must outlive the pack. `side_directory` may be NULL. */
 DEVBIN_API devbin_status devbin_pack_open_memory(const void* bytes, size_t size,
-                                                 const char* side_folder, devbin_pack** pack);
+                                                 const char* side_directory, devbin_pack** pack);
 /* Unloads its modules from every device, and frees an opened pack; release its images first. An
  * embedded pack stays usable: close it before its library is unloaded. */
 DEVBIN_API void devbin_pack_close(devbin_pack* pack);
@@ -119,7 +119,7 @@ typedef struct devbin_device_info {
   const char* product; /* "NVIDIA H100 80GB HBM3" */
   const char* driver;  /* "cuda-13.0", "rocm-6.3"; "" where the driver does not say. */
   void* native;        /* As devbin_device_from_native takes it. */
-  int loads_generics;  /* 0 where the driver refuses generic code, such as gfx11-generic. */
+  int loads_generics;  /* 0 where the driver rejects generic code, such as gfx11-generic. */
 } devbin_device_info;
 
 DEVBIN_API const devbin_device_info* devbin_device_get_info(const devbin_device* device);

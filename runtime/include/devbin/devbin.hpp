@@ -135,8 +135,8 @@ class Pack {
     return detail::make<Pack>(devbin_pack_open_file, path);
   }
   DEVBIN_LOCAL static Result<Pack> open_memory(const void* bytes, size_t size,
-                                               const char* side_folder = nullptr) {
-    return detail::make<Pack>(devbin_pack_open_memory, bytes, size, side_folder);
+                                               const char* side_directory = nullptr) {
+    return detail::make<Pack>(devbin_pack_open_memory, bytes, size, side_directory);
   }
 
   devbin_pack* handle() const { return handle_.get(); }

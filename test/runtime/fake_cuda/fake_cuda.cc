@@ -166,7 +166,7 @@ int cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned, int*, voi
   IN_CONTEXT();
   if (reinterpret_cast<uintptr_t>(image) % 64 != 0) return misuse();
   const std::scoped_lock lock(state().mutex);
-  if (state().loaded.emplace_back(static_cast<const char*>(image)).starts_with("refuse")) {
+  if (state().loaded.emplace_back(static_cast<const char*>(image)).starts_with("reject")) {
     std::snprintf(static_cast<char*>(values[0]), reinterpret_cast<size_t>(values[1]),
                   "jit log of %s", state().loaded.back().c_str());
     return error(200);

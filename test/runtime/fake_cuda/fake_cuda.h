@@ -37,7 +37,7 @@ struct State {
   std::atomic<int> early_downloads = 0;  ///< Made while `busy_streams` was not empty.
   std::mutex mutex;
   std::set<void*> busy_streams;     ///< All but the default stream are non-blocking.
-  std::vector<std::string> loaded;  ///< Each image handed over; it refuses any that says "refuse".
+  std::vector<std::string> loaded;  ///< Each image handed over; it rejects any that says "reject".
   Launch last_launch;
 };
 

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <thread>
 
-#include "build_tools/packing/pack_writer.h"
+#include "build_tools/pack/pack_writer.h"
 #include "test/runtime/fake_cuda/fake_cuda.h"
 
 namespace {
@@ -44,10 +44,10 @@ class Loading : public testing::Test {
   }
 
   PackImage image(const std::string& module, const char* target, const std::string& bytes,
-                  const char* least_driver = "") const {
+                  const char* minimum_driver = "") const {
     PackImage made{.module = module, .target = map.find_target(target).value()};
     made.rule = map.rule(made.target);
-    made.rule.least_driver = parse_driver(least_driver);
+    made.rule.minimum_driver = parse_driver(minimum_driver);
     made.kernels = {{.name = "scale", .params = {{0, 4}, {8, 8}}, .args_size = 16}};
     made.read_bytes = [kept = std::make_shared<std::string>(bytes)] {
       return SharedBytes{*kept, kept};
@@ -56,8 +56,8 @@ class Loading : public testing::Test {
   }
 
   Pack pack_of(std::vector<PackImage> images, const PackOptions& options = {}) const {
-    write_pack(std::move(images), options, folder.path() / "k.dbpack");
-    return Pack::open_file((folder.path() / "k.dbpack").c_str()).value();
+    write_pack(std::move(images), options, directory.path() / "k.dbpack");
+    return Pack::open_file((directory.path() / "k.dbpack").c_str()).value();
   }
 
   // Device 0 is an sm_90, and device 1 an sm_86.
@@ -72,7 +72,7 @@ class Loading : public testing::Test {
 
   fake_cuda::State& driver = fake_cuda::state();
   TargetMap map;
-  TemporaryFolder folder;
+  TemporaryDirectory directory;
 };
 
 TEST_F(Loading, EachOfMixedDevicesLoadsOnceUnderManyThreads) {
@@ -125,14 +125,14 @@ TEST_F(Loading, AChoiceForADeviceLoadsNothingAndAWrongNameIsNotANoMatch) {
   EXPECT_EQ(new_context(1).select(pack.handle()).status(), DEVBIN_NO_MATCH);
   EXPECT_THAT(driver.loaded, ElementsAre());
 
-  const auto refusal = [&](const char* model, const char* release = nullptr) {
+  const auto rejection = [&](const char* model, const char* release = nullptr) {
     const auto result = select(pack.handle(), "m", model, release);
     EXPECT_EQ(result.status(), DEVBIN_INVALID_ARGUMENT);
     return std::string(result.message());
   };
-  EXPECT_THAT(refusal("sm_90a"), HasSubstr("is a target, not a device; it serves sm_90"));
-  EXPECT_THAT(refusal("9.0"), HasSubstr("write one like sm_89"));
-  EXPECT_THAT(refusal("sm_90", "rocm-6.3"), HasSubstr("name a cuda release"));
+  EXPECT_THAT(rejection("sm_90a"), HasSubstr("is a target, not a device; it serves sm_90"));
+  EXPECT_THAT(rejection("9.0"), HasSubstr("write one like sm_89"));
+  EXPECT_THAT(rejection("sm_90", "rocm-6.3"), HasSubstr("name a cuda release"));
 }
 
 TEST_F(Loading, TheCallersContextIsUsedAndLeftAsFound) {
@@ -189,15 +189,15 @@ TEST_F(Loading, AnOldDriverGetsTheOlderToolkitsImageAndNoNewPtx) {
                              image("ptx", "compute_80", "new ptx", "cuda-13.0")});
   const Device device = new_context(0);
   EXPECT_TRUE(device.load(pack.handle(), "two"));
-  const auto refused = device.load(pack.handle(), "ptx");
-  EXPECT_EQ(refused.status(), DEVBIN_NO_MATCH);
-  EXPECT_THAT(refused.message(), HasSubstr("needs driver cuda-13.0 or newer, found cuda-12.8"));
+  const auto rejected = device.load(pack.handle(), "ptx");
+  EXPECT_EQ(rejected.status(), DEVBIN_NO_MATCH);
+  EXPECT_THAT(rejected.message(), HasSubstr("needs driver cuda-13.0 or newer, found cuda-12.8"));
   EXPECT_THAT(driver.loaded, ElementsAre("from 12.8"));
 }
 
-TEST_F(Loading, AfterARefusalTheNextIsTriedAndEveryAttemptIsReported) {
-  const Pack pack = pack_of({image("a", "sm_90a", "refuse 1"), image("a", "sm_90", "good"),
-                             image("b", "sm_90", "refuse 2"), image("b", "compute_75", "refuse 3"),
+TEST_F(Loading, AfterARejectionTheNextIsTriedAndEveryAttemptIsReported) {
+  const Pack pack = pack_of({image("a", "sm_90a", "reject 1"), image("a", "sm_90", "good"),
+                             image("b", "sm_90", "reject 2"), image("b", "compute_75", "reject 3"),
                              image("b", "sm_80", "unfit")});
   const Device device = new_context(0);
   std::string log;
@@ -206,13 +206,13 @@ TEST_F(Loading, AfterARefusalTheNextIsTriedAndEveryAttemptIsReported) {
   EXPECT_STREQ(device.load(pack.handle(), "a").value().info().target, "sm_90");
   devbin_set_log(nullptr, nullptr);
   EXPECT_THAT(
-      log, AllOf(HasSubstr("module 'a' takes sm_90 for sm_90"), HasSubstr("jit log of refuse 1")));
+      log, AllOf(HasSubstr("module 'a' takes sm_90 for sm_90"), HasSubstr("jit log of reject 1")));
 
-  const auto refused = device.load(pack.handle(), "b");
-  EXPECT_EQ(refused.status(), DEVBIN_DRIVER_ERROR);
-  EXPECT_THAT(refused.message(),
-              AllOf(HasSubstr("CUDA_ERROR_INVALID_IMAGE"), HasSubstr("jit log of refuse 2"),
-                    HasSubstr("jit log of refuse 3"), HasSubstr("serves sm_80")));
+  const auto rejected = device.load(pack.handle(), "b");
+  EXPECT_EQ(rejected.status(), DEVBIN_DRIVER_ERROR);
+  EXPECT_THAT(rejected.message(),
+              AllOf(HasSubstr("CUDA_ERROR_INVALID_IMAGE"), HasSubstr("jit log of reject 2"),
+                    HasSubstr("jit log of reject 3"), HasSubstr("serves sm_80")));
 }
 
 TEST_F(Loading, ModulesLoadWhenUsedOrPreloadedAndUnloadWhenTold) {
@@ -240,7 +240,7 @@ TEST_F(Loading, AnOldDriverGetsTheOriginalBytesOfACompressedImage) {
   const Pack pack = pack_of({image("m", "sm_80", code + "80"), image("m", "sm_86", code + "86"),
                              image("m", "sm_90", code + "90")},
                             {.compression = Compression::kBest});
-  ASSERT_LT(fs::file_size(folder.path() / "k.dbpack"), code.size());
+  ASSERT_LT(fs::file_size(directory.path() / "k.dbpack"), code.size());
   EXPECT_TRUE(new_context(1).load(pack.handle()));
   EXPECT_THAT(driver.loaded, ElementsAre(code + "86"));
 }
@@ -249,7 +249,7 @@ TEST_F(Loading, AMissingSideFileIsANoMatchThatNamesItUnlessAnotherServes) {
   const Pack pack = pack_of(
       {image("a", "sm_90", "cubin"), image("a", "compute_75", "ptx"), image("b", "sm_90", "other")},
       {.side_files = true});
-  ASSERT_TRUE(fs::remove(folder.path() / "k.sm_9x.dbside"));
+  ASSERT_TRUE(fs::remove(directory.path() / "k.sm_9x.dbside"));
   EXPECT_STREQ(select(pack.handle(), "a", "sm_90").value().info().target, "compute_75");
   const auto missing = new_context(0).load(pack.handle(), "b");
   EXPECT_EQ(missing.status(), DEVBIN_NO_MATCH);
@@ -339,7 +339,7 @@ TEST_F(Loading, ChoosingAVariantReadsFewOfTheOthers) {
   std::vector<PackImage> images(kVariants, image("m", "sm_90", "code"));
   for (size_t i = 0; i < kVariants; ++i) images[i].variant = concat('v', i);
   pack_of(images);
-  std::ifstream file(folder.path() / "k.dbpack", std::ios::binary);
+  std::ifstream file(directory.path() / "k.dbpack", std::ios::binary);
   std::string bytes(std::istreambuf_iterator<char>(file), {});
   PackHeader header;
   std::memcpy(&header, bytes.data(), sizeof header);

@@ -104,10 +104,10 @@ TEST_F(RealCuda, TheDriverNeedsNoImageBytesAfterTheLoad) {
 }
 
 TEST_F(RealCuda, TheJitLogIsInTheError) {
-  const auto refused = devbin::Device::get("cuda:0").value().load(pack.handle(), "faulty");
-  EXPECT_EQ(refused.status(), DEVBIN_DRIVER_ERROR);
-  EXPECT_THAT(refused.message(), HasSubstr("CUDA_ERROR_INVALID_PTX"));
-  EXPECT_THAT(refused.message(), HasSubstr("no_such_instruction"));
+  const auto rejected = devbin::Device::get("cuda:0").value().load(pack.handle(), "faulty");
+  EXPECT_EQ(rejected.status(), DEVBIN_DRIVER_ERROR);
+  EXPECT_THAT(rejected.message(), HasSubstr("CUDA_ERROR_INVALID_PTX"));
+  EXPECT_THAT(rejected.message(), HasSubstr("no_such_instruction"));
 }
 
 TEST_F(RealCuda, ADownloadFollowsALaunchOnANonBlockingStream) {

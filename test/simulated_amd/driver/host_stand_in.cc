@@ -13,9 +13,9 @@ namespace simulated_amd {
 namespace {
 
 std::vector<void*> open_host_images() {
-  const std::filesystem::directory_iterator folder(machine_folder() / "host_images");
+  const std::filesystem::directory_iterator directory(machine_directory() / "host_images");
   std::vector<void*> images;
-  for (const auto& file : std::set<std::filesystem::path>(begin(folder), end(folder))) {
+  for (const auto& file : std::set<std::filesystem::path>(begin(directory), end(directory))) {
     images.push_back(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL));
     if (images.back() == nullptr) give_up(dlerror());
   }

@@ -7,7 +7,7 @@ namespace simulated_amd {
 int open_device_file();
 bool is_device_file(int descriptor);
 
-/// False where the request is refused.
+/// False where the request is rejected.
 bool handle_kfd_request(unsigned long request, void* args);
 
 }  // namespace simulated_amd

@@ -6,19 +6,19 @@
 
 namespace simulated_amd {
 
-std::filesystem::path machine_folder() {
-  const char* folder = std::getenv("SIMULATED_AMD");
-  if (folder == nullptr) give_up("SIMULATED_AMD is not set");
-  return folder;
+std::filesystem::path machine_directory() {
+  const char* directory = std::getenv("SIMULATED_AMD");
+  if (directory == nullptr) give_up("SIMULATED_AMD is not set");
+  return directory;
 }
 
 uint32_t gpu_count() {
-  const std::filesystem::directory_iterator nodes(machine_folder() / "topology/nodes");
+  const std::filesystem::directory_iterator nodes(machine_directory() / "topology/nodes");
   return static_cast<uint32_t>(std::distance(begin(nodes), end(nodes)) - 1);
 }
 
 std::string read_gpu_file(uint32_t gpu, const char* name) {
-  std::ifstream file(machine_folder() / "topology/nodes" / std::to_string(gpu + 1) / name);
+  std::ifstream file(machine_directory() / "topology/nodes" / std::to_string(gpu + 1) / name);
   std::string line;
   std::getline(file, line);
   return line;

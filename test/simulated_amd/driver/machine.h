@@ -1,4 +1,4 @@
-// The simulated machine, as simulator.py lays it out in the folder $SIMULATED_AMD.
+// The simulated machine, as simulator.py lays it out in the directory $SIMULATED_AMD.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +11,9 @@ namespace simulated_amd {
 inline constexpr uint32_t kFirstGpuId = 4200;
 inline constexpr int kFirstRenderMinor = 128;
 
-std::filesystem::path machine_folder();
+std::filesystem::path machine_directory();
 uint32_t gpu_count();
-/// The first line of a file in the topology folder of GPU `gpu`.
+/// The first line of a file in the topology directory of GPU `gpu`.
 std::string read_gpu_file(uint32_t gpu, const char* name);
 
 /// For what the simulator cannot do. It must never pass for a result.

@@ -41,7 +41,7 @@ int open_render_node(int minor) {
 
 std::string redirect(std::string_view path) {
   if (!path.starts_with(kTopology)) return std::string(path);
-  return (machine_folder() / "topology").string().append(path.substr(kTopology.size()));
+  return (machine_directory() / "topology").string().append(path.substr(kTopology.size()));
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ TEST(Kernels, TakeAllTheSharedMemoryAndNoMore) {
   for (uint32_t t = 0; t < 64; ++t) EXPECT_EQ(words[t], 1000 * (63 - t) + (t ^ 1));
 }
 
-TEST(Kernels, RefuseAGridThatOverflowsThePacket) {
+TEST(Kernels, RejectAGridThatOverflowsThePacket) {
   EXPECT_EQ(launch(kernel(device(), "add_to_total"), {{1 << 24, 1, 1}, {256, 1, 1}}, 0U),
             DEVBIN_INVALID_ARGUMENT);
 }

@@ -60,7 +60,7 @@ TEST(Hip, DownloadsAfterLaunchesOnANonBlockingStream) {
   EXPECT_EQ(state.read()[0], expected);
 }
 
-TEST(Hip, RefusesAnotherDevicesStreamAndADestroyedOne) {
+TEST(Hip, RejectsAnotherDevicesStreamAndADestroyedOne) {
   devbin_kernel* add = kernel(device(0), "add_to_total");
   void* stream = create_stream_on(1);
   EXPECT_THAT(error_of(launch(add, one_thread(stream), 1U)), HasSubstr("belongs to hip:1"));
@@ -75,7 +75,7 @@ TEST(Hip, GivesOutHipsOwnHandles) {
   EXPECT_EQ(devbin_kernel_native(kernel(device(), "chain")), function);
 }
 
-TEST(Hip, ServesKernelsThatHsaRefuses) {
+TEST(Hip, ServesKernelsThatHsaRejects) {
   EXPECT_NE(kernel(device(), "call_host", "unserved"), nullptr);
 }
 

@@ -132,7 +132,7 @@ TEST(Hsa, KeepsNothingForQueuesThatComeAndGo) {
   EXPECT_LE(spy::successes("hsa_memory_allocate") - spy::successes("hsa_memory_free"), 3);
 }
 
-TEST(Hsa, RefusesAnotherAgentsQueue) {
+TEST(Hsa, RejectsAnotherAgentsQueue) {
   EXPECT_THAT(error_of(launch(kernel(device(0), "add_to_total"), one_thread(create_queue(1)), 1U)),
               HasSubstr("another agent"));
 }
@@ -154,7 +154,7 @@ TEST(Hsa, WakesAWaitWhenTheQueueStops) {
   EXPECT_THAT(error_of(devbin_wait(device(), nullptr)), HasSubstr("stopped its queue"));
 }
 
-TEST(Hsa, RefusesKernelsThatNeedHipsServices) {
+TEST(Hsa, RejectsKernelsThatNeedHipsServices) {
   devbin_kernel* found = nullptr;
   devbin_module* module = load(device(), "unserved");
   EXPECT_THAT(error_of(devbin_module_kernel(module, "call_host", &found)),

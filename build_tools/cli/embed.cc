@@ -1,0 +1,105 @@
+#include "build_tools/embed/embed.h"
+
+#include <charconv>
+
+#include "build_tools/cli/command.h"
+#include "support/error.h"
+#include "support/report.h"
+
+namespace devbin {
+namespace {
+
+class EmbedCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.option("files", files_, "A pack; with --plain, any files", {"FILE", true});
+    flags.option("--name", name_, "Names the generated files and functions", {"ID", true});
+    flags.option("-o,--output", directory_, "The directory to write to", {"DIR", true});
+    flags.option("--method", method_,
+                 "The default, assembly, is far faster than the portable array",
+                 {.value_name = "METHOD", .choices = {"assembly", "array"}});
+    flags.option("--max-size", max_size_, "Reject to embed more than this", {"BYTES"});
+    flags.option("--override-variable", override_variable_,
+                 "Let this environment variable name a pack file to use instead", {"NAME"});
+    flags.flag("--plain", plain_, "Make a table of files, which needs no runtime");
+    flags.flag("--flatten", flatten_, "With --plain: name each file without its directories");
+    flags.option("--strip-prefix", prefix_,
+                 "With --plain: take this directory off the front of each name", {"PREFIX"});
+  }
+
+  void run(const TargetMap& /*map*/) override {
+    check_usage();
+    const EmbedOptions options{name_, directory_,
+                               method_ == "array" ? EmbedMethod::kArray : EmbedMethod::kAssembly,
+                               max_size()};
+    for (const fs::path& source : plain_ ? embed_files(named_files(), options)
+                                         : embed_pack(files_[0], override_variable_, options)) {
+      print_line(source.string());
+    }
+  }
+
+ private:
+  void check_usage() const {
+    if (plain_ && !override_variable_.empty()) {
+      fail(Fault::kUsage, "--override-variable is for a pack, not for --plain");
+    }
+    if (!plain_ && (flatten_ || !prefix_.empty())) {
+      fail(Fault::kUsage, "--flatten and --strip-prefix need --plain");
+    }
+    if (!plain_ && files_.size() > 1) {
+      fail(Fault::kUsage, "embed takes one pack; join several with `devbin pack`, or pass --plain");
+    }
+  }
+
+  std::optional<uint64_t> max_size() const {
+    if (max_size_.empty()) return std::nullopt;
+    uint64_t size = 0;
+    const char* end = max_size_.data() + max_size_.size();
+    const auto [stop, error] = std::from_chars(max_size_.data(), end, size);
+    if (error != std::errc() || stop != end) {
+      fail(Fault::kUsage, "--max-size '", max_size_, "' is not a number of bytes");
+    }
+    return size;
+  }
+
+  std::string table_name(std::string_view path) const {
+    if (flatten_) return fs::path(path).filename();
+    if (prefix_.empty()) return std::string(path);
+    const std::string directory = prefix_.ends_with('/') ? prefix_ : prefix_ + '/';
+    if (!path.starts_with(directory)) {
+      report_note(concat("'", path, "' keeps its name: it does not begin with '", directory, "'"));
+      return std::string(path);
+    }
+    path.remove_prefix(prefix_.size());
+    while (path.starts_with('/')) path.remove_prefix(1);
+    return std::string(path);
+  }
+
+  std::vector<NamedFile> named_files() const {
+    std::vector<NamedFile> named;
+    named.reserve(files_.size());
+    for (const std::string& file : files_) named.push_back({table_name(file), file});
+    return named;
+  }
+
+  std::vector<std::string> files_;
+  std::string name_;
+  std::string directory_;
+  std::string method_;
+  std::string max_size_;
+  std::string override_variable_;
+  std::string prefix_;
+  bool plain_ = false;
+  bool flatten_ = false;
+};
+
+}  // namespace
+
+const CommandInfo kEmbedCommand = {
+    "embed",
+    make_command<EmbedCommand>,
+    "Generate the sources that put a pack, or any files, into a program",
+    {"devbin embed blas.dbpack --name blas -o generated",
+     "devbin embed --plain shaders/a.spv shaders/b.spv --name shaders -o generated --flatten"}};
+
+}  // namespace devbin

@@ -1,0 +1,147 @@
+// devbin extract: a file's images, laid out as directories that `pack` and PREBUILT_DIR take.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "build_tools/cli/scanned_file.h"
+#include "build_tools/formats/names.h"
+#include "build_tools/manifest/manifest.h"
+#include "support/content_hash.h"
+#include "support/files.h"
+#include "support/report.h"
+
+namespace devbin {
+namespace {
+
+// Gives each image a path of its own. A file's name may carry its target, so it is the directory
+// that is numbered where two would meet: "gemm", "gemm-2".
+class ExtractedPaths {
+ public:
+  fs::path take(const FoundImage& image) {
+    fs::path rest = harmless_file_name(image_file_name(image.target));
+    if (!image.variant.empty()) rest = harmless_file_name(image.variant) / rest;
+    const std::string module = harmless_module_name(image.module);
+    uint64_t& number = last_numbers_[module + '/' + rest.string()];
+    while (true) {
+      const std::string directory = ++number == 1 ? module : concat(module, '-', number);
+      const Owner owner{image.container, image.module};
+      if (owners_.try_emplace(directory, owner).first->second != owner) continue;
+      if (taken_.insert(directory / rest).second) return directory / rest;
+    }
+  }
+
+ private:
+  using Owner = std::pair<uint64_t, std::string>;
+
+  std::map<std::string, Owner> owners_;
+  std::map<std::string, uint64_t> last_numbers_;
+  std::set<fs::path> taken_;
+};
+
+// An image's bytes do not hold its exclusions and attributes, so a manifest lists those that have
+// any. One that is already there keeps its other entries, and all that it says of unchanged bytes.
+class ExtractedManifests {
+ public:
+  explicit ExtractedManifests(fs::path directory) : directory_(std::move(directory)) {}
+
+  /// `path` begins with the module's directory.
+  void add(const fs::path& path, const FoundImage& image, std::string_view bytes) {
+    const fs::path module = *path.begin();
+    const auto [slot, is_new] = by_module_.try_emplace(module);
+    std::optional<Manifest>& manifest = slot->second;
+    if (is_new) manifest = read_manifest(directory_ / module);
+    if (!manifest && image.rule.excludes.empty() && image.attributes.empty()) return;
+    if (!manifest) manifest.emplace();
+
+    const ImageRecord bare{
+        .file = path.lexically_relative(module),
+        .target = image.target.name,
+        .variant = image.variant.empty() ? "" : harmless_file_name(image.variant),
+        .hash = content_hash(bytes)};
+    auto record = std::ranges::find(manifest->images, bare.file, &ImageRecord::file);
+    if (record == manifest->images.end()) record = manifest->images.insert(record, bare);
+    if (record->hash != bare.hash) *record = bare;
+    record->excludes = image.rule.excludes;
+    record->attributes = image.attributes;
+  }
+
+  void write() const {
+    for (const auto& [module, manifest] : by_module_) {
+      if (manifest) write_manifest(directory_ / module, *manifest);
+    }
+  }
+
+ private:
+  fs::path directory_;
+  std::map<fs::path, std::optional<Manifest>> by_module_;
+};
+
+class ExtractCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    file_.declare(flags);
+    flags.option("-o,--output", directory_, "Gets a directory for each module",
+                 {.value_name = "DIR", .required = true});
+  }
+
+  void run(const TargetMap& map) override {
+    ExtractedPaths paths;
+    ExtractedManifests manifests(directory_);
+    uint64_t missing = 0;
+    file_.scan_some(map, [&](const FoundImage& image) {
+      const fs::path path = paths.take(image);
+      try {
+        const SharedBytes bytes = image.read_bytes();
+        if (needs_writing(path, bytes.view)) {
+          manifests.add(path, image, bytes.view);
+          write_file(directory_ / path, bytes.view);
+        }
+        fmt::print("{}\n", (directory_ / path).string());
+      } catch (const Failure& failure) {
+        if (failure.fault() != Fault::kNoMatch) throw;
+        report_note(failure.what());
+        ++missing;
+      }
+    });
+    manifests.write();
+    if (missing != 0) {
+      fail(Fault::kBadInput, "missing side files hold ", missing,
+           " of the images; put those files beside ", file_.path);
+    }
+  }
+
+ private:
+  // False if `path` is the input and already holds `bytes`. Throws if the input would change.
+  bool needs_writing(const fs::path& path, std::string_view bytes) const {
+    const auto is_input = [&](const fs::path& output) {
+      std::error_code ignored;
+      return fs::equivalent(output, file_.path, ignored);
+    };
+    const fs::path output = directory_ / path;
+    if (is_input(output) && read_file(output) == bytes) return false;
+    // An input directory includes its subdirectories, which are its variants.
+    for (const fs::path& written :
+         {output, output.parent_path(), directory_ / *path.begin(), fs::path(directory_)}) {
+      if (!is_input(written)) continue;
+      fail(Fault::kUsage, "writing '", output.string(), "' would change the input '", file_.path,
+           "'; choose another output directory");
+    }
+    return true;
+  }
+
+  ScannedFile file_;
+  std::string directory_;
+};
+
+}  // namespace
+
+const CommandInfo kExtractCommand = {
+    "extract",
+    make_command<ExtractCommand>,
+    "Write the images in a file, byte for byte, and print their paths",
+    {"devbin extract blas.dbpack -o images",
+     "devbin extract libcurand.so --module libcurand.4 -o images"}};
+
+}  // namespace devbin

@@ -1,0 +1,142 @@
+// devbin inspect: what is inside a file. It prints as it goes, and holds one image at a time.
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "build_tools/cli/reports/json_output.h"
+#include "build_tools/cli/reports/text_table.h"
+#include "build_tools/cli/scanned_file.h"
+#include "support/report.h"
+
+namespace devbin {
+namespace {
+
+template <typename... Parts>
+void print_inspect_line(const Parts&... parts) {
+  fmt::print("{}\n", printable(concat(parts...)));
+}
+
+void print_inspected_kernel(const ImageKernel& kernel) {
+  const KernelInfo& info = kernel.info;
+  print_inspect_line("  kernel ", info.name);
+  std::vector<std::string> params;
+  params.reserve(info.params.size());
+  for (const Param& param : info.params) {
+    const std::string size = concat(param.size, param.size == 1 ? " byte" : " bytes");
+    params.push_back(concat(param.kind == "pointer" ? param.kind : size, " at ", param.offset));
+  }
+  if (!params.empty()) print_inspect_line("    parameters: ", join(params, ", "));
+
+  std::vector<std::string> facts;
+  if (const auto& used = kernel.resources) {
+    facts = {concat(used->registers, " registers"), concat(used->shared_bytes, " bytes shared"),
+             concat(used->scratch_bytes, " bytes scratch")};
+  }
+  if (const auto [x, y, z] = info.required_block; x != 0) {
+    facts.push_back(concat("blocks of ", x, " x ", y, " x ", z));
+  } else if (info.max_threads != 0) {
+    facts.push_back(concat("at most ", info.max_threads, " threads"));
+  }
+  if (!facts.empty()) print_inspect_line("    ", join(facts, ", "));
+}
+
+void print_inspected_image(const FoundImage& image, const ImageInfo* info) {
+  print_inspect_line(
+      image.qualified_module(), ": ", image.target.name, ", ", image.target.format, ", ",
+      image.size, " bytes",
+      image.stored_size != image.size ? concat(", ", image.stored_size, " stored") : "",
+      image.side_file.empty() ? "" : concat(", in ", image.side_file));
+  if (info == nullptr) return;
+  if (!info->unloadable.empty()) print_inspect_line("  will not load: ", info->unloadable);
+  if (!info->unsupported.empty()) print_inspect_line("  cannot be packed: ", info->unsupported);
+  const Rule& rule = info->rule;
+  if (const std::string driver = rule.minimum_driver.text(); !driver.empty()) {
+    print_inspect_line("  minimum driver: ", driver, " (", rule.driver_reason, ")");
+  }
+  if (!rule.excludes.empty()) print_inspect_line("  excludes: ", rule.excludes);
+  for (const auto& [key, value] : image.attributes) print_inspect_line("  ", key, ": ", value);
+  for (const ImageKernel& kernel : info->kernels) print_inspected_kernel(kernel);
+}
+
+void print_target_totals(std::vector<TargetTotal> totals) {
+  TargetTotal all{.target = "total"};
+  for (const TargetTotal& total : totals) {
+    all.images += total.images;
+    all.size += total.size;
+    all.stored_size += total.stored_size;
+  }
+  totals.push_back(all);
+  TextTable table{{"target", "images", "bytes", "stored"}};
+  for (const auto& [target, images, size, stored_size] : totals) {
+    table.push_back({target, concat(images), concat(size), concat(stored_size)});
+  }
+  fmt::print("\n{}", terminal_table(table, 1));
+}
+
+class InspectCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    file_.declare(flags);
+    flags.flag("--list", list_, "One line for each image, without its kernels; much faster");
+    flags.flag("--json", json_, "Print JSON");
+  }
+
+  void run(const TargetMap& map) override {
+    file_.scan(map, [&](FoundImage image) {
+      std::optional<ImageInfo> info;
+      if (!list_) {
+        info = read_info_if_present(image);
+        image.target = info->target;
+      }
+      print(image, info ? &*info : nullptr);
+      count(image);
+    });
+    if (json_) {
+      fmt::print("{}\n],\"targets\":{}}}\n", totals_.empty() ? kOpening : "", totals_json(totals_));
+    } else if (totals_.empty()) {
+      fmt::print("no device images\n");
+    } else {
+      print_target_totals(totals_);
+    }
+  }
+
+ private:
+  static constexpr std::string_view kOpening = "{\"images\":[";
+
+  void print(const FoundImage& image, const ImageInfo* info) const {
+    if (!json_) return print_inspected_image(image, info);
+    fmt::print("{}\n{}", totals_.empty() ? kOpening : ",", image_json(image, info));
+  }
+
+  void count(const FoundImage& image) {
+    const auto [slot, is_new] = total_of_target_.try_emplace(image.target.name, totals_.size());
+    if (is_new) totals_.push_back({.target = image.target.name});
+    TargetTotal& total = totals_[slot->second];
+    ++total.images;
+    total.size += image.size;
+    if (!image.stored_offset ||
+        counted_.emplace(image.container, image.side_file, *image.stored_offset).second) {
+      total.stored_size += image.stored_size;
+    }
+  }
+
+  ScannedFile file_;
+  bool list_ = false;
+  bool json_ = false;
+  std::vector<TargetTotal> totals_;
+  std::map<std::string, size_t> total_of_target_;
+  std::set<std::tuple<uint64_t, std::string, uint64_t>> counted_;  // Equal images are stored once.
+};
+
+}  // namespace
+
+const CommandInfo kInspectCommand = {
+    "inspect",
+    make_command<InspectCommand>,
+    "Show the images in a file, their kernels, and the size of each target",
+    {"devbin inspect blas.dbpack", "devbin inspect --list libcublas.so",
+     "devbin inspect --json --module gemm build/app"}};
+
+}  // namespace devbin

@@ -1,0 +1,69 @@
+#include "build_tools/cli/command.h"
+#include "build_tools/pack/pack_inputs.h"
+#include "build_tools/pack/pack_writer.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace devbin {
+namespace {
+
+class PackCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.option("inputs", inputs_, "Image files, containers, packs, host files or directories",
+                 {"[MODULE[@VARIANT]=]PATH", true});
+    flags.option("-o,--output", output_, "The pack to write", {"FILE", true});
+    flags.option("--compress", compression_, "How hard to compress; the default is fast",
+                 {.value_name = "MODE", .choices = {"none", "fast", "best"}});
+    flags.flag("--side-files", options_.side_files,
+               "Put the images in one file for each GPU family, beside the pack");
+    flags.option("--side-file-dir", options_.side_file_dir,
+                 "Where side files are installed, relative to the file that holds the pack",
+                 {"DIR"});
+    flags.option("--excludes", exclusions_, "Never choose these images on those devices",
+                 {"[MODULE[@VARIANT]=]DEVICES"});
+    flags.option("--attribute", attributes_, "Store a text with these images",
+                 {"[MODULE[@VARIANT]:]KEY=VALUE"});
+    flags.flag("--allow-different-params", options_.allow_different_params,
+               "Accept a kernel whose parameters differ among a module's images");
+    flags.option("-j,--jobs", options_.jobs, "Threads; the default is one for each core", {"N"});
+  }
+
+  void run(const TargetMap& map) override {
+    if (compression_ == "none") options_.compression = Compression::kNone;
+    if (compression_ == "best") options_.compression = Compression::kBest;
+    if (!options_.side_file_dir.empty() && !options_.side_files) {
+      fail(Fault::kUsage, "--side-file-dir needs --side-files");
+    }
+    if (fs::path(options_.side_file_dir).is_absolute()) {
+      fail(Fault::kUsage, "--side-file-dir '", options_.side_file_dir,
+           "' must be relative, so that the installed files can be moved together");
+    }
+
+    std::vector<PackImage> images = gather_pack_images(map, inputs_, output_, options_.jobs);
+    for (const std::string& exclusion : exclusions_) apply_exclusion(map, exclusion, images);
+    for (const std::string& attribute : attributes_) apply_attribute(attribute, images);
+    check_output_is_not_source(output_, "-o");
+    write_pack(std::move(images), options_, output_);
+  }
+
+ private:
+  std::vector<std::string> inputs_;
+  std::string output_;
+  std::string compression_;
+  std::vector<std::string> exclusions_;
+  std::vector<std::string> attributes_;
+  PackOptions options_;
+};
+
+}  // namespace
+
+const CommandInfo kPackCommand = {
+    "pack",
+    make_command<PackCommand>,
+    "Make a pack from images, containers or directories",
+    {"devbin pack blas=images -o blas.dbpack",
+     "devbin pack gemm@small=small.fatbin gemm@large=large.fatbin -o gemm.dbpack --compress best",
+     "devbin pack images -o blas.dbpack --side-files --excludes sm_103"}};
+
+}  // namespace devbin

@@ -1,0 +1,167 @@
+#include "build_tools/cli/run/array.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "build_tools/cli/run/npy.h"
+#include "support/error.h"
+
+namespace devbin {
+namespace {
+
+constexpr uint64_t kLargestArrayBytes = uint64_t{1} << 34;
+
+// IEEE binary16, which g++ 12 has no type for on every machine.
+long double from_half(uint64_t bits) {
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<long double>(bits & 1023);
+  const long double magnitude = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                                : exponent == 0 ? std::ldexp(fraction, -24)
+                                                : std::ldexp(fraction + 1024, exponent - 25);
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+uint64_t to_half(long double value) {
+  constexpr uint64_t kInfinity = 0x7c00;
+  const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
+  if (!std::isfinite(value)) return sign | kInfinity | (std::isnan(value) ? 0x200 : 0);
+  const int exponent = std::max(std::ilogb(value), -14);
+  // With the leading bit left in, a carry out of the fraction raises the exponent by itself.
+  const auto significand =
+      static_cast<uint64_t>(std::nearbyint(std::ldexp(std::fabs(value), 10 - exponent)));
+  return sign | std::min((static_cast<uint64_t>(exponent + 14) << 10) + significand, kInfinity);
+}
+
+uint64_t float_bits(long double value, uint32_t size) {
+  if (size == 2) return to_half(value);
+  if (size == 4) return std::bit_cast<uint32_t>(static_cast<float>(value));
+  return std::bit_cast<uint64_t>(static_cast<double>(value));
+}
+
+long double parse_element(std::string_view text) {
+  const std::string terminated(text);
+  char* end = nullptr;
+  const long double value = std::strtold(terminated.c_str(), &end);
+  if (terminated.empty() || *end != 0) {
+    fail(Fault::kUsage, "'", text, "' is not a number; write one like 2, -0.5, 1e-3 or 0xff");
+  }
+  return value;
+}
+
+void fill_array(Array& array, const std::string& values) {
+  const std::vector<std::string_view> items = split(values, ", ");
+  if (items.size() != 1 && items.size() != array.count()) {
+    fail(Fault::kUsage, "it has ", items.size(), " values for ", array.count(),
+         "; give one for each, one for all, or iota (a decimal point is '.')");
+  }
+  const bool iota = values == "iota";
+  const long double first = iota ? 0 : parse_element(items[0]);
+  for (size_t index = 0; index < array.count(); ++index) {
+    array.set(index, iota ? index : items.size() > 1 ? parse_element(items[index]) : first);
+  }
+}
+
+Array parse_literal_array(std::string_view text) {
+  const size_t equals = std::min(text.find('='), text.size());
+  const std::string_view declared = text.substr(0, equals);
+  const size_t bracket = std::min(declared.find('['), declared.size());
+  const auto type =
+      std::ranges::find(element_types(), declared.substr(0, bracket), &ElementType::name);
+  const bool is_buffer = bracket < declared.size();
+  if (type == element_types().end() || (!is_buffer && equals == text.size())) {
+    fail(Fault::kUsage, "write a scalar (f32=2), a buffer (f32[1024]=1, i32[64]=iota) or a .npy ",
+         "file; the types are i8 to i64, u8 to u64, and f16 to f64");
+  }
+  Array array{*type};
+  if (is_buffer) {
+    const auto count = parse_number(declared.substr(bracket + 1, declared.size() - bracket - 2));
+    if (!declared.ends_with(']') || !count || uint64_t{*count} * type->size > kLargestArrayBytes) {
+      fail(Fault::kUsage, "the length in [ ] must be a whole number, for 16 GiB at most");
+    }
+    array.shape = {*count};
+  }
+  array.bytes.resize((is_buffer ? array.shape[0] : 1) * type->size);
+  if (equals < text.size()) fill_array(array, std::string(text.substr(equals + 1)));
+  return array;
+}
+
+}  // namespace
+
+std::string ElementType::name() const { return concat(kind, size * 8); }
+
+std::span<const ElementType> element_types() {
+  static constexpr ElementType kTypes[] = {{'i', 1}, {'i', 2}, {'i', 4}, {'i', 8},
+                                           {'u', 1}, {'u', 2}, {'u', 4}, {'u', 8},
+                                           {'f', 2}, {'f', 4}, {'f', 8}};
+  return kTypes;
+}
+
+long double Array::get(size_t index) const {
+  uint64_t bits = 0;
+  std::memcpy(&bits, &bytes[index * type.size], type.size);
+  const uint32_t unused = 64 - type.size * 8;
+  if (type.kind == 'u') return bits;
+  if (type.kind == 'i') return static_cast<int64_t>(bits << unused) >> unused;
+  if (type.size == 2) return from_half(bits);
+  if (type.size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  return std::bit_cast<double>(bits);
+}
+
+void Array::set(size_t index, long double value) {
+  uint64_t bits = 0;
+  if (type.kind == 'f') {
+    bits = float_bits(value, type.size);
+  } else if (std::fabs(value) < 0x1p64L && value >= INT64_MIN) {
+    bits = value < 0 ? static_cast<uint64_t>(static_cast<int64_t>(value))
+                     : static_cast<uint64_t>(value);
+  }
+  std::memcpy(&bytes[index * type.size], &bits, type.size);
+  const bool kept =
+      type.kind == 'f' ? std::isinf(get(index)) == std::isinf(value) : get(index) == value;
+  if (!kept)
+    fail(Fault::kUsage, type.name(), " cannot hold ", fmt::format("{}", value),
+         "; use another type");
+}
+
+std::string Array::text(size_t index) const {
+  const long double value = get(index);
+  if (type.kind == 'u') return concat(static_cast<uint64_t>(value));
+  if (type.kind == 'i') return concat(static_cast<int64_t>(value));
+  if (std::isnan(value)) return "nan";
+  if (type.size == 8) return fmt::format("{}", static_cast<double>(value));
+  return fmt::format("{}", static_cast<float>(value));
+}
+
+std::string Array::describe() const { return concat(type.name(), '[', count(), ']'); }
+
+Array parse_array(const std::string& text) {
+  const std::string lower = lower_case(text);
+  if (lower.ends_with(".npy")) return read_npy(text);
+  return about(concat("'", text, "'"), [&] { return parse_literal_array(lower); });
+}
+
+std::string describe_difference(const Array& actual, const Array& expected, Tolerance tolerance) {
+  if (actual.count() != expected.count()) {
+    return concat("it has ", actual.count(), " elements, and the expected has ", expected.count());
+  }
+  if (actual.type.kind != 'f') tolerance = {};
+  std::string first;
+  size_t wrong = 0;
+  for (size_t index = 0; index < actual.count(); ++index) {
+    const long double got = actual.get(index);
+    const long double wanted = expected.get(index);
+    const bool close =
+        std::isfinite(wanted) &&
+        std::fabs(got - wanted) <= tolerance.absolute + tolerance.relative * std::fabs(wanted);
+    if (got == wanted || close || (std::isnan(got) && std::isnan(wanted))) continue;
+    if (wrong++ == 0)
+      first = concat("[", index, "] is ", actual.text(index), ", not ", expected.text(index));
+  }
+  return wrong == 0 ? "" : concat(wrong, " of ", actual.count(), " elements differ; ", first);
+}
+
+}  // namespace devbin

@@ -1,0 +1,34 @@
+// One kernel with its arguments on a device.
+#pragma once
+
+#include <devbin/devbin.h>
+
+#include <memory>
+#include <vector>
+
+#include "build_tools/cli/run/array.h"
+
+namespace devbin {
+
+class RunLaunch {
+ public:
+  /// An argument with a shape is a buffer, which the kernel gets a pointer to.
+  RunLaunch(devbin_device* device, devbin_kernel* kernel, const devbin_launch_config& config,
+            std::vector<Array> arguments);
+
+  /// Launches on the arguments as they were given. Returns the seconds until the kernel had ended.
+  double run();
+  /// The median of several runs.
+  double time();
+  /// As the last run left them.
+  std::vector<Array> buffers() const;
+
+ private:
+  devbin_device* device_;
+  devbin_kernel* kernel_;
+  devbin_launch_config config_;
+  std::vector<Array> arguments_;
+  std::vector<std::shared_ptr<void>> memory_;  ///< For each argument; null for a scalar.
+};
+
+}  // namespace devbin

@@ -1,0 +1,145 @@
+#include "build_tools/cli/run/run_pack.h"
+
+#include <algorithm>
+
+#include "build_tools/module/source_kind.h"
+#include "build_tools/pack/pack_inputs.h"
+#include "build_tools/pack/pack_writer.h"
+#include "support/error.h"
+#include "support/report.h"
+
+namespace devbin {
+namespace {
+
+std::optional<SourceKind> kind_if_source(const std::string& input) {
+  try {
+    return source_kind(input);
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+}
+
+RunPack pack_in_memory(std::vector<PackImage> images) {
+  const TemporaryDirectory directory;
+  write_pack(images, {.compression = Compression::kNone, .allow_different_params = true},
+             directory.path() / "pack");
+  return {read_file(directory.path() / "pack"), std::move(images)};
+}
+
+std::vector<Request> exact_requests(const std::vector<Request>& requests) {
+  std::vector<Request> exact;
+  for (const Request& request : requests) {
+    if (request.named || request.members.empty()) exact.push_back(request);
+    exact.insert(exact.end(), request.members.begin(), request.members.end());
+  }
+  return exact;
+}
+
+void keep_requested(std::vector<PackImage>& images, std::vector<Request> requests) {
+  const std::vector<Request> exact = exact_requests(requests);
+  requests.insert(requests.end(), exact.begin(), exact.end());
+  std::vector<std::string> held;
+  std::erase_if(images, [&](const PackImage& image) {
+    if (!has_name(held, image.target.name)) held.push_back(image.target.name);
+    return std::ranges::find(requests, image.target, &Request::target) == requests.end();
+  });
+  if (images.empty()) {
+    fail(Fault::kNoMatch, "--target ", requests[0].selector, ": the input has only ",
+         join(held, ", "));
+  }
+}
+
+// The driver compiles PTX itself. AMD's assembly has to go through the assembler first.
+fs::path build_by_way_of_isa(Toolchains& toolchains, ImageJob job, const fs::path& directory,
+                             BuildOptions options) {
+  options.emit = "isa";
+  const fs::path isa = build_images(toolchains, {&job, 1}, directory, options)[0].path;
+  if (source_kind(isa) == SourceKind::kPtx) {
+    fs::path unlabelled = isa.parent_path() / (job.target.name + ".ptx");
+    fs::rename(isa, unlabelled);
+    return unlabelled;
+  }
+  options.emit = "bin";
+  job.settings = {.sources = {isa},
+                  .code_object_version = job.settings.code_object_version,
+                  .wave_size = job.settings.wave_size};
+  return build_images(toolchains, {&job, 1}, directory, options)[0].path;
+}
+
+}  // namespace
+
+bool needs_building(const std::vector<std::string>& inputs, const RunBuild& build) {
+  const auto is_source = [](const std::string& input) { return kind_if_source(input).has_value(); };
+  const auto is_ptx = [](const std::string& input) {
+    return kind_if_source(input) == SourceKind::kPtx;
+  };
+  const bool asked = !build.form.empty() || build.spec != ModuleSpec{};
+  if (build.spec.common.producer.empty() && !std::ranges::all_of(inputs, is_source)) {
+    const std::string& other = *std::ranges::find_if_not(inputs, is_source);
+    if (!asked &&
+        std::ranges::all_of(inputs, [&](auto& each) { return is_ptx(each) || !is_source(each); })) {
+      return false;
+    }
+    fail(
+        Fault::kUsage, "'", other,
+        "' is not a source, so it cannot be built; run it alone, with no --emit or build settings");
+  }
+  return asked || !std::ranges::all_of(inputs, is_ptx);
+}
+
+RunPack build_run_pack(const TargetMap& map, const std::vector<std::string>& sources,
+                       RunBuild build, const std::vector<Request>& requests) {
+  const TemporaryDirectory directory;
+  if (build.toolchain.work_directory.empty())
+    build.toolchain.work_directory = directory.path() / "work";
+  std::vector<fs::path>& all_sources = build.spec.common.sources;
+  all_sources.insert(all_sources.begin(), sources.begin(), sources.end());
+  Toolchains toolchains(map, build.toolchain);
+  const Plan plan = plan_module(map, build.spec, exact_requests(requests), toolchains);
+  std::ranges::for_each(plan.notes, report_note);
+
+  std::vector<fs::path> files;
+  if (build.form == "isa") {
+    for (const ImageJob& job : plan.jobs) {
+      files.push_back(build_by_way_of_isa(toolchains, job, directory.path(), build.options));
+    }
+  } else {
+    for (const BuiltImage& image :
+         build_images(toolchains, plan.jobs, directory.path(), build.options)) {
+      files.push_back(image.path);
+    }
+  }
+  if (build.form == "fatbin") {
+    StagedFiles staged(directory.path());
+    files = build_containers(toolchains, plan.jobs, directory.path(), build.options, staged);
+    staged.commit();
+    if (files.empty())
+      fail(Fault::kUsage, "these targets have no container; leave --emit fatbin out");
+  }
+  if (files.empty()) fail(Fault::kNoMatch, "no image was built; pick another --target");
+
+  std::vector<std::string> arguments;
+  for (const fs::path& file : files) {
+    const fs::path variant = file.lexically_relative(directory.path()).parent_path();
+    arguments.push_back(
+        concat("kernels", variant.empty() ? "" : "@", variant.string(), '=', file.string()));
+  }
+  return pack_in_memory(gather_pack_images(map, arguments, {}, build.options.parallel));
+}
+
+RunPack gather_run_pack(const TargetMap& map, const std::vector<std::string>& inputs,
+                        const std::string& module, const std::vector<Request>& requests) {
+  std::vector<std::string> arguments;
+  arguments.reserve(inputs.size());
+  for (const std::string& input : inputs)
+    arguments.push_back(inputs.size() > 1 ? "kernels=" + input : input);
+  std::vector<PackImage> images = gather_pack_images(map, arguments, {}, 0);
+  const auto is_other = [&](const PackImage& image) {
+    return image.module != module.substr(0, module.find('@'));
+  };
+  if (!std::ranges::all_of(images, is_other)) std::erase_if(images, is_other);
+  if (!requests.empty()) keep_requested(images, requests);
+  return pack_in_memory(std::move(images));
+}
+
+}  // namespace devbin

@@ -1,0 +1,52 @@
+// Finds a clang that can build a target, and the tools of the same LLVM.
+#pragma once
+
+#include "build_tools/compile/toolchains.h"
+
+namespace devbin {
+
+inline constexpr const char* kAmdgpuTriple = "amdgcn-amd-amdhsa";
+inline constexpr const char* kNvptxTriple = "nvptx64-nvidia-cuda";
+
+struct Clang {
+  ToolPlace place;
+  std::string version;  ///< "22.1.8"; empty for the clang of an LLVM project that is not built yet.
+  uint32_t major = 0;
+  std::filesystem::path installed_directory;  ///< Of the real program, behind links and wrappers.
+  std::vector<std::string> processors;        ///< Those that it knows, for the triple asked about.
+  std::string problem;                        ///< Its own complaint, if it does not run.
+
+  std::string description() const { return "clang " + version; }
+  bool knows(const std::string& processor) const;
+};
+
+struct ClangSearch {
+  std::optional<Clang> found;
+  bool any_usable = false;  ///< Some clang can build for the triple, if not for this processor.
+  std::string obstacle;     ///< Where none is found: why, and the fix.
+};
+
+/// The first clang, in the order of docs/building.md, that knows the processor and has the tools.
+ClangSearch find_clang(Toolchains& toolchains, const std::string& triple,
+                       const std::string& processor, const std::vector<std::string>& tools = {});
+
+/// Every distinct clang that is new enough, in the same order.
+std::vector<Clang> usable_clangs(Toolchains& toolchains, const std::string& triple);
+
+/// The complaint of each clang that is installed and does not run.
+std::vector<Clang> broken_clangs(Toolchains& toolchains);
+
+/// Why find_llvm_tool() finds none: "has no ld.lld of its own release", or the tool's own
+/// complaint.
+std::string missing_tool_reason(Toolchains& toolchains, const Clang& clang,
+                                const std::string& name);
+
+/// "ld.lld", say, of the same LLVM release.
+std::optional<std::filesystem::path> find_llvm_tool(Toolchains& toolchains, const Clang& clang,
+                                                    const std::string& name);
+
+inline constexpr std::string_view kHowToGetClang =
+    "install clang and lld 19 or newer (Debian: apt install clang-22 lld-22), or name them with "
+    "--llvm-tools-dir or --rocm-root";
+
+}  // namespace devbin

@@ -1,0 +1,206 @@
+#include "build_tools/embed/embed.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "build_tools/embed/blob.h"
+#include "build_tools/embed/source_text.h"
+#include "runtime/pack/toc.h"
+#include "support/error.h"
+#include "support/mapped_file.h"
+
+namespace devbin {
+namespace {
+
+// In each template, {0} is the user's name.
+constexpr std::string_view kEmbeddedHeader = R"(#ifndef DEVBIN_EMBEDDED_{0}_H_
+#define DEVBIN_EMBEDDED_{0}_H_
+
+#include <stddef.h>
+
+#if defined(__GNUC__)
+#define DEVBIN_HIDDEN_ __attribute__((visibility("hidden")))
+#else
+#define DEVBIN_HIDDEN_
+#endif
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+{1}
+#ifdef __cplusplus
+}}
+#endif
+
+#undef DEVBIN_HIDDEN_
+#endif
+)";
+
+constexpr std::string_view kPackDeclarations = R"(typedef struct devbin_pack devbin_pack;
+
+DEVBIN_HIDDEN_ devbin_pack* {0}_pack(void);
+)";
+
+/// The struct is that of runtime/pack/pack_handle.h. The guard is for unity builds.
+constexpr std::string_view kPackDefinitions = R"(#include <stdint.h>
+
+#ifndef DEVBIN_PACK_DEFINED_
+#define DEVBIN_PACK_DEFINED_
+struct devbin_pack {{
+  const void* bytes;
+  uint64_t size;
+  const char* name;
+  const char* override_variable;
+  void* state;
+}};
+#endif
+
+devbin_pack* {0}_pack(void) {{
+  static devbin_pack pack = {{{1}, {2}u, "{0}", {3}, NULL}};
+  return &pack;
+}}
+)";
+
+constexpr std::string_view kTableDeclarations = R"(#ifndef DEVBIN_FILE_DEFINED_
+#define DEVBIN_FILE_DEFINED_
+typedef struct devbin_file {{
+  const char* name;
+  const unsigned char* data; /* 64-byte aligned, and followed by a NUL. */
+  size_t size;               /* Without the NUL. */
+}} devbin_file;
+#endif
+
+/* The files, in the order given, and then an entry whose name is NULL. */
+DEVBIN_HIDDEN_ const devbin_file* {0}_files(void);
+DEVBIN_HIDDEN_ size_t {0}_count(void);
+)";
+
+constexpr std::string_view kTableDefinitions = R"(const devbin_file* {0}_files(void) {{
+  static const devbin_file files[] = {{
+{1}      {{NULL, NULL, 0}}}};
+  return files;
+}}
+
+size_t {0}_count(void) {{ return {2}; }}
+)";
+
+constexpr std::string_view kBlobDeclaration = R"(#ifdef __cplusplus
+extern "C"
+#else
+extern
+#endif
+__attribute__((visibility("hidden"))) const unsigned char {}[];
+)";
+
+std::string checked_blob_symbol(const std::string& name) {
+  if (!is_c_identifier(name)) {
+    fail(Fault::kUsage, "the name '", name,
+         "' is not a C identifier; use letters, digits and '_', ", "and begin with no digit");
+  }
+  if (name == "devbin") fail(Fault::kUsage, "the name 'devbin' is the runtime's own; take another");
+  return name + "_devbin_data";
+}
+
+void check_blob_size(const Blob& blob, const EmbedOptions& options, std::string_view hint) {
+  // A compiler takes over 100 bytes of memory for each byte of an array.
+  constexpr uint64_t kMaxArraySize = 64 << 20;
+  const bool is_array = options.method == EmbedMethod::kArray;
+  const uint64_t limit = options.max_size.value_or(is_array ? kMaxArraySize : UINT64_MAX);
+  uint64_t size = 0;
+  for (const BlobPart& part : blob.parts) size += part.size;
+  if (size <= limit) return;
+  fail(Fault::kBadInput, "there are ", size, " bytes to embed, and the limit is ", limit, "; ",
+       hint, is_array ? ", use --method assembly" : "", ", or raise --max-size");
+}
+
+/// A kernel's source is often named as its pack is.
+void check_is_generated(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return;
+  const MappedFile file(path);
+  if (file.bytes().empty() || file.bytes().starts_with(kGeneratedBanner)) return;
+  fail(
+      Fault::kUsage, "'", path.string(),
+      "' would be overwritten, and `devbin embed` did not make it; take another name or directory");
+}
+
+std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declarations,
+                                      std::string_view definitions, const EmbedOptions& options) {
+  const std::string stem = options.directory / options.name;
+  for (const char* ending : {".h", ".c", "_data.S"}) check_is_generated(stem + ending);
+  const std::string opening = concat(kGeneratedBanner, "\n#include \"", options.name, ".h\"\n\n");
+  write_file_if_changed(
+      stem + ".h",
+      concat(kGeneratedBanner, '\n', fmt::format(kEmbeddedHeader, options.name, declarations)));
+  if (options.method == EmbedMethod::kArray) {
+    OutputFile source(stem + ".c");
+    source.write(opening);
+    write_blob_array(blob, source);
+    source.write(concat('\n', definitions));
+    source.commit();
+    return {stem + ".c"};
+  }
+  write_file_if_changed(
+      stem + ".c", concat(opening, fmt::format(kBlobDeclaration, blob.symbol), '\n', definitions));
+  write_file(stem + "_data.S", blob_assembly(blob));
+  return {stem + ".c", stem + "_data.S"};
+}
+
+/// Not the payloads: that would expand every image, and embedding is to cost about one copy.
+void check_whole_pack(const fs::path& path) {
+  const MappedFile file(path);
+  about(path.string(), [&] {
+    const Toc toc(file.bytes());
+    if (toc.bytes().size() != file.bytes().size()) {
+      fail(Fault::kBadInput, "other bytes follow the pack; join packs with `devbin pack`");
+    }
+    for (uint64_t index = 0; index < toc.entry_count(); ++index) toc.entry(index);
+  });
+}
+
+}  // namespace
+
+std::vector<fs::path> embed_pack(const fs::path& pack, const std::string& override_variable,
+                                 const EmbedOptions& options) {
+  if (!override_variable.empty() && !is_c_identifier(override_variable)) {
+    fail(Fault::kUsage, "'", override_variable, "' is not the name of an environment variable; ",
+         "use letters, digits and '_'");
+  }
+  const Blob blob =
+      lay_out_blob(checked_blob_symbol(options.name), std::string(kPackSection), {&pack, 1});
+  check_whole_pack(pack);
+  check_blob_size(blob, options, "move the images into side files with `devbin pack --side-files`");
+
+  const std::string variable =
+      override_variable.empty() ? "NULL" : string_literal(override_variable);
+  return write_embedding(
+      blob, fmt::format(kPackDeclarations, options.name),
+      fmt::format(kPackDefinitions, options.name, blob.symbol, blob.parts[0].size, variable),
+      options);
+}
+
+std::vector<fs::path> embed_files(std::span<const NamedFile> files, const EmbedOptions& options) {
+  std::vector<fs::path> paths;
+  std::map<std::string_view, const fs::path*> by_name;
+  for (const NamedFile& file : files) {
+    paths.push_back(file.path);
+    const auto [known, is_new] = by_name.emplace(file.name, &file.path);
+    if (is_new) continue;
+    fail(Fault::kUsage, "'", known->second->string(), "' and '", file.path.string(),
+         "' would both be named '", file.name, "'; leave one out, or keep their directories");
+  }
+  const Blob blob = lay_out_blob(checked_blob_symbol(options.name), "", paths);
+  check_blob_size(blob, options, "leave files out");
+
+  std::string rows;
+  for (size_t i = 0; i < files.size(); ++i) {
+    rows += fmt::format("      {{{}, {} + {}u, {}u}},\n", string_literal(files[i].name),
+                        blob.symbol, blob.parts[i].offset, blob.parts[i].size);
+  }
+  return write_embedding(blob, fmt::format(kTableDeclarations, options.name),
+                         fmt::format(kTableDefinitions, options.name, rows, files.size()), options);
+}
+
+}  // namespace devbin

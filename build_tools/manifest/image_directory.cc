@@ -1,0 +1,191 @@
+#include "build_tools/manifest/image_directory.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "build_tools/formats/container.h"
+#include "build_tools/formats/image_format.h"
+#include "build_tools/formats/names.h"
+#include "build_tools/formats/other_formats.h"
+#include "build_tools/formats/packable_images.h"
+#include "runtime/pack/toc.h"
+#include "support/content_hash.h"
+#include "support/error.h"
+#include "support/mapped_file.h"
+#include "support/report.h"
+#include "targets/selectors.h"
+
+namespace devbin {
+namespace {
+
+/// A file with such a name must be an image, so that a damaged one is an error and not skipped.
+bool is_named_as_image(const fs::path& file) {
+  static constexpr std::array<std::string_view, 9> kExtensions = {
+      ".so", ".cubin", ".ptx", ".o", ".hsaco", ".co", ".fatbin", ".hipfb", ".dbpack"};
+  return std::ranges::count(kExtensions, lower_case(file.extension().string())) > 0;
+}
+
+/// Also where it is damaged, or only stands for such a file: reading it then tells the cause.
+bool holds_images(const TargetMap& map, const fs::path& file) {
+  if (fs::is_other(file)) return false;
+  const MappedFile mapped(file);
+  const std::string_view bytes = mapped.bytes();
+  if (starts_with_pack(bytes) || find_container_format(bytes) || find_device_format(bytes) ||
+      bytes.starts_with(kLfsPointerMagic)) {
+    return true;
+  }
+  if (!bytes.starts_with("\177ELF") && !bytes.starts_with(kArchiveFormat.magic)) return false;
+  bool found = false;
+  try {
+    scan_file(map, file, [&](const FoundImage&) { found = true; });
+  } catch (const Failure&) {
+    return true;
+  }
+  return found;
+}
+
+/// A manifest may have been edited, and a directory may have any name. Spells out the exclusions.
+void check_names(const TargetMap& map, DirectoryImage& image) {
+  try {
+    if (!image.variant.empty()) check_variant_name(image.variant);
+    if (!image.record || image.record->excludes.empty()) return;
+    std::vector<std::string> excludes;
+    about("excludes", [&] {
+      for (const DeviceModel& device : expand_devices(map, image.record->excludes)) {
+        excludes.push_back(device.text());
+      }
+    });
+    image.record->excludes = join(excludes, " ");
+  } catch (const Failure& failure) {
+    fail(Fault::kBadInput, image.path.string(), ": ", failure.what());
+  }
+}
+
+std::vector<fs::path> visible_entries(const fs::path& directory) {
+  std::error_code error;
+  std::vector<fs::path> entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory, error)) {
+    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
+  }
+  if (error) {
+    fail(Fault::kBadInput, "cannot read the directory '", directory.string(),
+         "': ", error.message());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+void apply_image_record(const ImageRecord& record, FoundImage& image) {
+  std::string& excludes = image.rule.excludes;
+  excludes += concat(excludes.empty() || record.excludes.empty() ? "" : " ", record.excludes);
+  image.attributes.insert(image.attributes.end(), record.attributes.begin(),
+                          record.attributes.end());
+  image.read_info = [read = std::move(image.read_info), excludes] {
+    ImageInfo info = read();
+    info.rule.excludes = excludes;
+    return info;
+  };
+}
+
+}  // namespace
+
+ImageDirectory list_image_directory(const TargetMap& map, const fs::path& directory) {
+  ImageDirectory listing;
+  std::map<fs::path, DirectoryImage> images;
+  std::set<fs::path> copies;
+  const auto add_level = [&](const fs::path& level, const std::string& variant) {
+    const Manifest manifest = read_manifest(level).value_or(Manifest{});
+    for (const ImageRecord& record : manifest.images) {
+      const fs::path path = level / record.file;
+      images[path] = {path, variant.empty() ? record.variant : variant, record};
+    }
+    for (const ContainerRecord& container : manifest.containers) {
+      const fs::path path = level / container.file;
+      if (fs::is_regular_file(path) && file_hash(path) == container.hash) copies.insert(path);
+    }
+    std::ranges::copy(manifest.substitutions, std::back_inserter(listing.substitutions));
+    for (const fs::path& path : visible_entries(level)) {
+      if (images.contains(path) || copies.contains(path)) continue;
+      if (!fs::is_directory(path)) {
+        if (is_named_as_image(path) || holds_images(map, path)) images[path] = {path, variant};
+      } else if (!variant.empty()) {
+        report_note(concat("skipped the directory '", path.string(), "', which lies too deep; ",
+                           "images belong in '", directory.string(),
+                           "' or in a variant's subdirectory"));
+      }
+    }
+  };
+  add_level(directory, "");
+  for (const fs::path& path : visible_entries(directory)) {
+    if (fs::is_directory(path)) add_level(path, path.filename());
+  }
+  for (auto& [path, image] : images) {
+    check_names(map, image);
+    listing.images.push_back(std::move(image));
+  }
+  return listing;
+}
+
+void check_recorded_bytes(const TargetMap& map, const DirectoryImage& image) {
+  if (!image.record) return;
+  const std::string hint = "; restore it from version control, or build it again";
+  if (!fs::exists(image.path)) {
+    fail(Fault::kBadInput, image.path.string(), ": missing, though the manifest lists it", hint);
+  }
+  const std::string bytes = read_file(image.path);
+  if (content_hash(bytes) == image.record->hash) return;
+  about(image.path.string(), [&] {
+    // Where the bytes are no image at all, the reader knows the cause better.
+    read_loadable_image(map, bytes, image.path.filename().string());
+    fail(Fault::kBadInput, "it differs from the image that the manifest lists", hint);
+  });
+}
+
+std::string module_name_of_directory(const fs::path& directory) {
+  return harmless_module_name(fs::canonical(directory).filename().string());
+}
+
+void scan_image_directory(const TargetMap& map, const fs::path& directory,
+                          const VisitImage& visit) {
+  const std::string module = module_name_of_directory(directory);
+  std::vector<FoundImage> images;
+  for (const DirectoryImage& file : list_image_directory(map, directory).images) {
+    check_recorded_bytes(map, file);
+    std::vector<FoundImage> found;
+    scan_file(map, file.path, [&](FoundImage image) { found.push_back(std::move(image)); });
+    drop_unlinked_copies(found, file.path);
+    drop_empty_containers(found);
+    for (FoundImage& image : found) {
+      image.module = module;
+      if (!file.variant.empty()) image.variant = file.variant;
+      image.container = 1;
+      image.stored_offset.reset();  // It is an offset in one of several files.
+      image.has_module_name = true;
+      if (file.record) apply_image_record(*file.record, image);
+      images.push_back(std::move(image));
+    }
+  }
+  std::ranges::stable_sort(images, {}, &FoundImage::variant);
+  for (FoundImage& image : images) visit(std::exchange(image, {}));
+}
+
+std::vector<FoundImage> read_directory_image(const TargetMap& map, const DirectoryImage& image) {
+  check_recorded_bytes(map, image);
+  std::vector<FoundImage> images;
+  scan_file(map, image.path, [&](FoundImage found) { images.push_back(std::move(found)); });
+  drop_unlinked_copies(images, image.path);
+  drop_empty_containers(images);
+  about(image.path.string(), [&] {
+    if (images.empty()) fail(Fault::kBadInput, "it holds no GPU image; take it out");
+    for (const FoundImage& found : images) {
+      const ImageInfo info = found.read_info();
+      if (!info.rejection().empty()) fail(Fault::kBadInput, info.rejection());
+    }
+  });
+  return images;
+}
+
+}  // namespace devbin

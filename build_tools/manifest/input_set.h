@@ -1,0 +1,45 @@
+// What a compiler read to build one image, as it was when it was read. The build cache, the depfile
+// and the manifest all come from this one record.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "support/files.h"
+
+namespace devbin {
+
+/// The hash of a file that changed while the compiler was running. No content matches it.
+inline constexpr std::string_view kChangedWhileRead = "changed during the build";
+
+/// A source or a header. A relative `path` is a file that does not move with the project, such as a
+/// generated header: it is found by that name among the sources or the include directories.
+struct RecordedFile {
+  fs::path path;
+  std::string hash;
+};
+
+using Environment = std::map<std::string, std::string>;
+
+/// Absolute paths are logical: see logical_path().
+struct InputSet {
+  std::vector<RecordedFile> sources;
+  std::vector<RecordedFile> headers;  ///< Every other file of the project that was read.
+  std::vector<fs::path> include_directories;
+  /// Names that the project's files include and the project does not provide: system headers, and
+  /// headers that __has_include did not find. A name that was in angle brackets keeps them.
+  std::vector<std::string> outside_includes;
+  std::vector<fs::path> shadowing_headers;  ///< Those that existed already, and were not read.
+  Environment environment;                  ///< The variables that changed the compiler's options.
+
+  /// The sources, then the headers.
+  std::vector<RecordedFile> files() const;
+};
+
+/// The files that were not read, and that an #include could find in place of one that was: they
+/// have its name, and are in an earlier include directory or beside any input. A new one may change
+/// the compiler's output although no input changed. The result is sorted.
+std::vector<fs::path> find_shadowing_headers(const InputSet& inputs);
+
+}  // namespace devbin

@@ -1,0 +1,148 @@
+#include "build_tools/pack/image_checks.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <tuple>
+
+#include "build_tools/formats/names.h"
+#include "build_tools/formats/summary.h"
+#include "runtime/pack/layout.h"
+#include "support/error.h"
+
+namespace devbin {
+namespace {
+
+/// What a format's loader must be told, and its bytes do not say.
+struct RequiredAttribute {
+  std::string_view format;
+  std::string_view key;
+  std::string_view values;  ///< Between spaces.
+};
+
+constexpr std::array kRequiredAttributes = {
+    RequiredAttribute{"ascend", "core", "aicore vector cube aicpu"},
+};
+
+void check_attributes(const PackImage& image) {
+  for (const auto& [key, value] : image.attributes) {
+    check_attribute_key(key);
+    if ((key + value).find('\0') != std::string::npos) {
+      fail(Fault::kBadInput, "an attribute holds a NUL; remove it");
+    }
+  }
+  for (const RequiredAttribute& required : kRequiredAttributes) {
+    if (required.format != image.target.format) continue;
+    const auto found =
+        std::ranges::find(image.attributes, required.key, &Attributes::value_type::first);
+    if (found == image.attributes.end() ||
+        std::ranges::count(split(required.values, " "), found->second) == 0) {
+      fail(Fault::kBadInput, "an image for ", image.target.name, " needs the attribute '",
+           required.key, "' to be one of: ", required.values, "; pass --attribute ", required.key,
+           "=VALUE");
+    }
+  }
+}
+
+void check_distinct(const PackImage& first, const PackImage& second) {
+  if (image_identity(first) != image_identity(second)) return;
+  fail(Fault::kBadInput, "module '", qualified_module(first), "' has two images for ",
+       first.target.name, ": '", first.origin, "' and '", second.origin,
+       "'; leave one out, or give each a variant, as MODULE@VARIANT=PATH");
+}
+
+/// "(4 bytes at 0, 8 bytes at 8)". The kinds are left out, as not every format states them.
+std::string param_layout(const KernelInfo& kernel) {
+  std::vector<std::string> params;
+  params.reserve(kernel.params.size());
+  for (const Param& param : kernel.params) {
+    params.push_back(concat(param.size, " bytes at ", param.offset));
+  }
+  return concat('(', join(params, ", "), ')');
+}
+
+struct KernelInImage {
+  const PackImage* image;
+  const KernelInfo* kernel;
+};
+
+/// Offsets are not compared: a parameter aligned above 16 bytes, such as a CUtensorMap, lies at an
+/// offset that depends on the SM. Callers pass parameters by position, so that does them no harm.
+void check_same_params(std::span<const KernelInImage> copies) {
+  const KernelInImage& first = copies.front();
+  constexpr auto kSize = &Param::size;
+  for (const KernelInImage& other : copies) {
+    if (std::ranges::equal(first.kernel->params, other.kernel->params, {}, kSize, kSize)) continue;
+    fail(Fault::kBadInput, "kernel '", first.kernel->name, "' of module '",
+         qualified_module(*first.image), "' has different parameters in two images; rebuild them ",
+         "from one source, or pass --allow-different-params\n  ", first.image->target.name, "  ",
+         param_layout(*first.kernel), "  ", first.image->origin, "\n  ", other.image->target.name,
+         "  ", param_layout(*other.kernel), "  ", other.image->origin);
+  }
+}
+
+/// `siblings` are the images of one module and variant: a caller may get any of them.
+void compare_kernels(std::span<const PackImage> siblings, bool allow_different_params,
+                     std::vector<std::string>& notes) {
+  std::map<std::string_view, std::vector<KernelInImage>> by_name;
+  for (const PackImage& image : siblings) {
+    for (const KernelInfo& kernel : image.kernels)
+      by_name[kernel.name].push_back({&image, &kernel});
+  }
+  std::map<std::string, std::vector<std::string>> missing_by_targets;
+  for (const auto& [name, copies] : by_name) {
+    if (!allow_different_params) check_same_params(copies);
+    std::vector<std::string> lacking;
+    for (const PackImage& image : siblings) {
+      if (std::ranges::count(copies, &image, &KernelInImage::image) == 0) {
+        lacking.push_back(image.target.name);
+      }
+    }
+    if (!lacking.empty()) missing_by_targets[join(lacking, ", ")].emplace_back(name);
+  }
+  for (const auto& [targets, names] : missing_by_targets) {
+    notes.push_back(concat("module '", qualified_module(siblings.front()), "': ",
+                           names.size() == 1 ? "kernel " : "kernels ", summarize_names(names),
+                           names.size() == 1 ? " is" : " are", " missing from ", targets));
+  }
+}
+
+}  // namespace
+
+void check_pack_image_count(size_t count) {
+  if (count <= kMaxPackImages) return;
+  fail(Fault::kBadInput, "a pack holds at most ", kMaxPackImages, " images; make several packs");
+}
+
+void sort_pack_images(std::span<PackImage> images) {
+  for (PackImage& image : images) std::ranges::sort(image.attributes);
+  std::ranges::sort(images, {}, [](const PackImage& image) {
+    return std::tuple_cat(image_identity(image), std::tie(image.origin));
+  });
+}
+
+void check_pack_images(std::span<const PackImage> sorted, bool allow_different_params) {
+  check_pack_image_count(sorted.size());
+  for (size_t i = 0; i < sorted.size(); ++i) {
+    const PackImage& image = sorted[i];
+    about(image.origin, [&] {
+      check_module_name(image.module);
+      if (!image.variant.empty()) check_variant_name(image.variant);
+      check_attributes(image);
+    });
+    if (i > 0) check_distinct(sorted[i - 1], image);
+  }
+  std::vector<std::string> notes;
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const auto last = std::find_if(first, sorted.end(), [&](const PackImage& image) {
+      return image.module != first->module || image.variant != first->variant;
+    });
+    compare_kernels({first, last}, allow_different_params, notes);
+    first = last;
+  }
+  report_first_notes(notes,
+                     "groups of kernels are missing from some of their module's images; "
+                     "'devbin inspect' lists each image's kernels");
+}
+
+}  // namespace devbin

@@ -1,0 +1,44 @@
+// The files of one pack while they are written: none appears under its name before all are whole.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "support/files.h"
+
+namespace devbin {
+
+class PackFiles {
+ public:
+  /// Leaves room for the table of contents.
+  PackFiles(const fs::path& pack, uint64_t toc_size);
+
+  /// Appends one payload to a side file, or to the pack if that name is empty. Returns its offset.
+  uint64_t append(const std::string& side_file, bool aligned,
+                  std::initializer_list<std::string_view> parts);
+
+  uint64_t pack_size() const { return pack_.size; }
+  bool has_side_file(const std::string& name) const { return side_files_.contains(name); }
+
+  void commit(std::string_view toc);
+
+ private:
+  struct File {
+    explicit File(const fs::path& path) : output(path) {}
+    void write(std::string_view bytes);
+
+    OutputFile output;
+    uint64_t size = 0;
+  };
+
+  File& file_named(const std::string& side_file);
+
+  fs::path directory_;
+  File pack_;
+  std::map<std::string, File> side_files_;
+};
+
+}  // namespace devbin

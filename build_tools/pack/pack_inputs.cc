@@ -1,0 +1,258 @@
+#include "build_tools/pack/pack_inputs.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "build_tools/formats/module_images.h"
+#include "build_tools/formats/names.h"
+#include "build_tools/formats/packable_images.h"
+#include "build_tools/manifest/freshness.h"
+#include "build_tools/manifest/image_directory.h"
+#include "build_tools/pack/image_checks.h"
+#include "build_tools/vendors/nvidia/ptx.h"
+#include "runtime/pack/toc.h"
+#include "support/error.h"
+#include "support/mapped_file.h"
+#include "support/parallel.h"
+#include "support/report.h"
+#include "targets/selectors.h"
+
+namespace devbin {
+namespace {
+
+/// MODULE[@VARIANT]. What is empty was not given.
+struct ModuleScope {
+  std::string module;
+  std::string variant;
+};
+
+/// Takes "MODULE[@VARIANT]" and the separator at `end` off the front of `argument`, if it has one.
+ModuleScope take_module_scope(std::string_view& argument, size_t end) {
+  if (end == std::string_view::npos) return {};
+  const std::string_view text = argument.substr(0, end);
+  const size_t at = text.find('@');
+  if (text.empty() || at == 0 || text.ends_with('@')) {
+    fail(Fault::kUsage, "'", argument, "' has an empty module or variant name");
+  }
+  argument.remove_prefix(end + 1);
+  if (at == std::string_view::npos) return {std::string(text), ""};
+  return {std::string(text.substr(0, at)), std::string(text.substr(at + 1))};
+}
+
+std::vector<PackImage*> images_in_scope(const ModuleScope& scope, std::span<PackImage> images) {
+  std::vector<PackImage*> chosen;
+  for (PackImage& image : images) {
+    if ((scope.module.empty() || scope.module == image.module) &&
+        (scope.variant.empty() || scope.variant == image.variant)) {
+      chosen.push_back(&image);
+    }
+  }
+  if (!chosen.empty()) return chosen;
+  std::vector<std::string> known;
+  for (const PackImage& image : images) known.push_back(qualified_module(image));
+  const std::string name = qualified_module(PackImage{scope.module, scope.variant});
+  fail(Fault::kUsage, "no input has the module '", name, "'", suggest_closest(name, known));
+}
+
+void add_excluded_device(PackImage& image, std::string_view device) {
+  std::string& list = image.rule.excludes;
+  if (std::ranges::count(split(list, " "), device) > 0) return;
+  list += concat(list.empty() ? "" : " ", device);
+}
+
+void set_image_attribute(PackImage& image, std::string_view key, std::string_view value) {
+  std::erase_if(image.attributes, [key](const auto& attribute) { return attribute.first == key; });
+  image.attributes.emplace_back(key, value);
+}
+
+struct PackInputFile {
+  ModuleScope scope;
+  DirectoryImage file;
+};
+
+/// An earlier result that lies among a directory's images is skipped. A pack that is named
+/// outright may be packed anew in its place; any other input would be lost.
+bool is_earlier_output(const fs::path& input, const fs::path& output) {
+  std::error_code ignored;
+  if (!fs::equivalent(input, output, ignored)) return false;
+  if (starts_with_pack(MappedFile(input).bytes())) return true;
+  fail(Fault::kUsage, "the output '", output.string(),
+       "' is an input, and is not a pack; name another");
+}
+
+void list_pack_input(const TargetMap& map, std::string_view argument, const fs::path& output,
+                     std::vector<PackInputFile>& files) {
+  std::error_code ignored;  // What cannot be examined is reported when it is read.
+  ModuleScope scope;
+  if (!fs::exists(argument, ignored)) scope = take_module_scope(argument, argument.find('='));
+  const fs::path path = argument;
+  if (!fs::is_directory(path, ignored)) {
+    is_earlier_output(path, output);
+    files.push_back({scope, {.path = path}});
+    return;
+  }
+
+  if (scope.module.empty()) scope.module = module_name_of_directory(path);
+  std::vector<DirectoryImage> images = list_image_directory(map, path).images;
+  is_earlier_output(path / kManifestName, output);
+  for (const DirectoryImage& image : images) {
+    if (!image.record) continue;
+    is_earlier_output(image.path.parent_path() / kManifestName, output);
+    for (const auto* inputs : {&image.record->inputs.sources, &image.record->inputs.headers}) {
+      for (const RecordedFile& input : *inputs) is_earlier_output(input.path, output);
+    }
+  }
+  std::erase_if(images,
+                [&](const DirectoryImage& image) { return is_earlier_output(image.path, output); });
+  // A module that supports none of the requested targets has a manifest with no images.
+  if (images.empty() && !fs::exists(path / kManifestName)) {
+    fail(Fault::kBadInput, "the directory '", argument,
+         "' holds no image; run `devbin build` first");
+  }
+  for (DirectoryImage& image : images) {
+    if (!scope.variant.empty() && !image.variant.empty()) {
+      fail(Fault::kUsage, "the directory '", argument, "' has variants of its own; leave out '@",
+           scope.variant, "'");
+    }
+    files.push_back({{scope.module, scope.variant + image.variant}, std::move(image)});
+  }
+}
+
+PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
+  ImageInfo info = read_info_if_present(found);
+  if (!info.rejection().empty()) {
+    fail(Fault::kBadInput, input.file.path.string(), ": ", info.rejection());
+  }
+  PackImage image{.module = input.scope.module.empty() ? found.module : input.scope.module,
+                  .variant = input.scope.variant.empty() ? found.variant : input.scope.variant,
+                  .target = std::move(info.target),
+                  .rule = std::move(info.rule),
+                  .attributes = std::move(found.attributes),
+                  .origin = input.file.path,
+                  .read_bytes = std::move(found.read_bytes),
+                  .origin_side_file = found.side_file};
+  for (ImageKernel& kernel : info.kernels) image.kernels.push_back(std::move(kernel.info));
+
+  if (const auto& record = input.file.record) {
+    for (const auto device : split(record->excludes, " ")) add_excluded_device(image, device);
+    for (const auto& [key, value] : record->attributes) set_image_attribute(image, key, value);
+  }
+  // A bare image is mapped anew at each read: a process may hold only some 65,000 mappings.
+  if (found.size == found.stored_size && found.size == fs::file_size(input.file.path)) {
+    image.read_bytes = [path = image.origin] {
+      const auto file = std::make_shared<MappedFile>(path);
+      return SharedBytes{file->bytes(), file};
+    };
+  }
+  return image;
+}
+
+void check_is_fresh(const fs::path& image, const ImageRecord& record) {
+  const Freshness freshness = check_freshness(record);
+  if (const std::string warning = miscompilation_warning(record); !warning.empty())
+    report_warning(warning);
+  if (freshness.changes.empty()) return;
+  if (freshness.sources_are_absent) {  // Images may be shipped without their sources.
+    report_note(
+        concat("the sources of '", image.string(), "' are not here, so its freshness is unknown"));
+    return;
+  }
+  fail(Fault::kFailed, "'", image.string(), "' is stale: ", join(freshness.changes, ", "),
+       "; build it again with `devbin build`; in CMake, configure again or build the target "
+       "<name>-update-prebuilt");
+}
+
+std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile& input) {
+  if (input.file.record) {
+    check_recorded_bytes(map, input.file);
+    check_is_fresh(input.file.path, *input.file.record);
+  }
+  std::vector<FoundImage> found;
+  scan_file(map, input.file.path, [&](FoundImage image) {
+    found.push_back(std::move(image));
+    check_pack_image_count(found.size());
+  });
+  if (found.empty()) {
+    fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
+  }
+  drop_unlinked_copies(found, input.file.path);
+  if (!input.scope.module.empty()) drop_empty_containers(found);
+  std::vector<PackImage> images;
+  images.reserve(found.size());
+  for (FoundImage& image : found) images.push_back(to_pack_image(input, std::move(image)));
+  return images;
+}
+
+bool is_copy_of(const PackImage& first, const PackImage& second) {
+  if (image_identity(first) != image_identity(second)) return false;
+  for (const auto& [key, value] : second.attributes) {
+    const auto same = std::ranges::find(first.attributes, key, &Attributes::value_type::first);
+    if (same != first.attributes.end() && same->second != value) return false;
+  }
+  const SharedBytes ours = first.read_bytes();
+  const SharedBytes theirs = second.read_bytes();
+  return ours.view == theirs.view || is_same_ptx(ours.view, theirs.view);
+}
+
+/// A directory may hold an image both bare and in a container, of which only one has the manifest's
+/// exclusions and attributes.
+std::vector<PackImage> merge_copies(std::vector<PackImage> images) {
+  sort_pack_images(images);
+  std::vector<PackImage> merged;
+  for (PackImage& image : images) {
+    if (merged.empty() || !is_copy_of(merged.back(), image)) {
+      merged.push_back(std::move(image));
+      continue;
+    }
+    PackImage& kept = merged.back();
+    for (const auto device : split(image.rule.excludes, " ")) add_excluded_device(kept, device);
+    for (const auto& [key, value] : image.attributes) set_image_attribute(kept, key, value);
+  }
+  return merged;
+}
+
+}  // namespace
+
+std::vector<PackImage> gather_pack_images(const TargetMap& map,
+                                          std::span<const std::string> arguments,
+                                          const fs::path& output, uint32_t jobs) {
+  check_pack_image_count(arguments.size());
+  std::vector<PackInputFile> files;
+  for (const std::string& argument : arguments) list_pack_input(map, argument, output, files);
+
+  std::vector<std::vector<PackImage>> by_file(files.size());
+  run_in_parallel(files.size(), jobs,
+                  [&](size_t i) { by_file[i] = read_pack_input(map, files[i]); });
+
+  std::vector<PackImage> images;
+  for (auto& found : by_file) std::ranges::move(found, std::back_inserter(images));
+  return merge_copies(std::move(images));
+}
+
+void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<PackImage> images) {
+  const ModuleScope scope = take_module_scope(argument, argument.find('='));
+  const std::vector<PackImage*> chosen = images_in_scope(scope, images);
+  const std::vector<DeviceModel> devices = expand_devices(map, argument);
+  if (devices.empty()) {
+    fail(Fault::kUsage, "--excludes names no GPU; list some, like 'sm_103 gfx1103'");
+  }
+  for (const DeviceModel& device : devices) {
+    for (PackImage* image : chosen) {
+      if (may_serve(map, image->rule, device)) add_excluded_device(*image, device.text());
+    }
+  }
+}
+
+void apply_attribute(std::string_view argument, std::span<PackImage> images) {
+  const ModuleScope scope =
+      take_module_scope(argument, argument.substr(0, argument.find('=')).find(':'));
+  const size_t equals = argument.find('=');
+  if (equals == 0 || equals == std::string_view::npos) {
+    fail(Fault::kUsage, "the attribute '", argument, "' is not of the form KEY=VALUE");
+  }
+  for (PackImage* image : images_in_scope(scope, images)) {
+    set_image_attribute(*image, argument.substr(0, equals), argument.substr(equals + 1));
+  }
+}
+
+}  // namespace devbin

@@ -1,0 +1,26 @@
+// From the arguments of `devbin pack` to the images of a pack.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "build_tools/pack/pack_image.h"
+#include "support/files.h"
+
+namespace devbin {
+
+/// Each argument is [MODULE[@VARIANT]=]PATH. Copies of one image count once. Throws kBadInput for
+/// an image that no driver would take, and kFailed for a stale one.
+std::vector<PackImage> gather_pack_images(const TargetMap& map,
+                                          std::span<const std::string> arguments,
+                                          const fs::path& output, uint32_t jobs);
+
+/// `argument` is [MODULE[@VARIANT]=]DEVICES.
+void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<PackImage> images);
+
+/// `argument` is [MODULE[@VARIANT]:]KEY=VALUE.
+void apply_attribute(std::string_view argument, std::span<PackImage> images);
+
+}  // namespace devbin

@@ -1,0 +1,289 @@
+// The writer and the runtime's reader together: round trips, damage, and false claims.
+#include "build_tools/pack/pack_writer.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <random>
+
+#include "runtime/pack/payload.h"
+#include "support/error.h"
+
+namespace devbin {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr std::array kCompressions = {Compression::kNone, Compression::kFast, Compression::kBest};
+
+std::string noise(uint32_t seed, size_t size) {
+  std::mt19937 random(seed);
+  std::string bytes(size, '\0');
+  for (char& byte : bytes) byte = static_cast<char>(random());
+  return bytes;
+}
+
+PackImage image_of(const std::string& module, size_t number, const std::string& bytes) {
+  const std::string name = concat("sm_", number);
+  const auto held = std::make_shared<std::string>(bytes);
+  return {.module = module,
+          .target = {.name = name, .format = "cubin", .family = concat("f", number % 2)},
+          .rule = {name + "..", "generic", "xnack+", "sm_103", {"cuda", {12, 4}}, "a reason", 7},
+          .attributes = {{"core", "cube"}, {"empty", ""}},
+          .kernels = {{"k", {{0, 8, "pointer"}}, {{8, 4, "hidden_x"}}, 12, 8, 256, {64, 2, 1}}},
+          .read_bytes = [held] { return SharedBytes{*held, held}; }};
+}
+
+/// Each shares most with the one before, so that an unbounded chain would serve best.
+std::vector<PackImage> drifting_images(const std::string& module, size_t count, size_t step) {
+  const std::string source = noise(module[0], (count + 8) * step);
+  std::vector<PackImage> images;
+  images.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    images.push_back(image_of(module, 10 + i, source.substr(i * step, 8 * step)));
+  }
+  return images;
+}
+
+size_t chain_length(const Toc& toc, uint64_t index) {
+  const uint32_t base = toc.entry(index).payload.base;
+  return base == kNoBase ? 1 : 1 + chain_length(toc, base);
+}
+
+class PackTest : public testing::Test {
+ protected:
+  std::string pack(std::vector<PackImage> images, const PackOptions& options = {}) {
+    fs::remove(path_);
+    write_pack(std::move(images), options, path_);
+    return read_file(path_);
+  }
+
+  /// Whether a search finds `image` with every field and byte right.
+  bool holds(const Toc& toc, const PackImage& image) const {
+    const auto [first, last] = toc.find_module(image.module);
+    for (uint64_t index = first; index < last; ++index) {
+      const TocEntry entry = toc.entry(index);
+      if (entry.target != image.target.name || entry.variant != image.variant) continue;
+      const Payload payload = read_payload(toc, index, directory_.path());
+      return entry.rule == image.rule && entry.format == image.target.format &&
+             Attributes(entry.attributes.begin(), entry.attributes.end()) == image.attributes &&
+             payload.image == image.read_bytes().view && *payload.image.end() == '\0' &&
+             reinterpret_cast<uintptr_t>(payload.image.data()) % 64 == 0 &&
+             decode_kernel_table(payload.kernel_table) == image.kernels;
+    }
+    return false;
+  }
+
+  /// Returns how many of the images were rejected.
+  size_t expect_right_or_rejected(std::string_view bytes, std::span<const PackImage> images) const {
+    size_t rejected = 0;
+    for (const PackImage& image : images) {
+      try {
+        EXPECT_TRUE(holds(Toc(bytes), image)) << image.module << ' ' << image.target.name;
+      } catch (const Failure& failure) {
+        EXPECT_EQ(failure.fault(), Fault::kBadInput) << failure.what();
+        ++rejected;
+      }
+    }
+    return rejected;
+  }
+
+  TemporaryDirectory directory_;
+  fs::path path_ = directory_.path() / "test.dbpack";
+};
+
+TEST_F(PackTest, AnyImagesComeBackWhateverTheirOrder) {
+  setenv("RC_PARAMS", "seed=1 max_success=40 max_size=24", /*overwrite=*/0);
+  EXPECT_TRUE(rc::check([&](const std::vector<std::string>& contents, uint32_t seed) {
+    std::mt19937 random(seed);
+    std::vector<PackImage> images;
+    for (const std::string& content : contents) {
+      const std::string shared = random() % 2 == 0 ? noise(random() % 3, 2000) : "";
+      images.push_back(image_of(concat("m", random() % 3), images.size(), shared + content));
+      images.back().variant = random() % 2 == 0 ? "" : "tile";
+    }
+    PackOptions options{kCompressions[random() % 3], /*side_files=*/random() % 2 == 0};
+    options.jobs = 1;
+    const std::string bytes = pack(images, options);
+    const Toc toc(bytes);
+    RC_ASSERT(toc.entry_count() == images.size());
+    for (const PackImage& image : images) RC_ASSERT(holds(toc, image));
+    const auto [first, last] = toc.find_module("m");
+    RC_ASSERT(first == last);
+
+    std::ranges::shuffle(images, random);
+    options.jobs = 3;
+    RC_ASSERT(pack(images, options) == bytes);
+  }));
+}
+
+TEST_F(PackTest, EveryCutAndFlippedByteGivesAnErrorOrTheRightBytes) {
+  std::vector<PackImage> images = drifting_images("b", 4, 24);
+  images.push_back(image_of("a", 1, "first"));
+  images.push_back(image_of("c", 1, "last"));
+  for (const Compression compression : {Compression::kNone, Compression::kBest}) {
+    const std::string whole = pack(images, {compression});
+    ASSERT_EQ(expect_right_or_rejected(whole, images), 0);
+    const uint64_t toc_size = Toc(whole).entry(0).payload.offset / 64 * 64 - 64;
+    for (size_t at = 0; at < whole.size(); ++at) {
+      EXPECT_EQ(expect_right_or_rejected(whole.substr(0, at), images), images.size()) << at;
+      for (const int bits : {0x01, 0xff}) {
+        std::string damaged = whole;
+        damaged[at] = static_cast<char>(damaged[at] ^ bits);
+        EXPECT_GE(expect_right_or_rejected(damaged, images), at < toc_size ? 1 : 0) << at;
+      }
+    }
+  }
+}
+
+TEST_F(PackTest, EveryCutAndFlippedByteOfASideFileGivesAnErrorOrTheRightBytes) {
+  const std::vector<PackImage> images = drifting_images("m", 4, 24);
+  const std::string bytes = pack(images, {.side_files = true});
+  const fs::path side_file = directory_.path() / "test.f0.dbside";
+  const std::string whole = read_file(side_file);
+  for (size_t at = 0; at < whole.size(); ++at) {
+    write_file(side_file, whole.substr(0, at));
+    EXPECT_THAT(expect_right_or_rejected(bytes, images), testing::AnyOf(1, 2)) << at;
+    std::string damaged = whole;
+    damaged[at] = static_cast<char>(~damaged[at]);
+    write_file(side_file, damaged);
+    EXPECT_LE(expect_right_or_rejected(bytes, images), 2) << at;
+  }
+}
+
+TEST_F(PackTest, ChainsAreUsedAndHoldAtMostThree) {
+  const std::string bytes = pack(drifting_images("m", 40, 2000));
+  const Toc toc(bytes);
+  size_t longest = 0;
+  for (uint64_t i = 0; i < toc.entry_count(); ++i)
+    longest = std::max(longest, chain_length(toc, i));
+  EXPECT_EQ(longest, 3);
+  EXPECT_LT(bytes.size(), 40 * 8 * 2000 / 3);
+}
+
+TEST_F(PackTest, AnImageTakesTheSiblingThatIsMostLikeIt) {
+  const std::string bytes =
+      pack({image_of("m", 1, noise(1, 9000) + "a"), image_of("m", 2, noise(2, 9000) + "b"),
+            image_of("m", 3, "c" + noise(1, 9000)), image_of("m", 4, "d" + noise(2, 9000))});
+  EXPECT_LT(bytes.size(), 2 * 9000 + 1000);
+}
+
+TEST_F(PackTest, EqualImagesAreStoredOnce) {
+  for (const Compression compression : kCompressions) {
+    const std::vector images = {image_of("a", 1, noise(1, 9000)), image_of("b", 2, noise(1, 9000))};
+    const std::string bytes = pack(images, {compression});
+    EXPECT_LT(bytes.size(), 10000);
+    EXPECT_EQ(expect_right_or_rejected(bytes, images), 0);
+  }
+}
+
+TEST_F(PackTest, UnalignedMemoryGivesAlignedImages) {
+  const std::vector<PackImage> images = drifting_images("m", 2, 10);
+  const std::string bytes = "x" + pack(images, {Compression::kNone}) + "more";
+  EXPECT_EQ(expect_right_or_rejected(std::string_view(bytes).substr(1), images), 0);
+}
+
+TEST_F(PackTest, OnlyAChangedModuleIsCompressedAgain) {
+  std::vector<PackImage> images = drifting_images("kept", 3, 500);
+  images.push_back(image_of("changed", 1, "old"));
+  pack(images);
+
+  // An image is read once for its checksum, and a second time to be compressed.
+  std::map<std::string, std::atomic<int>> reads;
+  images.back() = image_of("changed", 1, "new");
+  for (PackImage& image : images) {
+    image.read_bytes = [read = image.read_bytes, &count = reads[image.module]] {
+      ++count;
+      return read();
+    };
+  }
+  write_pack(images, {}, path_);
+  EXPECT_EQ(reads["kept"], 3);
+  EXPECT_EQ(reads["changed"], 2);
+  const std::string updated = read_file(path_);
+  EXPECT_EQ(updated, pack(images));
+}
+
+TEST_F(PackTest, DamageAndOtherSettingsAreNotTakenFromThePreviousPack) {
+  const std::vector<PackImage> images = drifting_images("m", 3, 500);
+  const std::string fresh = pack(images);
+  std::string damaged = fresh;
+  damaged[damaged.size() - 100] ^= 1;
+  for (const std::string& previous : {damaged, pack(images, {Compression::kNone}), noise(1, 99)}) {
+    write_file(path_, previous);
+    write_pack(images, {}, path_);
+    EXPECT_EQ(read_file(path_), fresh);
+  }
+}
+
+TEST_F(PackTest, OneTargetMayHaveAnImageForEachMinimumDriver) {
+  std::vector images = {image_of("m", 120, "old"), image_of("m", 120, "new")};
+  EXPECT_THAT([&] { pack(images); }, ThrowsMessage<Failure>(HasSubstr("two images for sm_120")));
+  images[1].rule.minimum_driver.version = {13, 0};
+  EXPECT_EQ(Toc(pack(images)).entry_count(), 2);
+}
+
+/// A pack of one entry with no strings, whose checksums are right whatever it claims.
+std::string forge_pack(PayloadRecord payload, std::string_view stored, uint64_t entry_count = 1) {
+  PackHeader header{.entries_offset = sizeof(PackHeader),
+                    .entry_count = entry_count,
+                    .strings_offset = sizeof(PackHeader) + sizeof(PackEntry),
+                    .strings_size = 1};
+  payload.offset += header.strings_offset + 1;
+  header.size = header.strings_offset + 1 + stored.size();
+  header.checksum = header_checksum(header);
+  PackEntry entry{.payload = payload};
+  entry.checksum = entry_checksum(0, entry, {});
+  return concat(record_bytes(header), record_bytes(entry), '\0', stored);
+}
+
+TEST_F(PackTest, FalseClaimsUnderRightChecksumsAreRejected) {
+  const std::string real = pack({image_of("m", 1, std::string(1 << 20, 'z'))});
+  PayloadRecord honest = Toc(real).entry(0).payload;
+  const std::string frame = real.substr(std::exchange(honest.offset, 0));
+  const auto rejection = [&](auto change, uint64_t entry_count = 1) -> std::string {
+    PayloadRecord record = honest;
+    change(record);
+    try {
+      read_payload(Toc(forge_pack(record, frame, entry_count)), 0, "");
+    } catch (const Failure& failure) {
+      return failure.what();
+    }
+    return "accepted";
+  };
+  EXPECT_EQ(rejection([](auto&) {}), "accepted");
+  EXPECT_THAT(rejection([](auto& r) { r.image_size = 10; }), HasSubstr("size is wrong"));
+  EXPECT_THAT(rejection([](auto& r) { r.image_size = 1U << 31; }), HasSubstr("size is wrong"));
+  EXPECT_THAT(rejection([](auto& r) { r.image_size = ~0U; }), HasSubstr("limit of 2 GiB"));
+  EXPECT_THAT(rejection([](auto& r) { r.table_size = ~0U; }), HasSubstr("limit of 256 MiB"));
+  EXPECT_THAT(rejection([](auto& r) { r.stored_size += 1; }), HasSubstr("outside"));
+  EXPECT_THAT(rejection([](auto& r) { r.offset = uint64_t{1} << 63; }), HasSubstr("outside"));
+  EXPECT_THAT(rejection([](auto& r) { r.base = 0; }), HasSubstr("too many bases"));
+  EXPECT_THAT(rejection([](auto& r) { r.base = 1; }), HasSubstr("no entry 1"));
+  EXPECT_THAT(rejection([](auto& r) { r.codec = PayloadCodec::kNone; }),
+              HasSubstr("size is wrong"));
+  EXPECT_THAT(rejection([](auto& r) { r.codec = PayloadCodec{9}; }), HasSubstr("unknown"));
+  EXPECT_THAT(rejection([](auto&) {}, 1'000'001), HasSubstr("limit is 1000000"));
+  EXPECT_THAT(rejection([](auto&) {}, 1000), HasSubstr("outside"));
+}
+
+TEST(KernelTable, IsSortedAndRejectsWhatALauncherCouldNotTrust) {
+  const KernelInfo b{"b", {{0, 4, "value"}}, {}, 4};
+  const KernelInfo a{"a"};
+  EXPECT_THAT(decode_kernel_table(encode_kernel_table(std::array{b, a})),
+              testing::ElementsAre(a, b));
+  const std::string one = encode_kernel_table({&b, 1});
+  for (size_t size = 1; size < one.size(); ++size) {
+    EXPECT_THROW(decode_kernel_table(one.substr(0, size)), Failure);
+  }
+  EXPECT_THROW(decode_kernel_table(one + encode_kernel_table({&a, 1})), Failure);
+  const KernelInfo overflowing{"c", {{UINT32_MAX, 4, ""}}, {}, 4};
+  EXPECT_THROW(decode_kernel_table(encode_kernel_table({&overflowing, 1})), Failure);
+}
+
+}  // namespace
+}  // namespace devbin
