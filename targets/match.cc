@@ -194,7 +194,7 @@ bool list_has_device(std::string_view device_list, std::string_view name) {
 }
 
 std::string mismatch_reason(const Rule& rule, const DeviceModel& device) {
-  if (!runs_on_processor(rule, device)) return concat("serves ", spell_device_list(rule.serves));
+  if (!runs_on_processor(rule, device)) return concat("runs on ", spell_device_list(rule.serves));
   if (is_excluded(rule.excludes, device)) return concat("the module excludes ", device.name);
   if (std::string reason = feature_mismatch(rule.features, device); !reason.empty()) return reason;
   if (driver_is_too_old(rule, device)) {
@@ -221,7 +221,7 @@ void check_device_name(std::span<const Candidate> candidates, const DeviceModel&
     const std::string& family = rule.minimum_driver.family;
     if (!runs_on_processor(rule, device)) {
       if (lower_case(target) != lower_case(device.name)) continue;
-      fail(Fault::kUsage, "'", device.name, "' is a target, not a device; it serves ",
+      fail(Fault::kUsage, "'", device.name, "' is a target, not a device; it runs on ",
            spell_device_list(rule.serves));
     }
     if (!family.empty() && !device.driver.family.empty() && family != device.driver.family) {

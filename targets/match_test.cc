@@ -228,10 +228,10 @@ TEST_F(Match, MessagesNameNoSmThatDoesNotExist) {
   const auto reason = [&](const char* target) {
     return mismatch_reason(images(target)[0].rule, device);
   };
-  EXPECT_EQ(reason("sm_70"), "serves sm_70 and later sm_7x, except sm_72");
-  EXPECT_EQ(reason("sm_86"), "serves sm_86, sm_89");
-  EXPECT_EQ(reason("sm_90"), "serves sm_90 and later sm_9x");
-  EXPECT_EQ(reason("sm_100f"), "serves sm_100 and later sm_10x, except sm_101");
+  EXPECT_EQ(reason("sm_70"), "runs on sm_70 and later sm_7x, except sm_72");
+  EXPECT_EQ(reason("sm_86"), "runs on sm_86, sm_89");
+  EXPECT_EQ(reason("sm_90"), "runs on sm_90 and later sm_9x");
+  EXPECT_EQ(reason("sm_100f"), "runs on sm_100 and later sm_10x, except sm_101");
 }
 
 TEST_F(Match, AscendNamesMatchWhole) {
@@ -254,9 +254,9 @@ TEST_F(Match, NoMatchNamesTheDeviceEachReasonAndTheHint) {
                              parse_device_model("gfx942:xnack-")),
             "module 'blit' has no image for gfx942:xnack-; add gfx942 to its targets\n"
             "  gfx942:xnack+  needs xnack on\n"
-            "  gfx12-generic  serves gfx1200, gfx1201\n"
-            "  sm_80          serves sm_80 and later sm_8x, except sm_87, sm_88\n"
-            "  compute_90     serves sm_90 and later");
+            "  gfx12-generic  runs on gfx1200, gfx1201\n"
+            "  sm_80          runs on sm_80 and later sm_8x, except sm_87, sm_88\n"
+            "  compute_90     runs on sm_90 and later");
 }
 
 TEST_F(Match, AnOldRocmTakesExactCodeOrIsToldWhichToAdd) {

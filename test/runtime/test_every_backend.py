@@ -64,4 +64,4 @@ def test_a_pack_for_other_gpus_gives_the_no_match_message(build, cuda_sm):
     output = run(program, "--gtest_filter=*.Saxpy", env={"TEST_DEVICE": "cuda:0"}, status=1).stdout
     assert f"module 'kernels' has no image for sm_{cuda_sm}; add sm_{cuda_sm} to its" in output
     for target in (other, "sm_75"):
-        assert f"serves {target} and later" in output
+        assert f"runs on {target} and later" in output

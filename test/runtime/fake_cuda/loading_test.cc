@@ -130,7 +130,7 @@ TEST_F(Loading, AChoiceForADeviceLoadsNothingAndAWrongNameIsNotANoMatch) {
     EXPECT_EQ(result.status(), DEVBIN_INVALID_ARGUMENT);
     return std::string(result.message());
   };
-  EXPECT_THAT(rejection("sm_90a"), HasSubstr("is a target, not a device; it serves sm_90"));
+  EXPECT_THAT(rejection("sm_90a"), HasSubstr("is a target, not a device; it runs on sm_90"));
   EXPECT_THAT(rejection("9.0"), HasSubstr("write one like sm_89"));
   EXPECT_THAT(rejection("sm_90", "rocm-6.3"), HasSubstr("name a cuda release"));
 }
@@ -212,7 +212,7 @@ TEST_F(Loading, AfterARejectionTheNextIsTriedAndEveryAttemptIsReported) {
   EXPECT_EQ(rejected.status(), DEVBIN_DRIVER_ERROR);
   EXPECT_THAT(rejected.message(),
               AllOf(HasSubstr("CUDA_ERROR_INVALID_IMAGE"), HasSubstr("jit log of reject 2"),
-                    HasSubstr("jit log of reject 3"), HasSubstr("serves sm_80")));
+                    HasSubstr("jit log of reject 3"), HasSubstr("runs on sm_80")));
 }
 
 TEST_F(Loading, ModulesLoadWhenUsedOrPreloadedAndUnloadWhenTold) {
