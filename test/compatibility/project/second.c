@@ -1,0 +1,3 @@
+#include <devbin/kernel.h>
+
+DEVBIN_KERNEL void second(int* out) { *out = 2; }
