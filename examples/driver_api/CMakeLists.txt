@@ -1,4 +1,4 @@
-# A program that already calls the CUDA driver itself. devbin only builds, embeds and chooses.
+# A program that already calls the CUDA driver itself. devbin only builds, embeds and selects.
 cmake_minimum_required(VERSION 3.25)
 project(driver_api LANGUAGES C CXX)
 

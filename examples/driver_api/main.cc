@@ -1,4 +1,4 @@
-// Only load_module() knows of devbin. Before, it handed the driver a fatbin from bin2c.
+// Only load_module() uses devbin. It replaces code that passed the driver a fatbin from bin2c.
 #include <cuda.h>
 #include <devbin/devbin.h>
 #include <dlfcn.h>

@@ -9,7 +9,7 @@
 
 namespace {
 
-/// Those of the first backend that has any.
+/// The GPUs of the first backend that has any.
 std::vector<devbin::Device> all_gpus() {
   std::vector<devbin::Device> devices;
   for (const std::string backend : {"cuda", "hip", "hsa"}) {
@@ -26,7 +26,7 @@ struct Share {
   devbin::Buffer<float> x, y;
 };
 
-/// Starts y = 2x + y on one device, which loads the image that suits it, and does not wait.
+/// Starts y = 2x + y on one device, which loads its own image, and does not wait.
 Share start(devbin::Device device, std::span<const float> x, std::span<const float> y) {
   auto module = device.load(blas_pack()).value();
   auto saxpy = module.kernel<void(float, const float*, float*, uint32_t)>("saxpy").value();
@@ -53,7 +53,7 @@ int main() try {
     shares.push_back(start(devices[i], {&x[first], count}, {&y[first], count}));
   }
 
-  // A download waits for its own device, while the others work on.
+  // A download waits for its own device, while the others keep running.
   size_t next = 0, right = 0;
   for (const Share& share : shares) {
     for (const float result : share.y.download().value()) right += result == 2 * x[next++] + 1;

@@ -20,7 +20,7 @@ static void* copy_to_device(devbin_device* device, const void* bytes, size_t siz
 }
 
 int main(void) {
-  /* The first GPU; the CPU where there is none, or the pack has no image for it. */
+  /* The first GPU, or the CPU if there is none or the pack has no image for it. */
   devbin_device* device;
   devbin_module* module;
   check(devbin_device_get(NULL, &device));

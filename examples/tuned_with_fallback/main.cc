@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kM = 128, kN = 48, kK = 96;
 
-/// Irregular, so that an element taken from the wrong place shows.
+/// Irregular, so that reading the wrong element changes the result.
 std::vector<int8_t> make_matrix(size_t rows, uint32_t seed) {
   std::vector<int8_t> matrix(rows * kK);
   std::ranges::generate(matrix, [&] { return (seed = seed * 1664525 + 1013904223) >> 24; });

@@ -31,6 +31,6 @@ def write_readme_example(directory):
 
 
 def matches_shown_output(shown, actual):
-    """`...` in `shown` stands for any text. Spacing is ignored: a terminal lays out `ls` itself."""
+    """`...` in `shown` matches any text. Spacing is ignored: a terminal lays out `ls` itself."""
     pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
     return re.fullmatch(pattern, " ".join(actual.split())) is not None

@@ -90,3 +90,12 @@ def test_wrong_output_is_noticed(shown):
 def test_the_links_of_a_page_lead_to_files(page):
     links = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", (SOURCE_DIR / page).read_text())
     assert [link for link in links if not ((SOURCE_DIR / page).parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_anchors_of_a_page_lead_to_headings(page):
+    path = SOURCE_DIR / page
+    for file, anchor in re.findall(r"\]\(([^):#]*)#([^)]*)\)", path.read_text()):
+        text = (path.parent / (file or path.name)).read_text().lower()
+        headings = [re.sub(r"[^\w -]", "", line) for line in re.findall(r"^#+ (.*)", text, re.M)]
+        assert anchor in [heading.replace(" ", "-") for heading in headings], file
