@@ -10,7 +10,7 @@ namespace devbin {
 
 /// The comments give the tool's exit status.
 enum class Fault {
-  kNoMatch,      ///< 1: no image serves the device.
+  kNoMatch,      ///< 1: no image runs on the device.
   kFailed,       ///< 1: the answer is no: a stale image, a compile error, a wrong result.
   kUsage,        ///< 2: a wrong argument, flag or selector.
   kNotFound,     ///< 2: no module, variant, kernel or global has that name.
@@ -19,7 +19,7 @@ enum class Fault {
   kOldDriver,    ///< 3: the driver lacks a function that we call.
   kNoDevice,     ///< 3
   kDriver,       ///< 3: the driver rejected a call.
-  kSystem,       ///< 3: the operating system rejected a call: a full disk, say.
+  kSystem,       ///< 3: a system call failed, for example on a full disk.
   kBadInput,     ///< 4: a file is missing or invalid.
 };
 
@@ -32,13 +32,15 @@ class Failure : public std::runtime_error {
   Fault fault_;
 };
 
+[[noreturn]] void throw_failure(Fault fault, std::initializer_list<TextPiece> message);
+
 /// A message names the subject, what is wrong and the fix, with no full stop at its end.
 template <typename... Parts>
 [[noreturn]] void fail(Fault fault, const Parts&... parts) {
-  throw Failure(fault, concat(parts...));
+  throw_failure(fault, {TextPiece(parts)...});
 }
 
-/// Runs `action`, and puts "subject: " before the message of a Failure that leaves it.
+/// Runs `action`, and puts "subject: " before the message of any Failure that it throws.
 template <typename Action>
 decltype(auto) about(std::string_view subject, Action&& action) {
   try {

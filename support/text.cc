@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <charconv>
 
+#include "support/error.h"
+
 namespace devbin {
 namespace {
 
-// Past this a name is no typo, and the distance would take long to work out.
-constexpr size_t kLongestSuggestion = 512;
+// A longer name was not typed by hand, and its edit distance would be slow to compute.
+constexpr size_t kMaxSuggestionLength = 512;
 
-// Edit distance in which swapping two neighbours is the cheapest slip, then replacing one.
+// Edit distance in which swapping two adjacent characters costs less than any other edit.
 size_t typo_distance(std::string_view a, std::string_view b) {
   constexpr size_t kSwap = 1;
   constexpr size_t kEdit = 2;
@@ -31,6 +33,25 @@ size_t typo_distance(std::string_view a, std::string_view b) {
 }
 
 }  // namespace
+
+TextPiece::TextPiece(const char* text) : text_(text) {}
+TextPiece::TextPiece(const std::string& text) : text_(text) {}
+
+std::string concat_pieces(std::initializer_list<TextPiece> pieces) {
+  using Kind = TextPiece::Kind;
+  std::string text;
+  for (const TextPiece& piece : pieces) {
+    if (piece.kind_ == Kind::kText) text += piece.text_;
+    if (piece.kind_ == Kind::kCharacter) text += static_cast<char>(piece.number_);
+    if (piece.kind_ == Kind::kSigned) text += std::to_string(static_cast<int64_t>(piece.number_));
+    if (piece.kind_ == Kind::kUnsigned) text += std::to_string(piece.number_);
+  }
+  return text;
+}
+
+void throw_failure(Fault fault, std::initializer_list<TextPiece> message) {
+  throw Failure(fault, concat_pieces(message));
+}
 
 std::string join(std::span<const std::string> items, std::string_view separator) {
   std::string text;
@@ -78,15 +99,15 @@ std::optional<uint32_t> parse_number(std::string_view text) {
 }
 
 std::string suggest_closest(std::string_view typed, std::span<const std::string> known) {
-  if (typed.size() > kLongestSuggestion) return "";
+  if (typed.size() > kMaxSuggestionLength) return "";
   const std::string wanted = lower_case(typed);
   const std::string* closest = nullptr;
-  size_t least = std::max<size_t>(typed.size(), 2) + 1;  // Half of the letters may be wrong.
+  size_t minimum = std::max<size_t>(typed.size(), 2) + 1;  // Half of the letters may be wrong.
   for (const std::string& name : known) {
-    if (name.size() > kLongestSuggestion) continue;
+    if (name.size() > kMaxSuggestionLength) continue;
     const size_t distance = typo_distance(wanted, lower_case(name));
-    if (distance < least) {
-      least = distance;
+    if (distance < minimum) {
+      minimum = distance;
       closest = &name;
     }
   }

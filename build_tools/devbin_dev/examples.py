@@ -24,7 +24,7 @@ def names() -> list[str]:
 
 
 def install_devbin() -> Path:
-    directory = build("package", "None", "-DBUILD_TESTING=OFF", "-DCMAKE_UNITY_BUILD=ON")
+    directory = build("package", "None", "-DBUILD_TESTING=OFF")
     prefix = build_dir("prefix")
     capture("cmake", "--install", directory, "--prefix", prefix)
     return prefix

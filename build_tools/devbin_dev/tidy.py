@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -54,17 +55,36 @@ def flags_by_kind(source: str, generated: Path, cuda: Path) -> list[str]:
     return [*kinds[Path(source).suffix], *directories]
 
 
+def write_source_database(build: Path, directory: Path) -> set[str]:
+    """Writes a compilation database in which each source of a unity unit has that unit's command.
+
+    Checking a source on its own also finds the includes that it lacks. Returns the sources.
+    """
+    entries = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        unit = entry["file"]
+        text = Path(unit).read_text() if Path(unit).parent.name == "Unity" else ""
+        for source in re.findall(r'^#include "(.*)"', text, re.MULTILINE) or [unit]:
+            words = [source if word == unit else word for word in shlex.split(entry["command"])]
+            entries[source] = {"directory": entry["directory"], "file": source, "arguments": words}
+    directory.mkdir(exist_ok=True)
+    (directory / "compile_commands.json").write_text(json.dumps(list(entries.values())))
+    return set(entries)
+
+
 def tidy(files: list[str]) -> bool:
     build = build_with_tests()
-    database = json.loads((build / "compile_commands.json").read_text())
-    built = {entry["file"] for entry in database}
+    database = build / "lint"
+    built = write_source_database(build, database)
     sources = [name for name in files if not name.endswith((".h", ".hpp"))]
     loose = [name for name in sources if str(SOURCE_DIR / name) not in built]
     generated, cuda = generate_headers(loose, build), install("cuda")
 
     def check(source: str) -> bool:
         flags = (
-            ["--", *flags_by_kind(source, generated, cuda)] if source in loose else [f"-p={build}"]
+            ["--", *flags_by_kind(source, generated, cuda)]
+            if source in loose
+            else [f"-p={database}"]
         )
         command = ["clang-tidy-22", "--quiet", source, *flags]
         result = subprocess.run(command, cwd=SOURCE_DIR, capture_output=True, text=True)

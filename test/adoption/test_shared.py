@@ -7,7 +7,7 @@ import pytest
 from adoption.consumers import CACHED, check_cmake_consumer, check_pkg_config_consumer, cmake_build
 from harness import BUILD_DIR, SOURCE_DIR, package, run
 
-SHARED = ["-DBUILD_SHARED_LIBS=ON", "-DBUILD_TESTING=OFF", "-DCMAKE_UNITY_BUILD=ON"]
+SHARED = ["-DBUILD_SHARED_LIBS=ON", "-DBUILD_TESTING=OFF"]
 
 
 @pytest.fixture(scope="module")

@@ -54,8 +54,6 @@ def check_superproject(tmp_path, *options):
 # The runtime is compiled for real. One unit is several times quicker than its many files.
 WITH_THE_BUILT_TOOL = [
     f"-DDEVBIN_EXECUTABLE={DEVBIN}",
-    "-DCMAKE_UNITY_BUILD=ON",
-    "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
 ]
 
 

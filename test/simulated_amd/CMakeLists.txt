@@ -10,20 +10,19 @@ file(MAKE_DIRECTORY "${headers}")
 file(CREATE_LINK "${DEVBIN_TEST_ROCM}/include/hsa" "${headers}/hsa" SYMBOLIC)
 file(CREATE_LINK "${DEVBIN_TEST_ROCM}/include/libdrm" "${headers}/drm" SYMBOLIC)
 
-file(GLOB sources CONFIGURE_DEPENDS driver/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" driver/*.cc)
 add_library(simulated_amd MODULE ${sources})
 target_link_libraries(simulated_amd PRIVATE devbin_runtime_internal nlohmann_json::nlohmann_json)
 
-file(GLOB sources CONFIGURE_DEPENDS scenarios/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" scenarios/*.cc)
 add_executable(amd_scenarios ${sources})
 target_link_libraries(amd_scenarios PRIVATE devbin_runtime_internal GTest::gmock_main)
 target_link_options(amd_scenarios PRIVATE LINKER:--wrap=dlsym)
-target_compile_options(amd_scenarios PRIVATE -O0)
 
 # test_declarations.py compiles these, against each release's headers. They are here for clang-tidy.
 add_library(amd_declarations OBJECT EXCLUDE_FROM_ALL hip_declarations.cc hsa_declarations.cc)
 
 foreach(target IN ITEMS simulated_amd amd_scenarios amd_declarations)
-  _devbin_set_defaults(${target})
+  _devbin_set_unoptimized_defaults(${target})
   target_include_directories(${target} SYSTEM PRIVATE "${headers}")
 endforeach()

@@ -27,7 +27,6 @@ function(_devbin_bootstrap_tool result)
     message(STATUS "devbin: building the tool, once; DEVBIN_EXECUTABLE skips this")
     # The tool's time goes into compilers and codecs, so it is not worth the wait to optimize it.
     set(settings -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF -DDEVBIN_INSTALL=OFF
-                 -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
                  -DCMAKE_OPTIMIZE_DEPENDENCIES=ON)
     set(inherited CMAKE_MAKE_PROGRAM CMAKE_CXX_COMPILER_LAUNCHER)
     if(NOT CMAKE_CROSSCOMPILING)

@@ -18,6 +18,8 @@ function(_devbin_set_defaults target)
   target_include_directories(${target} PRIVATE "${devbin_SOURCE_DIR}"
                                                "${devbin_SOURCE_DIR}/runtime/include")
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  # -O3 takes longer to compile, and gains nothing here.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
   # g++ 12 sees overlaps in std::string that are not there (GCC bug 105329).
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden
@@ -34,6 +36,13 @@ function(_devbin_set_defaults target)
   endif()
 endfunction()
 
+# For code whose run time goes into other programs, and for tests: they take longer to optimize
+# than to run.
+function(_devbin_set_unoptimized_defaults target)
+  _devbin_set_defaults(${target})
+  target_compile_options(${target} PRIVATE -O0)
+endfunction()
+
 # What a program that is linked by the C compiler needs for C++ code.
 set(_devbin_cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER _devbin_cxx_libraries INCLUDE REGEX "^(stdc[+][+]|c[+][+]|m)$")
@@ -48,7 +57,7 @@ function(_devbin_share_static_library target)
   target_link_options(${target} INTERFACE "LINKER:--exclude-libs,lib${name}.a")
 endfunction()
 
-# The sources below the current directory, and the unit tests that lie beside them.
+# The sources below the current directory, and the unit tests beside them.
 function(_devbin_list_sources sources_variable tests_variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cc)
   set(tests ${sources})
@@ -64,8 +73,7 @@ function(_devbin_add_unit_tests name)
     return()
   endif()
   add_executable(${name} ${arg_SOURCES})
-  _devbin_set_defaults(${name})
-  target_compile_options(${name} PRIVATE -O0)  # Tests take longer to optimize than to run.
+  _devbin_set_unoptimized_defaults(${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main rapidcheck)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
