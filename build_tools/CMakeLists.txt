@@ -1,10 +1,10 @@
 _devbin_list_sources(sources tests)
 add_compile_definitions("DEVBIN_VERSION=\"${devbin_VERSION}\"")
 
-set(device_commands ${sources})
-list(FILTER device_commands INCLUDE REGEX "^cli/run/")
-list(FILTER device_commands EXCLUDE REGEX "device")
-list(REMOVE_ITEM sources ${device_commands} cli/main.cc cli/man.cc)
+set(run_commands ${sources})
+list(FILTER run_commands INCLUDE REGEX "^cli/run/")
+list(FILTER run_commands EXCLUDE REGEX "device")
+list(REMOVE_ITEM sources ${run_commands} cli/main.cc cli/help.cc)
 
 # Only the code that reads and writes images is optimized. The rest mostly waits for compilers.
 set(readers "hsaco.*|offload_bundle|cubin|fatbin|ptx|ptx_tokens|.*_image|.*_object")
@@ -23,18 +23,18 @@ _devbin_carry_kernel_headers(devbin_tool_core)
 target_link_libraries(devbin_tool_core PUBLIC devbin_targets devbin_support devbin_runtime_internal
                       ${packages})
 
-# `doctor` needs the built-in kernels, which need a tool to embed them: this one, which lacks it.
-add_executable(devbin_first_stage cli/main.cc cli/man.cc)
+# `doctor` needs the built-in kernels, which need a tool to embed them: this one, which has no `doctor`.
+add_executable(devbin_first_stage cli/main.cc cli/help.cc)
 _devbin_set_unoptimized_defaults(devbin_first_stage)
 target_compile_definitions(devbin_first_stage PRIVATE DEVBIN_FIRST_STAGE)
-target_link_libraries(devbin_first_stage PRIVATE devbin_tool_core CLI11::CLI11)
+target_link_libraries(devbin_first_stage PRIVATE devbin_tool_core)
 set_target_properties(devbin_first_stage PROPERTIES OUTPUT_NAME devbin
                       RUNTIME_OUTPUT_DIRECTORY "${devbin_BINARY_DIR}/first_stage")
 
-add_executable(devbin_tool cli/main.cc cli/man.cc ${device_commands})
+add_executable(devbin_tool cli/main.cc cli/help.cc ${run_commands})
 add_executable(devbin::tool ALIAS devbin_tool)
 _devbin_set_unoptimized_defaults(devbin_tool)
-target_link_libraries(devbin_tool PRIVATE devbin_tool_core CLI11::CLI11)
+target_link_libraries(devbin_tool PRIVATE devbin_tool_core)
 set_target_properties(devbin_tool PROPERTIES OUTPUT_NAME devbin
                       RUNTIME_OUTPUT_DIRECTORY "${devbin_BINARY_DIR}/bin")
 add_custom_command(TARGET devbin_tool POST_BUILD

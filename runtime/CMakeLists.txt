@@ -33,7 +33,7 @@ else()
 endif()
 
 if(_devbin_builds_tool)
-  # With its internals in reach: for the tool, which shares runtime/pack/, and for the unit tests.
+  # With its internal symbols: for the tool, which shares runtime/pack/, and for the unit tests.
   add_library(devbin_runtime_internal STATIC ${objects})
   target_link_libraries(devbin_runtime_internal PUBLIC ${libraries})
 endif()

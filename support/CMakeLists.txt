@@ -1,7 +1,7 @@
 _devbin_list_sources(sources tests)
 
-# The part that the runtime holds too.
-set(shared mapped_file.cc text.cc version.cc)
+# The runtime contains this part too.
+set(shared mapped_file_posix.cc text.cc version.cc)
 add_library(devbin_shared_support OBJECT ${shared})
 _devbin_set_defaults(devbin_shared_support)
 

@@ -7,11 +7,11 @@
 
 namespace devbin {
 
-/// White space parts words; quotes of either kind keep it, and a backslash takes the next character
-/// as it is; only in quotes may that be a line end. Nothing is expanded.
+/// Splits at white space outside single or double quotes. A backslash escapes the next character,
+/// which may be a line end only inside quotes. Variables and patterns are not expanded.
 std::vector<std::string> split_words(std::string_view text);
 
-/// Replaces each "@FILE" before a "--" with the words in that file. Files do not nest.
+/// Replaces each "@FILE" before a "--" with the arguments in that file. Files do not nest.
 std::vector<std::string> expand_argument_files(const std::vector<std::string>& arguments);
 
 }  // namespace devbin

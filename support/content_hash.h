@@ -1,4 +1,4 @@
-// The hash that manifests and stamps hold. docs/prebuilt.md specifies it.
+// The hash that manifests and stamps contain. docs/prebuilt.md specifies it.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace devbin {
 
-/// For text, CRLF line ends and a byte-order mark do not count.
+/// For text, CRLF line ends and a byte-order mark are ignored.
 std::string content_hash(std::string_view bytes);
 std::string file_hash(const fs::path& file);
 

@@ -1,11 +1,6 @@
 #include "support/files.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <utility>
 
 #include "support/error.h"
@@ -30,7 +25,7 @@ std::string read_text_file(const fs::path& path) {
   const std::string text = read_file(path);
   if (text.find('\0') != std::string::npos) {
     fail(Fault::kBadInput, "'", path.string(),
-         "' holds NUL bytes, as UTF-16 does; save it as UTF-8");
+         "' contains NUL bytes, as UTF-16 does; save it as UTF-8");
   }
   return std::string(without_byte_order_mark(text));
 }
@@ -45,30 +40,6 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   } catch (const std::system_error& error) {
     fail(Fault::kSystem, "cannot write '", path_.string(), "': ", error.code().message());
   }
-}
-
-void OutputFile::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(temporary_->descriptor(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_with_errno();
-    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
-  }
-}
-
-void OutputFile::seek(uint64_t offset) {
-  if (lseek(temporary_->descriptor(), static_cast<off_t>(offset), SEEK_SET) < 0) fail_with_errno();
-}
-
-void OutputFile::commit() {
-  // NFS reports write errors on close. The original descriptor keeps the file locked meanwhile.
-  if (close(fcntl(temporary_->descriptor(), F_DUPFD_CLOEXEC, 0)) != 0) fail_with_errno();
-  if (rename(temporary_->path().c_str(), path_.c_str()) != 0) fail_with_errno();
-  temporary_.reset();
-}
-
-void OutputFile::fail_with_errno() const {
-  const char* cause = std::strerror(errno);
-  fail(Fault::kSystem, "cannot write '", path_.string(), "': ", cause);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -1,4 +1,4 @@
-// Reading and writing files, such that no reader ever meets a half-written one.
+// Reading and writing files, so that no reader ever sees a partly written one.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
 #include "support/temporary_path.h"
 
 namespace devbin {
@@ -21,16 +22,16 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) {
 /// Throws kBadInput, with the path and the cause.
 std::string read_file(const fs::path& path);
 
-/// The same for UTF-8 text, less a byte-order mark. UTF-16 and binary files are rejected.
+/// The same for UTF-8 text, without its byte-order mark. UTF-16 and binary files are rejected.
 std::string read_text_file(const fs::path& path);
 
-/// A file that appears under its name, whole, at commit(), or not at all. Makes its directory.
+/// A file that appears under its name atomically, at commit(). Creates its directory.
 class OutputFile {
  public:
   explicit OutputFile(fs::path path);
 
   void write(std::string_view bytes);
-  /// For a header that is known only at the end. Later writes go on from there.
+  /// For a header that is known only at the end. Later writes continue from there.
   void seek(uint64_t offset);
   void commit();
 
@@ -42,14 +43,14 @@ class OutputFile {
 };
 
 void write_file(const fs::path& path, std::string_view bytes);
-/// Leaves a file that already holds `bytes` untouched, so that nothing rebuilds for it.
+/// Leaves a file that already contains `bytes` untouched, so that nothing rebuilds for it.
 void write_file_if_changed(const fs::path& path, std::string_view bytes);
 
 /// Throws kUsage if `output`, the value of `flag`, exists and is named like a source file. That
-/// happens when a flag is taken for a switch, or a shell pattern expands after it.
+/// happens when a flag is mistaken for a switch, or a shell pattern expands after it.
 void check_output_is_not_source(const fs::path& output, std::string_view flag);
 
-/// A new directory, removed with all in it by the destructor.
+/// A new directory, removed with its contents by the destructor.
 class TemporaryDirectory {
  public:
   explicit TemporaryDirectory(const fs::path& parent = fs::temp_directory_path());
@@ -60,7 +61,7 @@ class TemporaryDirectory {
   std::optional<TemporaryPath> temporary_;
 };
 
-/// Makes the directory, and waits until no other process holds it. Leaves no file behind.
+/// Creates the directory, and waits until no other process holds it. Leaves no file behind.
 class DirectoryLock {
  public:
   explicit DirectoryLock(const std::filesystem::path& directory);

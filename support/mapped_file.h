@@ -1,4 +1,4 @@
-// A whole file, read-only, in memory that the kernel pages in on demand.
+// A file that is mapped into memory, read-only.
 #pragma once
 
 #include <string>

@@ -1,7 +1,5 @@
 #include "support/parallel.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -9,12 +7,6 @@
 #include <vector>
 
 namespace devbin {
-
-uint32_t usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
-}
 
 void run_in_parallel(size_t count, uint32_t jobs, const std::function<void(size_t)>& work) {
   std::vector<std::exception_ptr> failures(count);

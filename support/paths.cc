@@ -36,9 +36,9 @@ fs::path logical_path(const fs::path& path) {
 }
 
 fs::path resolved_path(const fs::path& path) {
-  const fs::path whole = fs::absolute(path);
-  if (fs::is_directory(whole)) return fs::canonical(whole);
-  return (fs::weakly_canonical(whole.parent_path()) / whole.filename()).lexically_normal();
+  const fs::path absolute = fs::absolute(path);
+  if (fs::is_directory(absolute)) return fs::canonical(absolute);
+  return (fs::weakly_canonical(absolute.parent_path()) / absolute.filename()).lexically_normal();
 }
 
 std::optional<fs::path> path_below(const fs::path& directory, const fs::path& path) {

@@ -12,22 +12,26 @@ namespace devbin {
 /// A program and its arguments.
 using CommandLine = std::vector<std::string>;
 
-inline void append(CommandLine& command, const CommandLine& words) {
-  command.insert(command.end(), words.begin(), words.end());
+inline void append(CommandLine& command, const CommandLine& arguments) {
+  command.insert(command.end(), arguments.begin(), arguments.end());
 }
 
 struct ProcessResult {
   int status = 0;      ///< 128 plus the signal, for a program that was killed.
-  std::string output;  ///< Standard output and standard error, as they came.
+  std::string output;  ///< Standard output and standard error, interleaved.
 };
 
-/// Waits for the program, which reads an empty standard input. `variables` ("NAME=VALUE") are laid
-/// over our own environment. Throws kNoToolchain if it cannot start. Safe from any thread.
+/// Waits for the program, which reads an empty standard input. `variables` ("NAME=VALUE") override
+/// our own environment. Throws kNoToolchain if it cannot start. Safe from any thread.
 /// The program and its children are killed if devbin is.
 ProcessResult run_process(const CommandLine& command, std::span<const std::string> variables = {});
 
-/// Empty where it is not set.
+/// Runs the program in place of this process. Throws kBadInput if it cannot start.
+[[noreturn]] void replace_process(const CommandLine& command);
+
+/// Empty if it is not set.
 std::string environment_variable(const char* name);
+void set_environment_variable(const char* name, const std::string& value);
 
 /// The executable at `name`, or, for a name with no slash, the first on PATH.
 std::optional<std::filesystem::path> find_program(const std::filesystem::path& name);

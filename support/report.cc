@@ -1,8 +1,5 @@
 #include "support/report.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 
@@ -32,13 +29,6 @@ std::string escape_control_characters(std::string_view text) {
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return escaped;
-}
-
-void reserve_standard_streams() {
-  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
-    // Read-only, so that output to a closed stream still fails.
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
-  }
 }
 
 std::string printable(std::string_view text) {

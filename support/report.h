@@ -26,7 +26,7 @@ void reserve_standard_streams();
 /// With each control character, line ends included, written as \xNN.
 std::string printable(std::string_view text);
 
-/// Runs `action`, and makes printable the message of a Failure that leaves it.
+/// Runs `action`, and applies printable() to the message of any Failure that it throws.
 template <typename Action>
 decltype(auto) with_printable_errors(Action&& action) {
   try {

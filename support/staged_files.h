@@ -1,4 +1,4 @@
-// Changes to a directory that are all prepared before any is made, so that a full disk makes none.
+// Changes to a directory that are all prepared first, so that a full disk leaves it unchanged.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ class StagedFiles {
  public:
   explicit StagedFiles(fs::path directory) : directory_(std::move(directory)) {}
 
-  /// These do nothing for a file that already holds `bytes`.
+  /// These do nothing for a file that already contains `bytes`.
   void add(const fs::path& file, std::string_view bytes);
   /// For the file that lists the others. If the process is killed during commit(), the index may
   /// list files that are missing, but no file that it should list is left without an entry.

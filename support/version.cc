@@ -25,7 +25,7 @@ std::string Driver::text() const {
 
 Driver parse_driver(std::string_view text) {
   if (text.empty()) return {};
-  // NVIDIA's other numbering (535.104) would pass for a very new CUDA release.
+  // NVIDIA's other numbering (535.104) could be mistaken for a very new CUDA release.
   constexpr uint32_t kFirstBranchNumber = 100;
   const size_t dash = text.rfind('-');
   const bool has_family = dash != std::string_view::npos;

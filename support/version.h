@@ -30,7 +30,7 @@ struct Driver {
   std::string text() const;
 };
 
-/// Reads "rocm-6.3", "cuda-12.4", or "12.4", which is of whatever family it is compared with.
+/// Reads "rocm-6.3", "cuda-12.4", or "12.4", which matches any family.
 Driver parse_driver(std::string_view text);
 
 }  // namespace devbin

@@ -1,6 +1,6 @@
 _devbin_list_sources(sources tests)
 
-# The part that the runtime holds too: no map, and so no device table.
+# The runtime contains this part too. It has no map, and so no device table.
 set(matching match.cc)
 add_library(devbin_matching OBJECT ${matching})
 _devbin_set_defaults(devbin_matching)

@@ -22,7 +22,7 @@ def write_ptx(path: Path, **details) -> Path:
 
 
 def write_ptx_modules(directory: Path, modules: int, targets: int, size: int = 4000) -> Path:
-    """Modules m0, m1, ..., each with like images. Returns a file of arguments for `devbin pack`."""
+    """Modules m0, m1, ..., with similar images. Returns an argument file for `devbin pack`."""
     arguments = []
     for module in range(modules):
         comment = random.Random(module).randbytes(size // 2).hex()

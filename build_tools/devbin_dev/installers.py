@@ -1,4 +1,4 @@
-"""The ways to get a package set. Each returns the set's directory, and is quick when it is there."""
+"""Installers of package sets. Each returns the set's directory, quickly if it is installed."""
 
 import fcntl
 import importlib.metadata
@@ -33,7 +33,7 @@ def locked(name: str) -> Iterator[None]:
 def fill_directory(
     name: str, complete: Callable[[Path], bool], fill: Callable[[Path], None]
 ) -> Path:
-    """Fills a set's directory once, however many ask at a time. An interrupted try starts over."""
+    """Fills a set's directory once, even with concurrent callers. An interrupted run restarts."""
     directory = cache_dir() / name
     unfinished = cache_dir() / f".{name}.unfinished"
     with locked(name):
@@ -47,12 +47,12 @@ def fill_directory(
     return directory
 
 
-def is_present(sign: str) -> bool:
-    """`sign` is a program on PATH, or a pattern of files below an installation prefix."""
-    if "/" not in sign:
-        return shutil.which(sign) is not None
+def is_present(marker: str) -> bool:
+    """`marker` is a program on PATH, or a pattern of files below an installation prefix."""
+    if "/" not in marker:
+        return shutil.which(marker) is not None
     prefixes = ["/usr", "/usr/local", *os.environ.get("CMAKE_PREFIX_PATH", "").split(":")]
-    return any(any(Path(prefix).glob(sign)) for prefix in prefixes if prefix)
+    return any(any(Path(prefix).glob(marker)) for prefix in prefixes if prefix)
 
 
 def require_debian(missing: Sequence[str]) -> None:
@@ -63,13 +63,13 @@ def require_debian(missing: Sequence[str]) -> None:
 
 @dataclass(frozen=True)
 class Apt:
-    """Debian's packages, each with the sign by which any system shows that it has it."""
+    """Debian's packages, each with a program or file that shows that it is installed."""
 
     packages: Mapping[str, str]
     directory: str = "/usr"
 
     def missing(self) -> list[str]:
-        return [package for package, sign in self.packages.items() if not is_present(sign)]
+        return [package for package, marker in self.packages.items() if not is_present(marker)]
 
     def install(self, name: str) -> Path:
         if self.missing():

@@ -21,13 +21,13 @@ def run_linters(paths: list[str]) -> None:
     native = [name for name in files if name.endswith(C_FAMILY)]
     python = [name for name in files if name.endswith(".py")]
     typed = [name for name in python if not name.startswith("test/")]
-    verdicts = {
+    results = {
         "clang-format": not native or succeeds("clang-format-22", "-n", "--Werror", *native),
         "ruff format": not python or succeeds(ruff, "format", "--check", *python),
         "ruff": not python or succeeds(ruff, "check", *python),
         "mypy": not typed or succeeds(mypy, *typed),
         "clang-tidy": not native or tidy(native),
     }
-    if failed := [linter for linter, passed in verdicts.items() if not passed]:
+    if failed := [linter for linter, passed in results.items() if not passed]:
         raise DevError(f"findings from {', '.join(failed)}")
     say("the linters found nothing")

@@ -47,7 +47,6 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
             "libxxhash-dev": "include/xxhash.h",
             "liblz4-dev": "include/lz4.h",
             "zlib1g-dev": "include/zlib.h",
-            "libcli11-dev": "include/CLI/CLI.hpp",
             "libfmt-dev": "include/fmt/format.h",
             "nlohmann-json3-dev": "include/nlohmann/json.hpp",
             "libtomlplusplus-dev": "include/toml++/toml.h",

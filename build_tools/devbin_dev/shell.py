@@ -1,4 +1,4 @@
-"""Running programs, and telling the user. Standard output is kept for results."""
+"""Running programs, and printing messages. Standard output is kept for results."""
 
 import os
 import shlex
@@ -10,7 +10,7 @@ from pathlib import Path
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 JOBS = len(os.sched_getaffinity(0))
 
-# Exit statuses, as the devbin tool has them.
+# Exit statuses, the same as the devbin tool's.
 FAILED, USAGE, MISSING = 1, 2, 3
 
 
@@ -24,7 +24,7 @@ def say(message: str) -> None:
     print(f"dev: {message}", file=sys.stderr, flush=True)
 
 
-def spell(*command: str | Path) -> str:
+def quote_command(*command: str | Path) -> str:
     return shlex.join(map(str, command))
 
 
@@ -36,14 +36,16 @@ def succeeds(*command: str | Path, env: Mapping[str, str] | None = None) -> bool
 
 def show(*command: str | Path, env: Mapping[str, str] | None = None) -> None:
     if not succeeds(*command, env=env):
-        raise DevError(f"failed: {spell(*command)}")
+        raise DevError(f"failed: {quote_command(*command)}")
 
 
 def capture(*command: str | Path) -> str:
-    """Runs a command in the checkout and returns its output, which a failure shows."""
+    """Runs a command in the checkout and returns its output, or raises an error that shows it."""
     result = subprocess.run(
         command, cwd=SOURCE_DIR, capture_output=True, encoding="utf-8", errors="replace"
     )
     if result.returncode != 0:
-        raise DevError(f"failed: {spell(*command)}\n{result.stdout}{result.stderr}".rstrip())
+        raise DevError(
+            f"failed: {quote_command(*command)}\n{result.stdout}{result.stderr}".rstrip()
+        )
     return result.stdout

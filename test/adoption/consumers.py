@@ -8,7 +8,7 @@ from harness import SOURCE_DIR, run
 
 RIGHT_ON_HOST = "saxpy on host, from the host image: 1000 of 1000 right"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": ""}
-# Every full build of devbin here is the same, so that ccache serves all but the first.
+# Every full build of devbin here is the same, so that all but the first hit ccache.
 CACHED = {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CCACHE_NOHASHDIR": "1"}
 
 

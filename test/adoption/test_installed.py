@@ -23,7 +23,7 @@ def test_the_manual_page_describes_the_commands(prefix):
 
 
 @pytest.mark.parametrize("compiler", ["cc", "c++"])
-def test_pkg_config_serves_a_program(tmp_path, prefix, compiler):
+def test_a_program_builds_with_pkg_config(tmp_path, prefix, compiler):
     check_pkg_config_consumer(tmp_path, prefix, compiler)
 
 
@@ -66,7 +66,7 @@ def test_the_documented_build_file_needs_only_the_tool(
 
 @pytest.mark.parametrize("generator", ["TGZ", "DEB"])
 @pytest.mark.opt_in
-def test_a_cpack_package_serves_a_consumer(tmp_path, generator):
+def test_a_consumer_builds_with_a_cpack_package(tmp_path, generator):
     run("cpack", "-G", generator, "-B", tmp_path, cwd=BUILD_DIR)
     root = tmp_path / "un packed"
     root.mkdir()

@@ -33,7 +33,7 @@ def test_stripped_it_stays_under_300_kib(library, tmp_path):
 
 
 @pytest.mark.opt_in
-def test_built_by_clang_and_cmake_4_it_serves_consumers_after_a_move(tmp_path):
+def test_built_by_clang_and_cmake_4_it_works_for_consumers_after_a_move(tmp_path):
     cmake = package("cmake4") / "bin/cmake"
     env = CACHED | {"CC": "clang-22", "CXX": "clang++-22", "CCACHE_BASEDIR": tmp_path}
     build = cmake_build(

@@ -51,10 +51,7 @@ def check_superproject(tmp_path, *options):
     assert not (tmp_path / "installed").exists()
 
 
-# The runtime is compiled for real. One unit is several times quicker than its many files.
-WITH_THE_BUILT_TOOL = [
-    f"-DDEVBIN_EXECUTABLE={DEVBIN}",
-]
+WITH_THE_BUILT_TOOL = [f"-DDEVBIN_EXECUTABLE={DEVBIN}"]
 
 
 def test_fetch_content(tmp_path):

@@ -37,7 +37,7 @@ def test_simulated_amd_devices_pass_or_are_told_what_they_lack(tmp_path):
     assert devbin("targets", "native", env=env).stdout.split()[-2:] == ["gfx90a", "gfx1100"]
 
 
-def test_a_driver_that_fails_does_not_pass_for_none():
+def test_a_driver_that_fails_is_not_reported_as_missing():
     broken = {**FAKE_CUDA, "FAKE_CUDA_INIT": 803, "ROCR_VISIBLE_DEVICES": ""}
     result = devbin("doctor", env=broken, status=3)
     assert "self-test passed: host" in result.stdout and "cuInit" in result.stderr

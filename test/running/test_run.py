@@ -156,7 +156,7 @@ def test_expect_holds_within_the_tolerance_and_names_the_first_difference(run_ke
         ("saxpy --arg f32=1,5", 2, "a decimal point is '.'"),
         ("saxpy --arg float=1", 2, "the types are"),
         ("saxpy --arg f64[4000000000]", 2, "16 GiB at most"),
-        ("saxpy --arg f32[2] --save 1=x.npy", 2, "names no buffer"),
+        ("saxpy --arg f32[2] --save 1=x.npy", 2, "does not name a buffer"),
         ("saxpy --emit isa", 2, "is not a source"),
         ("saxpy -DN=1", 2, "is not a source"),
         ("saxpy --target sm_90", 1, "the input has only host"),
@@ -172,7 +172,7 @@ def test_the_status_tells_usage_environment_and_input_apart(run_kernel, argument
     assert message in result.stderr
 
 
-def test_a_thousands_separator_is_not_taken_for_a_second_dimension(run_kernel):
+def test_a_thousands_separator_is_not_read_as_a_second_dimension(run_kernel):
     assert "'1,024'" in run_kernel("saxpy", "--grid", "1,024", "--block", "1", status=2).stderr
 
 
@@ -183,7 +183,7 @@ def test_npy_files_that_could_be_misread_are_rejected(run_kernel, tmp_path):
         assert cause in run_kernel(*KEEP, "--arg", path, status=4).stderr
     np.save(path, np.ones(4))
     path.write_bytes(path.read_bytes()[:-1])
-    assert "cut or damaged" in run_kernel(*KEEP, "--arg", path, status=4).stderr
+    assert "truncated or damaged" in run_kernel(*KEEP, "--arg", path, status=4).stderr
 
 
 def test_a_kernel_that_crashes_leaves_no_file(run_kernel):
@@ -241,7 +241,7 @@ def test_only_the_gpu_that_runs_the_kernel_gets_a_context(run_kernel, tmp_path):
     assert run_kernel(tmp_path / "k.ptx", *launch, env=fake).stdout.count(retain) == 1
 
 
-def test_ready_images_go_to_a_device_that_loads_them_or_that_the_target_names(
+def test_prebuilt_images_go_to_a_device_that_loads_them_or_that_the_target_names(
     run_kernel, directory, tmp_path
 ):
     env = simulator.environment(

@@ -7,15 +7,17 @@
 #include <cmath>
 #include <cstring>
 
-#include "build_tools/cli/run/npy.h"
 #include "support/error.h"
+#include "support/files.h"
 
 namespace devbin {
 namespace {
 
-constexpr uint64_t kLargestArrayBytes = uint64_t{1} << 34;
+constexpr uint64_t kMaxArrayBytes = uint64_t{1} << 34;
+constexpr ElementType kElementTypes[] = {{'i', 1}, {'i', 2}, {'i', 4}, {'i', 8}, {'u', 1}, {'u', 2},
+                                         {'u', 4}, {'u', 8}, {'f', 2}, {'f', 4}, {'f', 8}};
 
-// IEEE binary16, which g++ 12 has no type for on every machine.
+// IEEE binary16, for which g++ 12 has no portable type.
 long double from_half(uint64_t bits) {
   const int exponent = static_cast<int>(bits >> 10 & 31);
   const auto fraction = static_cast<long double>(bits & 1023);
@@ -70,16 +72,16 @@ Array parse_literal_array(std::string_view text) {
   const std::string_view declared = text.substr(0, equals);
   const size_t bracket = std::min(declared.find('['), declared.size());
   const auto type =
-      std::ranges::find(element_types(), declared.substr(0, bracket), &ElementType::name);
+      std::ranges::find(kElementTypes, declared.substr(0, bracket), &ElementType::name);
   const bool is_buffer = bracket < declared.size();
-  if (type == element_types().end() || (!is_buffer && equals == text.size())) {
+  if (type == std::end(kElementTypes) || (!is_buffer && equals == text.size())) {
     fail(Fault::kUsage, "write a scalar (f32=2), a buffer (f32[1024]=1, i32[64]=iota) or a .npy ",
          "file; the types are i8 to i64, u8 to u64, and f16 to f64");
   }
   Array array{*type};
   if (is_buffer) {
     const auto count = parse_number(declared.substr(bracket + 1, declared.size() - bracket - 2));
-    if (!declared.ends_with(']') || !count || uint64_t{*count} * type->size > kLargestArrayBytes) {
+    if (!declared.ends_with(']') || !count || uint64_t{*count} * type->size > kMaxArrayBytes) {
       fail(Fault::kUsage, "the length in [ ] must be a whole number, for 16 GiB at most");
     }
     array.shape = {*count};
@@ -89,16 +91,63 @@ Array parse_literal_array(std::string_view text) {
   return array;
 }
 
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+// What follows a key in the header, a Python dict: {'descr': '<f4', 'shape': (3, 4), ...}
+std::string_view npy_field(std::string_view header, std::string_view key, char open, char close) {
+  const size_t name = header.find(concat('\'', key, '\''));
+  const size_t first =
+      name == std::string_view::npos ? name : header.find(open, name + key.size() + 2);
+  const size_t last = first == std::string_view::npos ? first : header.find(close, first + 1);
+  if (last == std::string_view::npos) {
+    fail(Fault::kBadInput, "its header lacks '", key, "'; save it again with numpy.save");
+  }
+  return header.substr(first + 1, last - first - 1);
+}
+
+Array parse_npy(std::string_view file) {
+  if (!file.starts_with(kNpyMagic) || file.size() < 12) {
+    fail(Fault::kBadInput, "it is not a .npy file; write one with numpy.save");
+  }
+  const size_t length_size = file[6] == 1 ? 2 : 4;
+  uint32_t header_size = 0;
+  std::memcpy(&header_size, &file[8], length_size);
+  const std::string_view header = file.substr(8 + length_size, header_size);
+
+  // A boolean is a byte of 0 or 1.
+  const std::string_view descr = npy_field(header, "descr", '\'', '\'');
+  const auto type = std::ranges::find_if(kElementTypes, [&](const ElementType& each) {
+    return descr.size() == 3 &&
+           (descr == "|b1" ? "u1" : descr.substr(1)) == concat(each.kind, each.size);
+  });
+  if (type == std::end(kElementTypes)) {
+    fail(Fault::kBadInput,
+         "its elements are not plain integers or floats; convert it with astype()");
+  }
+
+  Array array{*type, {}, std::string(file.substr(8 + length_size + header.size()))};
+  long double needed = type->size;
+  for (const std::string_view extent : split(npy_field(header, "shape", '(', ')'), ", ")) {
+    needed *= array.shape.emplace_back(parse_number(extent).value_or(UINT32_MAX));
+  }
+  if (needed != array.bytes.size()) {
+    fail(Fault::kBadInput, "its ", array.bytes.size(),
+         " bytes of data do not fit its shape; it is ", "truncated or damaged, so save it again");
+  }
+  if (npy_field(header, "fortran_order", ':', ',').find("True") != std::string_view::npos) {
+    fail(Fault::kBadInput, "it is in Fortran order, and the kernel may expect either; save ",
+         "numpy.ascontiguousarray(a) for rows, or a.T for columns");
+  }
+  for (auto element = array.bytes.begin(); descr[0] == '>' && element != array.bytes.end();
+       element += type->size) {
+    std::reverse(element, element + type->size);
+  }
+  return array;
+}
+
 }  // namespace
 
 std::string ElementType::name() const { return concat(kind, size * 8); }
-
-std::span<const ElementType> element_types() {
-  static constexpr ElementType kTypes[] = {{'i', 1}, {'i', 2}, {'i', 4}, {'i', 8},
-                                           {'u', 1}, {'u', 2}, {'u', 4}, {'u', 8},
-                                           {'f', 2}, {'f', 4}, {'f', 8}};
-  return kTypes;
-}
 
 long double Array::get(size_t index) const {
   uint64_t bits = 0;
@@ -140,13 +189,17 @@ std::string Array::describe() const { return concat(type.name(), '[', count(), '
 
 Array parse_array(const std::string& text) {
   const std::string lower = lower_case(text);
-  if (lower.ends_with(".npy")) return read_npy(text);
+  if (lower.ends_with(".npy")) {
+    const std::string file = read_file(text);
+    return about(text, [&] { return parse_npy(file); });
+  }
   return about(concat("'", text, "'"), [&] { return parse_literal_array(lower); });
 }
 
 std::string describe_difference(const Array& actual, const Array& expected, Tolerance tolerance) {
   if (actual.count() != expected.count()) {
-    return concat("it has ", actual.count(), " elements, and the expected has ", expected.count());
+    return concat("it has ", actual.count(), " elements, but the expected array has ",
+                  expected.count());
   }
   if (actual.type.kind != 'f') tolerance = {};
   std::string first;
@@ -162,6 +215,22 @@ std::string describe_difference(const Array& actual, const Array& expected, Tole
       first = concat("[", index, "] is ", actual.text(index), ", not ", expected.text(index));
   }
   return wrong == 0 ? "" : concat(wrong, " of ", actual.count(), " elements differ; ", first);
+}
+
+void write_npy(const fs::path& path, const Array& array) {
+  std::string header = concat("{'descr': '<", array.type.kind, array.type.size,
+                              "', 'fortran_order': False, 'shape': (");
+  for (const uint64_t extent : array.shape) header += concat(extent, ", ");
+  header += "), }";
+  constexpr size_t kPrefixSize = 10;  // The magic, the version and the header's length.
+  header.resize((kPrefixSize + header.size() + 64) / 64 * 64 - kPrefixSize - 1, ' ');
+  header += '\n';
+
+  OutputFile file(path);
+  file.write(concat(kNpyMagic, '\1', '\0', static_cast<char>(header.size()),
+                    static_cast<char>(header.size() >> 8), header));
+  file.write(array.bytes);
+  file.commit();
 }
 
 }  // namespace devbin

@@ -1,8 +1,8 @@
-// The numbers that `devbin run` hands to a kernel and reads back.
+// The numbers that `devbin run` passes to a kernel and reads back.
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,15 +10,13 @@
 namespace devbin {
 
 struct ElementType {
-  char kind = 0;  ///< 'i', 'u' or 'f', as NumPy has them.
+  char kind = 0;  ///< 'i', 'u' or 'f', as in NumPy.
   uint32_t size = 0;
 
   bool operator==(const ElementType&) const = default;
   /// "f32"
   std::string name() const;
 };
-
-std::span<const ElementType> element_types();
 
 /// `long double` holds every value of every element type exactly.
 struct Array {
@@ -46,8 +44,11 @@ struct Tolerance {
   double absolute = 0;
 };
 
-/// Empty where every |actual - expected| <= absolute + relative * |expected|; NaN equals NaN.
+/// Empty if every |actual - expected| <= absolute + relative * |expected|; NaN equals NaN.
 /// Integers must be equal.
 std::string describe_difference(const Array& actual, const Array& expected, Tolerance tolerance);
+
+/// Writes NumPy's .npy format (numpy.lib.format).
+void write_npy(const std::filesystem::path& path, const Array& array);
 
 }  // namespace devbin

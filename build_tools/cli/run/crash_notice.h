@@ -1,4 +1,4 @@
-// A kernel's fault ends the process on `host` and under ROCm. This gives it a message and a status.
+// On some backends a fault in a kernel ends the process. This adds a message and an exit status.
 #pragma once
 
 #include <string>

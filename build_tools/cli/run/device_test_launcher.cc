@@ -1,23 +1,14 @@
-// The launcher behind devbin_add_device_test(): it skips a test whose devices are lacking, and
-// otherwise becomes the test, holding those devices and seeing no others.
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+// The launcher behind devbin_add_device_test(). It skips a test whose devices are missing.
+// Otherwise it locks those devices, hides all others, and replaces itself with the test.
 #include <algorithm>
-#include <cerrno>
-#include <chrono>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <thread>
 
 #include "build_tools/cli/command.h"
 #include "build_tools/cli/run/devices.h"
 #include "build_tools/cli/run/native_devices.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/process.h"
 #include "targets/selectors.h"
 
@@ -30,20 +21,36 @@ constexpr const char* kOptInVariable = "DEVBIN_OPT_IN_TESTS";
 struct TestVendor {
   const char* name;
   const char* backend;
-  const char* filter;  ///< The variable that lists the devices which its driver shows.
-  /// The first of these that is set narrows those again, by index, in a runtime above that driver.
+  const char* filter;  ///< The variable that lists the devices that its driver shows.
+  /// The first of these that is set filters those again, by index, in a runtime above that driver.
   std::array<const char*, 2> upper_filters;
+  bool is_gpu;
 };
 
-/// In order of preference.
-constexpr TestVendor kTestVendors[] = {
+/// Only for the vendors whose drivers can hide devices.
+constexpr TestVendor kDeviceFilters[] = {
     {"nvidia", "cuda", "CUDA_VISIBLE_DEVICES", {}},
     {"amdgpu", "hsa", "ROCR_VISIBLE_DEVICES", {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}},
-    {"host", "host", nullptr, {}},
 };
 
+/// The map's vendors that have a backend, in the runtime's order of preference. A vendor with no
+/// row in kDeviceFilters uses the backend of its own name.
+std::vector<TestVendor> test_vendors(const TargetMap& map) {
+  std::vector<TestVendor> vendors;
+  for (const BackendName& backend : backend_names()) {
+    TestVendor vendor = {backend.name, backend.name};
+    for (const TestVendor& row : kDeviceFilters) {
+      if (std::string_view(row.backend) == backend.name) vendor = row;
+    }
+    vendor.is_gpu = backend.is_gpu;
+    if (std::ranges::count(map.vendors(), vendor.name, &Vendor::name) > 0)
+      vendors.push_back(vendor);
+  }
+  return vendors;
+}
+
 struct TestDevice {
-  std::string filter_id;  ///< As the vendor's filter names it, whatever filter is in force now.
+  std::string filter_id;  ///< Its name in the vendor's filter, regardless of the current filter.
   DeviceModel model;
 };
 
@@ -52,17 +59,17 @@ struct TestDevice {
   std::exit(kTestSkipped);
 }
 
-/// Nothing where the variable is unset; an empty one hides every device.
-std::optional<std::vector<std::string_view>> filter_in_force(const char* variable) {
+/// Returns nullopt if the variable is unset. An empty variable hides every device.
+std::optional<std::vector<std::string_view>> current_filter(const char* variable) {
   const char* value = variable ? std::getenv(variable) : nullptr;
   return value ? std::optional(split(value, ", ")) : std::nullopt;
 }
 
 /// Adds to `seen` a description of each device, and of a driver that fails.
 std::vector<TestDevice> test_devices_of(const TestVendor& vendor, std::vector<std::string>& seen) {
-  const auto shown = filter_in_force(vendor.filter).value_or(std::vector<std::string_view>());
-  auto allowed = filter_in_force(vendor.upper_filters[0]);
-  if (!allowed) allowed = filter_in_force(vendor.upper_filters[1]);
+  const auto shown = current_filter(vendor.filter).value_or(std::vector<std::string_view>());
+  auto allowed = current_filter(vendor.upper_filters[0]);
+  if (!allowed) allowed = current_filter(vendor.upper_filters[1]);
   const DeviceList list = list_devices(vendor.backend);
   if (!list.error.empty()) seen.push_back(concat("a driver that fails (", list.error, ")"));
   std::vector<TestDevice> devices;
@@ -72,84 +79,40 @@ std::vector<TestDevice> test_devices_of(const TestVendor& vendor, std::vector<st
     const size_t index = parse_number(number).value_or(0);
     devices.push_back({std::string(index < shown.size() ? shown[index] : number), model});
     const std::string driver = model.driver.text();
-    seen.push_back(concat(vendor.filter ? name : vendor.name, " (", model.text(),
+    seen.push_back(concat(vendor.is_gpu ? name : vendor.name, " (", model.text(),
                           driver.empty() ? "" : ", ", driver,
                           model.loads_generics ? "" : ", no generic code", ")"));
   }
   return devices;
 }
 
-/// One file for each device of the machine, shared by all users and build directories.
-int open_device_lock(const TestVendor& vendor, const std::string& filter_id) {
-  std::string name = concat("devbin-device-", vendor.name, "-", filter_id, ".lock");
-  std::ranges::replace(name, '/', '_');
-  const fs::path path = fs::temp_directory_path() / name;
-  // In a sticky directory, Linux rejects O_CREAT on another user's file.
-  int lock = open(path.c_str(), O_RDONLY | O_NOFOLLOW);
-  if (lock < 0) {
-    lock = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_CREAT, 0444);
-    if (lock < 0) fail(Fault::kSystem, "cannot open ", path.string(), ": ", std::strerror(errno));
-    fchmod(lock, 0444);  // Whatever the umask.
-  }
-  return lock;
-}
-
-/// Takes `count` devices at once or none, so that waiting tests never block each other. The locks
-/// outlive exec, and end with the test however it ends.
-std::vector<std::string> hold_devices(const TestVendor& vendor,
-                                      const std::vector<std::string>& devices, size_t count) {
-  std::vector<int> locks;
-  locks.reserve(devices.size());
-  for (const std::string& device : devices) locks.push_back(open_device_lock(vendor, device));
-  while (true) {
-    std::vector<std::string> held;
-    for (size_t i = 0; i < locks.size() && held.size() < count; ++i) {
-      if (flock(locks[i], LOCK_EX | LOCK_NB) == 0) {
-        held.push_back(devices[i]);
-      } else if (errno != EWOULDBLOCK) {
-        fail(Fault::kSystem, "cannot lock device ", devices[i], ": ", std::strerror(errno));
-      }
-    }
-    if (held.size() == count) return held;
-    for (const int lock : locks) flock(lock, LOCK_UN);
-    std::this_thread::sleep_for(std::chrono::milliseconds(20 + getpid() % 20));
-  }
-}
-
 void show_only_devices(const TestVendor& owner, const std::vector<std::string>& held) {
-  for (const TestVendor& vendor : kTestVendors) {
-    if (vendor.filter) setenv(vendor.filter, &vendor == &owner ? join(held, ",").c_str() : "", 1);
-  }
+  for (const TestVendor& vendor : kDeviceFilters) set_environment_variable(vendor.filter, "");
+  if (owner.filter) set_environment_variable(owner.filter, join(held, ","));
   if (!owner.upper_filters[0]) return;
-  // Unset, it would defer to another vendor's filter, which now hides everything.
+  // If it were unset, the runtime would read another vendor's filter, which now hides everything.
   std::vector<std::string> all;
   while (all.size() < held.size()) all.push_back(std::to_string(all.size()));
-  setenv(owner.upper_filters[0], join(all, ",").c_str(), 1);
-}
-
-[[noreturn]] void become(std::vector<std::string> command) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  execvp(words[0], words.data());
-  fail(Fault::kBadInput, "cannot run ", command[0], ": ", std::strerror(errno));
+  set_environment_variable(owner.upper_filters[0], join(all, ","));
 }
 
 class RunDeviceTestCommand : public Command {
  public:
   void declare(Flags& flags) override {
-    std::vector<std::string> vendors;
-    for (const TestVendor& vendor : kTestVendors) vendors.emplace_back(vendor.name);
-    flags.option("--vendor", vendor_, "Whose devices the test needs", {.choices = vendors});
+    flags.option("--vendor", vendor_, "The vendor whose devices the test needs", {"NAME"});
     flags.option("--targets", targets_, "A device must run one of these", {"LIST"});
-    flags.option("--devices", count_, "How many, of one vendor", {"N"});
+    flags.option("--devices", count_, "The number of devices, all from one vendor", {"N"});
     flags.flag("--opt-in", opt_in_, concat("Skip unless ", kOptInVariable, "=1"));
-    flags.option("--among", among_, "A device that was found to fit", {"ID"});
+    flags.option("--among", among_, "A device that matches", {"ID"});
     flags.option("command", command_, "The test; with none, only check the options", {});
   }
 
   void run(const TargetMap& map) override {
+    const std::vector<TestVendor> vendors = test_vendors(map);
+    std::vector<std::string> names;
+    names.reserve(vendors.size());
+    for (const TestVendor& vendor : vendors) names.emplace_back(vendor.name);
+    if (!vendor_.empty()) vendor_ = match_choice("--vendor", vendor_, names);
     // Checking the options must not open a driver, nor fail for lack of one.
     if (command_.empty()) return check_options(map);
     if (opt_in_ && environment_variable(kOptInVariable) != "1") {
@@ -157,15 +120,15 @@ class RunDeviceTestCommand : public Command {
     }
     std::vector<std::string> seen;
     const std::vector<Request> requests = wanted_targets(map);
-    for (const TestVendor& vendor : kTestVendors) {
+    for (const TestVendor& vendor : vendors) {
       if (!wants(vendor, requests)) continue;
       if (!among_.empty()) run_on(vendor);
-      const std::vector<std::string> devices = fitting_devices(map, vendor, requests, seen);
+      const std::vector<std::string> devices = matching_devices(map, vendor, requests, seen);
       if (devices.size() < count_) continue;
-      if (!vendor.filter && seen.size() > 1) {
+      if (!vendor.is_gpu && seen.size() > 1) {
         std::fprintf(stderr, "on the CPU; found %s\n", join(seen, ", ").c_str());
       }
-      start_anew(vendor, devices);
+      restart(vendor, devices);
     }
     skip_test(concat("needs ", count_, vendor_.empty() ? "" : " ", vendor_, " device(s)",
                      targets_.empty() ? "" : " for ", targets_, "; found ",
@@ -182,48 +145,48 @@ class RunDeviceTestCommand : public Command {
     if (count_ == 0) fail(Fault::kUsage, "a device test needs at least 1 device");
     const std::vector<Request> requests = wanted_targets(map);
     const auto wanted = [&](const TestVendor& vendor) { return wants(vendor, requests); };
-    if (std::ranges::none_of(kTestVendors, wanted)) {
+    if (std::ranges::none_of(test_vendors(map), wanted)) {
       fail(Fault::kUsage, "the test could never run: devbin has no ", vendor_,
            vendor_.empty() ? "" : " ", "devices for the targets '", targets_, "'");
     }
   }
 
-  /// The CPU, which has no filter, stands in for a GPU only where the test names it.
+  /// A test runs on the CPU only if it asks for the CPU.
   bool wants(const TestVendor& vendor, const std::vector<Request>& requests) const {
     if (!vendor_.empty() && vendor_ != vendor.name) return false;
-    if (requests.empty()) return vendor.filter || !vendor_.empty();
+    if (requests.empty()) return vendor.is_gpu || !vendor_.empty();
     return std::ranges::any_of(requests,
                                [&](auto& one) { return one.target.vendor == vendor.name; });
   }
 
-  static std::vector<std::string> fitting_devices(const TargetMap& map, const TestVendor& vendor,
-                                                  const std::vector<Request>& requests,
-                                                  std::vector<std::string>& seen) {
-    std::vector<std::string> fitting;
+  static std::vector<std::string> matching_devices(const TargetMap& map, const TestVendor& vendor,
+                                                   const std::vector<Request>& requests,
+                                                   std::vector<std::string>& seen) {
+    std::vector<std::string> matching;
     for (const TestDevice& device : test_devices_of(vendor, seen)) {
       const auto fits = [&](const Request& request) {
         return mismatch_reason(map.rule(request.target), device.model).empty();
       };
       if (requests.empty() || std::ranges::any_of(requests, fits))
-        fitting.push_back(device.filter_id);
+        matching.push_back(device.filter_id);
     }
-    return fitting;
+    return matching;
   }
 
   /// Listing the devices started their drivers, which a test that waits must not keep open.
-  [[noreturn]] void start_anew(const TestVendor& vendor,
-                               const std::vector<std::string>& devices) const {
-    std::vector<std::string> words = {"/proc/self/exe", "run-device-test", "--vendor",
-                                      vendor.name,      "--devices",       concat(count_)};
-    for (const std::string& device : devices) words.push_back("--among=" + device);
-    words.emplace_back("--");
-    words.insert(words.end(), command_.begin(), command_.end());
-    become(words);
+  [[noreturn]] void restart(const TestVendor& vendor,
+                            const std::vector<std::string>& devices) const {
+    std::vector<std::string> command = {"/proc/self/exe", "run-device-test", "--vendor",
+                                        vendor.name,      "--devices",       concat(count_)};
+    for (const std::string& device : devices) command.push_back("--among=" + device);
+    command.emplace_back("--");
+    command.insert(command.end(), command_.begin(), command_.end());
+    replace_process(command);
   }
 
   [[noreturn]] void run_on(const TestVendor& vendor) const {
-    show_only_devices(vendor, vendor.filter ? hold_devices(vendor, among_, count_) : among_);
-    become(command_);
+    show_only_devices(vendor, vendor.is_gpu ? lock_devices(vendor.name, among_, count_) : among_);
+    replace_process(command_);
   }
 
   std::string vendor_;

@@ -1,7 +1,10 @@
 #include "build_tools/cli/run/devices.h"
 
+#include "build_tools/cli/run/native_devices.h"
+#include "runtime/backend.h"
 #include "runtime/device.h"
 #include "support/error.h"
+#include "support/report.h"
 
 namespace devbin {
 namespace {
@@ -26,16 +29,22 @@ bool is_driver_failure(devbin_status status) {
 
 }  // namespace
 
+std::vector<BackendName> backend_names() {
+  std::vector<BackendName> names;
+  for (const BackendEntry& entry : backend_entries()) names.push_back({entry.name, entry.numbered});
+  return names;
+}
+
 void check_status(devbin_status status) {
   if (status != DEVBIN_OK) fail(fault_of_status(status), devbin_last_error());
 }
 
-BackendSurvey survey_backend(const char* backend) {
-  BackendSurvey survey;
+OpenedDevices open_devices(const char* backend) {
+  OpenedDevices opened;
   const auto succeeded = [&](devbin_status status) {
     if (status == DEVBIN_OK) return true;
-    survey.problem = devbin_last_error();
-    survey.broken |= is_driver_failure(status);
+    opened.problem = devbin_last_error();
+    opened.broken |= is_driver_failure(status);
     return false;
   };
   size_t count = 0;
@@ -43,10 +52,10 @@ BackendSurvey survey_backend(const char* backend) {
   for (size_t ordinal = 0; ordinal < count; ++ordinal) {
     devbin_device* device = nullptr;
     if (succeeded(devbin_device_get(concat(backend, ':', ordinal).c_str(), &device))) {
-      survey.devices.push_back(device);
+      opened.devices.push_back(device);
     }
   }
-  return survey;
+  return opened;
 }
 
 DeviceList list_devices(const char* backend) {
@@ -63,6 +72,22 @@ DeviceList list_devices(const char* backend) {
     }
   }
   return list;
+}
+
+std::vector<std::string> native_devices() {
+  std::vector<std::string> models;
+  std::vector<std::string> errors;
+  for (const auto& [backend, is_gpu] : backend_names()) {
+    if (!is_gpu) continue;
+    const DeviceList list = list_devices(backend);
+    for (const ListedDevice& device : list.devices) models.push_back(device.model.name);
+    if (!list.error.empty()) errors.push_back(list.error);
+  }
+  for (const std::string& error : errors) {
+    if (models.empty()) fail(Fault::kDriver, error, "; fix the driver, or name the targets");
+    report_note(concat("'native' may be missing a GPU: ", error));
+  }
+  return models;
 }
 
 }  // namespace devbin

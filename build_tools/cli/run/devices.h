@@ -1,10 +1,8 @@
-// This machine's devices, as the tool sees them through the runtime's API.
+// This machine's devices, as the runtime reports them.
 #pragma once
 
 #include <devbin/devbin.h>
 
-#include <array>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -12,20 +10,25 @@
 
 namespace devbin {
 
-inline constexpr std::array kBackends = {"cuda", "hip", "hsa", "host"};
-inline constexpr auto kGpuBackends = std::span(kBackends).first<kBackends.size() - 1>();
+struct BackendName {
+  const char* name;
+  bool is_gpu;
+};
+
+/// The runtime's backends, in its order of preference. The CPU comes last.
+std::vector<BackendName> backend_names();
 
 /// Throws the runtime's last error, unless `status` is DEVBIN_OK.
 void check_status(devbin_status status);
 
-struct BackendSurvey {
+struct OpenedDevices {
   std::vector<devbin_device*> devices;
   std::string problem;  ///< The message of the last call that failed.
-  bool broken = false;  ///< A driver is there and fails, which is not the same as having none.
+  bool broken = false;  ///< The driver is installed but fails.
 };
 
 /// A device that fails to open does not hide the others.
-BackendSurvey survey_backend(const char* backend);
+OpenedDevices open_devices(const char* backend);
 
 struct ListedDevice {
   std::string name;  ///< As devbin_device_get() takes it.
@@ -37,8 +40,13 @@ struct DeviceList {
   std::string error;  ///< Set if the driver is installed and fails, for all devices or for some.
 };
 
-/// Unlike survey_backend(), this creates no context, so it takes no GPU memory and also sees a GPU
+/// Unlike open_devices(), this creates no context, so it takes no GPU memory and also sees a GPU
 /// that another process holds exclusively.
 DeviceList list_devices(const char* backend);
+
+/// Waits until it can lock `count` of `devices` at once, so that waiting tests cannot deadlock, and
+/// returns those. The locks survive exec, and are released however the process ends.
+std::vector<std::string> lock_devices(std::string_view vendor,
+                                      const std::vector<std::string>& devices, size_t count);
 
 }  // namespace devbin

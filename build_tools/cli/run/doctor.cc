@@ -17,7 +17,7 @@ namespace {
 
 using DoctorReport = nlohmann::ordered_json;
 
-// Fills, copies and stamps, all off alignment. Returns the target of the image that did it.
+// Runs fill, copy and timestamp at unaligned addresses. Returns the target of the loaded image.
 std::string run_builtins(devbin_device* device) {
   constexpr size_t kSize = 1001;
   constexpr size_t kStamp = 2 * kSize + 1;
@@ -26,7 +26,7 @@ std::string run_builtins(devbin_device* device) {
   check_status(devbin_module_load(device, devbin_builtins_pack(), nullptr, &module));
   void* memory = nullptr;
   check_status(devbin_alloc(device, bytes.size(), &memory));
-  const std::shared_ptr<void> freer(memory,
+  const std::shared_ptr<void> owner(memory,
                                     [device](void* pointer) { devbin_free(device, pointer); });
   auto* start = static_cast<uint8_t*>(memory);
   check_status(devbin_upload(device, start, bytes.data(), bytes.size()));
@@ -101,14 +101,14 @@ void print_doctor_report(const DoctorReport& report) {
 class DoctorCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.flag("--no-self-test", no_self_test_, "Launch nothing");
+    flags.flag("--no-self-test", no_self_test_, "Do not launch the test kernels");
     flags.flag("--json", json_, "Print the report as JSON");
     declare_toolchain_flags(flags, toolchain_options_);
   }
 
   void run(const TargetMap& map) override {
     add_toolchains(map);
-    for (const char* backend : kBackends) add_backend(backend);
+    for (const BackendName& backend : backend_names()) add_backend(backend.name);
     if (json_) {
       fmt::print("{}\n", report_.dump(2, ' ', false, DoctorReport::error_handler_t::replace));
     } else {
@@ -134,11 +134,11 @@ class DoctorCommand final : public Command {
   }
 
   void add_backend(const char* backend) {
-    const BackendSurvey survey = survey_backend(backend);
-    if (survey.broken) broken_.push_back(survey.problem);
+    const OpenedDevices opened = open_devices(backend);
+    if (opened.broken) broken_.push_back(opened.problem);
     report_["drivers"].push_back(
-        {{"backend", backend}, {"devices", survey.devices.size()}, {"problem", survey.problem}});
-    for (devbin_device* device : survey.devices) {
+        {{"backend", backend}, {"devices", opened.devices.size()}, {"problem", opened.problem}});
+    for (devbin_device* device : opened.devices) {
       const devbin_device_info& info = *devbin_device_get_info(device);
       DoctorReport entry = {{"name", info.name},
                             {"model", info.model},

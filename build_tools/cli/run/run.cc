@@ -1,4 +1,4 @@
-// devbin run: builds if need be, loads, launches, and prints or checks the buffers.
+// devbin run: builds if necessary, loads, launches, and prints or checks the buffers.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,10 +6,10 @@
 #include <set>
 
 #include "build_tools/cli/build_flags.h"
+#include "build_tools/cli/run/array.h"
 #include "build_tools/cli/run/crash_notice.h"
 #include "build_tools/cli/run/devices.h"
 #include "build_tools/cli/run/native_devices.h"
-#include "build_tools/cli/run/npy.h"
 #include "build_tools/cli/run/run_launch.h"
 #include "build_tools/cli/run/run_pack.h"
 #include "support/error.h"
@@ -45,7 +45,8 @@ std::pair<size_t, std::string> parse_buffer_choice(const std::string& text, size
   const auto number =
       equals != std::string::npos ? parse_number(text.substr(0, equals)) : std::nullopt;
   if (number.value_or(0) >= buffers) {
-    fail(Fault::kUsage, "'", text, "' names no buffer; there are ", buffers, ", counted from 0");
+    fail(Fault::kUsage, "'", text, "' does not name a buffer; there are ", buffers,
+         ", counted from 0");
   }
   return {number.value_or(buffers - 1), number ? text.substr(equals + 1) : text};
 }
@@ -77,13 +78,17 @@ class RunCommand final : public Command {
   void declare(Flags& flags) override {
     flags.option("inputs", inputs_, "Sources; or images, a container, a directory or a pack",
                  {"INPUT", true});
-    flags.option("-e,--entry", kernel_, "The kernel; optional where there is only one", {"KERNEL"});
-    flags.option("--module", module_, "Where the input has several", {"MODULE[@VARIANT]"});
+    flags.option("-e,--entry", kernel_, "Kernel to run; required if the module has more than one",
+                 {"KERNEL"});
+    flags.option("--module", module_, "Module to run; required if the input has more than one",
+                 {"MODULE[@VARIANT]"});
     flags.option("--device", device_,
-                 "cuda:0, hip:0, hsa:0 or host; by default the first that fits", {"D"});
-    flags.option("--target,--targets", target_,
-                 "What to build or load; else DEVBIN_TARGET, TEST_GPU_ARCH, or the device's",
-                 {"T"});
+                 "cuda:0, hip:0, hsa:0 or host; by default, the first that can run an image",
+                 {"D"});
+    flags.option(
+        "--target,--targets", target_,
+        "Target to build or load; by default, $DEVBIN_TARGET, $TEST_GPU_ARCH or the device's own",
+        {"T"});
     flags.option("--emit", build_.form, "The form to build and load",
                  {.value_name = "FORM", .choices = {"bin", "isa", "fatbin"}});
     flags.option("--grid", grid_, "Blocks in the grid", {"X[,Y[,Z]]", true});
@@ -96,8 +101,8 @@ class RunCommand final : public Command {
                  {"[N=]A"});
     flags.option("--rtol", relative_, "Relative tolerance for floats; the default is 1e-5", {"X"});
     flags.option("--atol", absolute_, "Absolute tolerance for floats; the default is 1e-8", {"X"});
-    flags.flag("--time", time_, "Also give the median time from launch to end");
-    flags.flag("--json", json_, "Print the buffers whole, as JSON");
+    flags.flag("--time", time_, "Also print the median time from launch to completion");
+    flags.flag("--json", json_, "Print all elements of the buffers, as JSON");
     declare_module_flags(flags, build_.spec);
     declare_toolchain_flags(flags, build_.toolchain);
     flags.option("-j,--jobs", build_.options.parallel, "Run at most this many compilers at a time",
@@ -107,20 +112,21 @@ class RunCommand final : public Command {
 
   void run(const TargetMap& map) override {
     std::vector<Array> arguments = read_command_line();
-    const RunPack trial = needs_building(inputs_, build_)
-                              ? build_run_pack(map, inputs_, build_, requested_targets(map))
-                              : gather_run_pack(map, inputs_, module_, given_targets(map));
-    if (module_.empty()) module_ = only_module(trial);
+    const RunPack run_pack = needs_building(inputs_, build_)
+                                 ? build_run_pack(map, inputs_, build_, requested_targets(map))
+                                 : gather_run_pack(map, inputs_, module_, explicit_targets(map));
+    if (module_.empty()) module_ = only_module(run_pack);
     devbin_pack* pack = nullptr;
-    check_status(devbin_pack_open_memory(trial.bytes.data(), trial.bytes.size(), nullptr, &pack));
+    check_status(
+        devbin_pack_open_memory(run_pack.bytes.data(), run_pack.bytes.size(), nullptr, &pack));
     const std::unique_ptr<devbin_pack, void (*)(devbin_pack*)> closer(pack, devbin_pack_close);
 
-    devbin_device* device = choose_device(trial, pack);
+    devbin_device* device = choose_device(run_pack, pack);
     devbin_module* module = nullptr;
     check_status(devbin_module_load(device, pack, module_.c_str(), &module));
     const devbin_image_info& image = *devbin_module_get_info(module);
     devbin_kernel* kernel = nullptr;
-    const std::string name = kernel_name(trial, image);
+    const std::string name = kernel_name(run_pack, image);
     check_status(devbin_module_kernel(module, name.c_str(), &kernel));
 
     RunLaunch launch(device, kernel, config_, std::move(arguments));
@@ -138,7 +144,7 @@ class RunCommand final : public Command {
   }
 
  private:
-  // All of it before any compiler runs.
+  // Checks every argument before any compiler runs.
   std::vector<Array> read_command_line() {
     parse_extents("--grid", grid_, config_.grid);
     parse_extents("--block", block_, config_.block);
@@ -156,31 +162,30 @@ class RunCommand final : public Command {
     return arguments;
   }
 
-  devbin_device* given_or_default_device() const {
+  devbin_device* selected_device() const {
     devbin_device* device = nullptr;
     check_status(devbin_device_get(device_.empty() ? nullptr : device_.c_str(), &device));
     return device;
   }
 
-  std::vector<Request> given_targets(const TargetMap& map) const {
+  std::vector<Request> explicit_targets(const TargetMap& map) const {
     return expand_selectors(map, target_, native_devices);
   }
 
   std::vector<Request> requested_targets(const TargetMap& map) const {
-    if (!target_.empty()) return given_targets(map);
+    if (!target_.empty()) return explicit_targets(map);
     for (const char* variable : {"DEVBIN_TARGET", "TEST_GPU_ARCH"}) {
       const std::string value = environment_variable(variable);
       if (value.empty()) continue;
       return about(variable, [&] { return expand_selectors(map, value, native_devices); });
     }
-    const DeviceModel model =
-        parse_device_model(devbin_device_get_info(given_or_default_device())->model);
+    const DeviceModel model = parse_device_model(devbin_device_get_info(selected_device())->model);
     return expand_selectors(map, concat(kExactPrefix, model.name));
   }
 
-  static std::string only_module(const RunPack& trial) {
+  static std::string only_module(const RunPack& run_pack) {
     std::set<std::string> names;
-    for (const PackImage& image : trial.images) names.insert(qualified_module(image));
+    for (const PackImage& image : run_pack.images) names.insert(qualified_module(image));
     if (names.size() > 1) {
       fail(Fault::kUsage, "there are several modules or variants; pick one with --module: ",
            join(std::vector(names.begin(), names.end()), ", "));
@@ -188,12 +193,12 @@ class RunCommand final : public Command {
     return names.empty() ? "" : *names.begin();
   }
 
-  // Opening a GPU creates a context on it, so only one that some image fits is opened.
-  devbin_device* choose_device(const RunPack& trial, devbin_pack* pack) const {
-    if (!device_.empty()) return given_or_default_device();
+  // Opening a GPU creates a context on it, so only a GPU that can run an image is opened.
+  devbin_device* choose_device(const RunPack& run_pack, devbin_pack* pack) const {
+    if (!device_.empty()) return selected_device();
     std::string error;
-    for (const char* backend : kBackends) {
-      if (backend == kBackends.back() && target_.empty() && !error.empty()) {
+    for (const auto& [backend, is_gpu] : backend_names()) {
+      if (!is_gpu && target_.empty() && !error.empty()) {
         fail(Fault::kDriver, error, "; fix the driver, or pass --device host");
       }
       const DeviceList list = list_devices(backend);
@@ -202,7 +207,7 @@ class RunCommand final : public Command {
         const auto fits = [&](const PackImage& image) {
           return mismatch_reason(image.rule, listed.model).empty();
         };
-        if (std::ranges::none_of(trial.images, fits)) continue;
+        if (std::ranges::none_of(run_pack.images, fits)) continue;
         devbin_device* device = nullptr;
         if (devbin_device_get(listed.name.c_str(), &device) != DEVBIN_OK) {
           error = concat(listed.name, ": ", devbin_last_error());
@@ -217,15 +222,15 @@ class RunCommand final : public Command {
       }
     }
     if (!error.empty()) fail(Fault::kDriver, error);
-    devbin_device* device = given_or_default_device();
+    devbin_device* device = selected_device();
     if (std::string_view(devbin_device_get_info(device)->model) != "host") return device;
     fail(Fault::kNoDevice, "no GPU was found to run these images on; see 'devbin doctor', or run ",
          "a source with --target host");
   }
 
-  std::string kernel_name(const RunPack& trial, const devbin_image_info& loaded) const {
+  std::string kernel_name(const RunPack& run_pack, const devbin_image_info& loaded) const {
     if (!kernel_.empty()) return kernel_;
-    const auto image = std::ranges::find_if(trial.images, [&](const PackImage& each) {
+    const auto image = std::ranges::find_if(run_pack.images, [&](const PackImage& each) {
       return each.module == loaded.module && each.variant == loaded.variant &&
              each.target.name == loaded.target;
     });
@@ -257,12 +262,12 @@ class RunCommand final : public Command {
   }
 
   void compare_with_expected(const std::vector<Array>& buffers) const {
-    std::vector<std::string> faults;
+    std::vector<std::string> differences;
     for (const auto& [index, expected] : expected_) {
       const std::string difference = describe_difference(buffers[index], expected, tolerance_);
-      if (!difference.empty()) faults.push_back(concat("buffer ", index, ": ", difference));
+      if (!difference.empty()) differences.push_back(concat("buffer ", index, ": ", difference));
     }
-    if (!faults.empty()) fail(Fault::kFailed, join(faults, "\n  "));
+    if (!differences.empty()) fail(Fault::kFailed, join(differences, "\n  "));
   }
 
   std::vector<std::string> inputs_, arguments_, saves_, expectations_;

@@ -36,12 +36,12 @@ double RunLaunch::run() {
 }
 
 double RunLaunch::time() {
-  constexpr size_t kFewestRuns = 3;
-  constexpr size_t kMostRuns = 101;
+  constexpr size_t kMinRuns = 3;
+  constexpr size_t kMaxRuns = 101;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   std::vector<double> seconds;
-  while (seconds.size() < kFewestRuns ||
-         (seconds.size() < kMostRuns && std::chrono::steady_clock::now() < deadline)) {
+  while (seconds.size() < kMinRuns ||
+         (seconds.size() < kMaxRuns && std::chrono::steady_clock::now() < deadline)) {
     seconds.push_back(run());
   }
   std::ranges::sort(seconds);

@@ -16,11 +16,11 @@ class RunLaunch {
   RunLaunch(devbin_device* device, devbin_kernel* kernel, const devbin_launch_config& config,
             std::vector<Array> arguments);
 
-  /// Launches on the arguments as they were given. Returns the seconds until the kernel had ended.
+  /// Uploads the original arguments and launches. Returns the seconds until the kernel finished.
   double run();
   /// The median of several runs.
   double time();
-  /// As the last run left them.
+  /// The buffers after the last run.
   std::vector<Array> buffers() const;
 
  private:

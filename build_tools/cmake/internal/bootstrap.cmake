@@ -46,7 +46,7 @@ function(_devbin_bootstrap_tool result)
   endif()
   _devbin_run_bootstrap_step("${directory}" --build "${directory}" --target devbin_first_stage -j ${jobs})
 
-  # A checkout of another devbin brings the tool up to date.
+  # Rebuilds the tool when another version of devbin is checked out.
   file(GLOB_RECURSE sources build_tools/*.cc build_tools/*.h runtime/*.cc runtime/*.h support/*
        targets/*)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})

@@ -20,7 +20,7 @@ endif()
 install(EXPORT devbin NAMESPACE devbin:: FILE devbin-targets.cmake DESTINATION "${package_directory}")
 get_target_property(runtime_type devbin_runtime TYPE)
 configure_file("${package_source}/package/devbin-config.cmake.in" package/devbin-config.cmake @ONLY)
-# No release takes anything away.
+# Every release is backward compatible.
 write_basic_package_version_file(package/devbin-config-version.cmake COMPATIBILITY AnyNewerVersion)
 file(GLOB functions CONFIGURE_DEPENDS "${package_source}/*.cmake")
 install(FILES ${functions} "${package_source}/package/runtime_dependencies.cmake"

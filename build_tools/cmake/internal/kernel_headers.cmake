@@ -1,4 +1,4 @@
-# The tool carries <devbin/kernel.h> inside itself, so that it works wherever it is copied.
+# The tool embeds <devbin/kernel.h>, so that it works wherever it is copied.
 function(_devbin_carry_kernel_headers target)
   set(root "${devbin_SOURCE_DIR}/runtime/include")
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/devbin/kernel/*.h")

@@ -7,7 +7,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
   endif()
 elseif(_devbin_enclosing_version STREQUAL "")
-  # project() lends its version to an enclosing project that has none.
+  # project() passes its version to an enclosing project that has none.
   foreach(part IN ITEMS "" _MAJOR _MINOR _PATCH _TWEAK)
     unset(CMAKE_PROJECT_VERSION${part} CACHE)
   endforeach()

@@ -5,7 +5,7 @@ function(_devbin_import_library name soname)
     return()
   endif()
   string(TOUPPER "DEVBIN_${name}_LIBRARY" variable)
-  # To link needs no development package.
+  # Linking does not need the development package.
   find_library(${variable} NAMES ${name} ${soname})
   mark_as_advanced(${variable})
   if(NOT ${variable})

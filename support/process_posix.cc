@@ -1,6 +1,7 @@
 #include "support/process.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,14 +9,23 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
-#include <csignal>
 #include "support/error.h"
+#include "support/parallel.h"
 
 namespace devbin {
 namespace {
+
+std::vector<char*> argument_pointers(const CommandLine& command) {
+  std::vector<char*> pointers;
+  for (const std::string& each : command) pointers.push_back(const_cast<char*>(each.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 std::vector<char*> environment_with(std::span<const std::string> variables) {
   std::vector<char*> entries;
@@ -46,16 +56,6 @@ bool is_executable_file(const std::filesystem::path& path) {
   return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
 }
 
-std::string quote_word(const std::string& word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::strchr("_-+=/.,:@%", c) != nullptr;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return quoted + "'";
-}
-
 std::array<int, 2> make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -70,13 +70,11 @@ struct Spawned {
   int error = 0;
 };
 
-/// Starts a program in the process group `group`, or in a new one for 0. A descriptor of -1 stands
-/// for /dev/null.
+/// Starts a program in the process group `group`, or in a new one for 0. A descriptor of -1 means
+/// /dev/null.
 Spawned spawn(const CommandLine& command, std::span<const std::string> variables, pid_t group,
               int input, int output) {
-  std::vector<char*> arguments;
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = argument_pointers(command);
   const std::vector<char*> environment = environment_with(variables);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -152,6 +150,15 @@ std::string environment_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+void set_environment_variable(const char* name, const std::string& value) {
+  setenv(name, value.c_str(), 1);
+}
+
+void replace_process(const CommandLine& command) {
+  execvp(command.front().c_str(), argument_pointers(command).data());
+  fail(Fault::kBadInput, "cannot run ", command.front(), ": ", std::strerror(errno));
+}
+
 std::optional<std::filesystem::path> find_program(const std::filesystem::path& name) {
   if (name.has_parent_path()) return is_executable_file(name) ? std::optional(name) : std::nullopt;
   const std::string directories = environment_variable("PATH");
@@ -161,10 +168,10 @@ std::optional<std::filesystem::path> find_program(const std::filesystem::path& n
   return std::nullopt;
 }
 
-std::string quote_command(const CommandLine& command) {
-  CommandLine quoted;
-  std::ranges::transform(command, std::back_inserter(quoted), quote_word);
-  return join(quoted, " ");
+uint32_t usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1U, std::thread::hardware_concurrency());
 }
 
 }  // namespace devbin

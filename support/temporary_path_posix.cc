@@ -41,7 +41,7 @@ void remove_temporaries_on_interrupt() {
   std::thread([] {
     while (sem_wait(&interrupted) != 0) {
     }
-    live_temporaries().mutex.lock();  // For good: no other thread may create one now.
+    live_temporaries().mutex.lock();  // Never unlocked: no other thread may create one now.
     std::error_code ignored;
     for (const fs::path& path : live_temporaries().paths) fs::remove_all(path, ignored);
     std::signal(interrupting_signal, SIG_DFL);
@@ -84,7 +84,7 @@ TemporaryPath::TemporaryPath(const fs::path& parent, Kind kind) {
     if (descriptor_ < 0 && errno == EEXIST) continue;
     if (descriptor_ < 0) throw std::system_error(errno, std::generic_category());
     flock(descriptor_, LOCK_EX);
-    // Until it was locked, another run could take it for abandoned.
+    // Until it was locked, another run could remove it as abandoned.
     if (access(path_.c_str(), F_OK) == 0) break;
     close(descriptor_);
   }
