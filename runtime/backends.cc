@@ -1,11 +1,12 @@
-// The one list of backends.
+// The one list of backends. Each open_NAME_backend() is defined in runtime/NAME/.
 #include "runtime/backend.h"
-#include "runtime/cuda/cuda_backend.h"
-#include "runtime/hip/hip_backend.h"
-#include "runtime/host/host_backend.h"
-#include "runtime/hsa/hsa_backend.h"
 
 namespace devbin {
+
+std::unique_ptr<Backend> open_cuda_backend();
+std::unique_ptr<Backend> open_hip_backend();
+std::unique_ptr<Backend> open_hsa_backend();
+std::unique_ptr<Backend> open_host_backend();
 
 std::span<const BackendEntry> backend_entries() {
   static constexpr BackendEntry kEntries[] = {

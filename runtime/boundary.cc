@@ -1,62 +1,44 @@
 #include "runtime/boundary.h"
 
-#include <pthread.h>
-
-#include <atomic>
+#include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <mutex>
+
+#include "runtime/process_state.h"
 
 namespace devbin {
 namespace {
 
-// Not thread_local: such a string is gone by the time static destructors run, and its destructor
-// would pin our library in memory.
-constinit pthread_key_t last_error_key{};
-constinit std::atomic<bool> has_last_error_key = false;
-
-char* last_error() {
-  return has_last_error_key ? static_cast<char*>(pthread_getspecific(last_error_key)) : nullptr;
-}
-
-void set_last_error(const char* message) {
-  static constinit std::once_flag once;
-  std::call_once(once,
-                 [] { has_last_error_key = pthread_key_create(&last_error_key, std::free) == 0; });
-  if (!has_last_error_key) return;
-  char* previous = last_error();
-  pthread_setspecific(last_error_key, strdup(message));
-  std::free(previous);
-}
-
-// A process has 1,024 keys, and may load our library more often. The priority puts this after the
-// library's static destructors.
-[[gnu::destructor(101)]] void delete_last_error_key() {
-  std::free(last_error());
-  if (has_last_error_key.exchange(false)) pthread_key_delete(last_error_key);
-}
-
 devbin_status status_of(Fault fault) {
-  switch (fault) {
-    case Fault::kNoMatch:
-      return DEVBIN_NO_MATCH;
-    case Fault::kNotFound:
-      return DEVBIN_NOT_FOUND;
-    case Fault::kUsage:
-      return DEVBIN_INVALID_ARGUMENT;
-    case Fault::kBadInput:
-      return DEVBIN_BAD_PACK;
-    case Fault::kNoDriver:
-      return DEVBIN_NO_DRIVER;
-    case Fault::kOldDriver:
-      return DEVBIN_OLD_DRIVER;
-    case Fault::kNoDevice:
-      return DEVBIN_NO_DEVICE;
-    case Fault::kDriver:
-      return DEVBIN_DRIVER_ERROR;
-    default:
-      return DEVBIN_SYSTEM_ERROR;
+  constexpr std::pair<Fault, devbin_status> kStatuses[] = {
+      {Fault::kNoMatch, DEVBIN_NO_MATCH},       {Fault::kNotFound, DEVBIN_NOT_FOUND},
+      {Fault::kUsage, DEVBIN_INVALID_ARGUMENT}, {Fault::kBadInput, DEVBIN_BAD_PACK},
+      {Fault::kNoDriver, DEVBIN_NO_DRIVER},     {Fault::kOldDriver, DEVBIN_OLD_DRIVER},
+      {Fault::kNoDevice, DEVBIN_NO_DEVICE},     {Fault::kDriver, DEVBIN_DRIVER_ERROR},
+  };
+  for (const auto& [known, status] : kStatuses) {
+    if (known == fault) return status;
   }
+  return DEVBIN_SYSTEM_ERROR;
+}
+
+struct LogSink {
+  void (*callback)(void*, const char*) = nullptr;
+  void* user = nullptr;
+};
+
+constinit std::mutex log_mutex;
+constinit LogSink log_sink;
+
+void print_log_line(void* /*user*/, const char* message) {
+  std::fprintf(stderr, "devbin: %s\n", message);
+}
+
+LogSink current_log_sink() {
+  const ForkSafeLock lock(log_mutex);
+  if (log_sink.callback != nullptr) return log_sink;
+  const char* setting = std::getenv("DEVBIN_LOG");
+  const bool wanted = setting != nullptr && *setting != 0 && std::string_view(setting) != "0";
+  return {wanted ? print_log_line : nullptr};
 }
 
 }  // namespace
@@ -75,7 +57,19 @@ devbin_status record_exception() noexcept {
   return DEVBIN_SYSTEM_ERROR;
 }
 
+bool log_is_on() { return current_log_sink().callback != nullptr; }
+
+void write_log(const std::string& message) {
+  const LogSink sink = current_log_sink();
+  if (sink.callback != nullptr) sink.callback(sink.user, message.c_str());
+}
+
 }  // namespace devbin
+
+void devbin_set_log(void (*callback)(void* user, const char* message), void* user) {
+  const devbin::ForkSafeLock lock(devbin::log_mutex);
+  devbin::log_sink = {callback, user};
+}
 
 const char* devbin_last_error(void) {
   const char* message = devbin::last_error();

@@ -1,4 +1,4 @@
-// The edge of the C ABI, where exceptions become a status and a message.
+// How the runtime reports to its caller: statuses and messages at the C ABI, and the opt-in log.
 #pragma once
 
 #include <devbin/devbin.h>
@@ -7,7 +7,11 @@
 
 namespace devbin {
 
-/// Only within a catch block: records the exception as this thread's last error.
+/// The runtime prints nowhere else.
+void write_log(const std::string& message);
+bool log_is_on();
+
+/// Call only in a catch block. It records the exception as this thread's last error.
 devbin_status record_exception() noexcept;
 
 template <typename Action>
@@ -22,7 +26,7 @@ devbin_status guarded(Action&& action) noexcept {
 
 /// What an argument points to, where the caller must not pass NULL.
 template <typename Kind>
-Kind& given(Kind* pointer, const char* name) {
+Kind& non_null(Kind* pointer, const char* name) {
   if (pointer == nullptr) fail(Fault::kUsage, "the argument '", name, "' must not be NULL");
   return *pointer;
 }
@@ -30,7 +34,7 @@ Kind& given(Kind* pointer, const char* name) {
 /// The same for a result, which is cleared, so that a failed call leaves nothing stale in it.
 template <typename Kind>
 Kind& cleared(Kind* pointer, const char* name) {
-  return given(pointer, name) = Kind{};
+  return non_null(pointer, name) = Kind{};
 }
 
 }  // namespace devbin

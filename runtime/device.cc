@@ -1,12 +1,12 @@
+// The devices of this process, and the C API for them and their memory.
 #include "runtime/device.h"
 
 #include <map>
 #include <mutex>
 #include <vector>
 
-#include "runtime/fork_guard.h"
-#include "runtime/log.h"
-#include "runtime/process_exit.h"
+#include "runtime/boundary.h"
+#include "runtime/process_state.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -87,16 +87,6 @@ OpenBackend& backend_named(std::string_view name) {
   fail(Fault::kUsage, "unknown backend '", name, "'; the backends are ", join(names, ", "));
 }
 
-}  // namespace
-
-size_t count_devices(std::string_view backend) {
-  return backend_named(backend).backend().device_count();
-}
-
-DeviceDescription describe_device(std::string_view backend, size_t ordinal) {
-  return backend_named(backend).backend().describe(ordinal);
-}
-
 devbin_device& named_device(std::string_view name) {
   const size_t colon = name.find(':');
   OpenBackend& backend = backend_named(name.substr(0, colon));
@@ -127,8 +117,15 @@ devbin_device& default_device() {
   return backends.back()->numbered_device(0);
 }
 
-devbin_device& adopted_device(std::string_view backend, void* native) {
-  return backend_named(backend).device(native);
+void require_copy_ends(const void* to, const void* from) {
+  non_null(static_cast<const char*>(to), "to");
+  non_null(static_cast<const char*>(from), "from");
+}
+
+}  // namespace
+
+DeviceDescription describe_device(std::string_view backend, size_t ordinal) {
+  return backend_named(backend).backend().describe(ordinal);
 }
 
 Context& live_context(const devbin_device& device) {
@@ -137,3 +134,75 @@ Context& live_context(const devbin_device& device) {
 }
 
 }  // namespace devbin
+
+using namespace devbin;
+
+devbin_status devbin_device_count(const char* backend, size_t* count) {
+  return guarded([&] {
+    size_t& counted = cleared(count, "count");
+    counted = backend_named(&non_null(backend, "backend")).backend().device_count();
+  });
+}
+
+devbin_status devbin_device_get(const char* name, devbin_device** device) {
+  return guarded([&] {
+    devbin_device*& found = cleared(device, "device");
+    found = name != nullptr ? &named_device(name) : &default_device();
+  });
+}
+
+devbin_status devbin_device_from_native(const char* backend, void* native, devbin_device** device) {
+  return guarded([&] {
+    devbin_device*& found = cleared(device, "device");
+    found = &backend_named(&non_null(backend, "backend")).device(native);
+  });
+}
+
+const devbin_device_info* devbin_device_get_info(const devbin_device* device) {
+  return device != nullptr ? &device->info : nullptr;
+}
+
+devbin_status devbin_alloc(devbin_device* device, size_t size, void** pointer) {
+  return guarded([&] {
+    void*& memory = cleared(pointer, "pointer");
+    Context& context = live_context(non_null(device, "device"));
+    if (size > 0) memory = context.allocate(size);
+  });
+}
+
+devbin_status devbin_free(devbin_device* device, void* pointer) {
+  return guarded([&] {
+    if (pointer == nullptr || process_is_exiting()) return;
+    live_context(non_null(device, "device")).free(pointer);
+  });
+}
+
+devbin_status devbin_upload(devbin_device* device, void* to, const void* from, size_t size) {
+  return guarded([&] {
+    if (size == 0) return;
+    require_copy_ends(to, from);
+    live_context(non_null(device, "device")).upload(to, from, size);
+  });
+}
+
+devbin_status devbin_download(devbin_device* device, void* to, const void* from, size_t size) {
+  return guarded([&] {
+    if (size == 0) return;
+    require_copy_ends(to, from);
+    live_context(non_null(device, "device")).download(to, from, size);
+  });
+}
+
+devbin_status devbin_wait(devbin_device* device, void* stream) {
+  return guarded([&] {
+    Context& context = live_context(non_null(device, "device"));
+    device->pending_streams.wait(context, stream);
+  });
+}
+
+devbin_status devbin_wait_other_streams(devbin_device* device) {
+  return guarded([&] {
+    Context& context = live_context(non_null(device, "device"));
+    device->pending_streams.wait_all(context);
+  });
+}

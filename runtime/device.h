@@ -20,13 +20,8 @@ struct devbin_device {
 
 namespace devbin {
 
-size_t count_devices(std::string_view backend);
 /// Unlike getting the device, this creates no context on it. `ordinal` is below the count.
 DeviceDescription describe_device(std::string_view backend, size_t ordinal);
-/// As devbin_device_get() names them.
-devbin_device& named_device(std::string_view name);
-devbin_device& default_device();
-devbin_device& adopted_device(std::string_view backend, void* native);
 
 /// Throws where the caller has destroyed the vendor's context.
 Context& live_context(const devbin_device& device);

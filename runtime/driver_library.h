@@ -3,6 +3,16 @@
 
 #include <initializer_list>
 #include <string>
+#include <type_traits>
+
+// For a list of a driver's functions, X(name, required or optional, type): declares each pointer,
+// and resolves it from a DriverLibrary named `library`.
+#define DEVBIN_FUNCTION_POINTER(name, need, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
+#define DEVBIN_RESOLVE_FUNCTION(name, need, ...) \
+  name = reinterpret_cast<decltype(name)>(library.need##_symbol(#name));
+
+/// Calls a driver function, and throws kDriver with its name if it fails.
+#define DEVBIN_CALL(api, function, ...) (api).check((api).function(__VA_ARGS__), #function)
 
 namespace devbin {
 

@@ -1,8 +1,8 @@
-#include "runtime/kernel.h"
-
+// The C API for kernels, with the checks that run before a driver sees a launch.
 #include <algorithm>
 
 #include "runtime/boundary.h"
+#include "runtime/module.h"
 
 using namespace devbin;
 
@@ -89,8 +89,8 @@ void* devbin_kernel_native(const devbin_kernel* kernel) {
 
 devbin_status devbin_kernel_check(const devbin_kernel* kernel, const size_t* sizes, size_t count) {
   return guarded([&] {
-    if (count > 0) given(sizes, "sizes");
-    check_arguments(given(kernel, "kernel"), sizes, count);
+    if (count > 0) non_null(sizes, "sizes");
+    check_arguments(non_null(kernel, "kernel"), sizes, count);
   });
 }
 
@@ -98,8 +98,8 @@ devbin_status devbin_kernel_check(const devbin_kernel* kernel, const size_t* siz
 devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* config,
                             const void* const* args, const size_t* sizes, size_t count) {
   return guarded([&] {
-    check_arguments(given(kernel, "kernel"), sizes, count);
-    check_shape(*kernel, given(config, "config"));
+    check_arguments(non_null(kernel, "kernel"), sizes, count);
+    check_shape(*kernel, non_null(config, "config"));
     for (size_t i = 0; i < count; ++i) {
       if (args != nullptr && args[i] != nullptr) continue;
       reject_launch(*kernel, "argument ", i + 1, " is missing; pass the address of its value");

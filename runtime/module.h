@@ -1,6 +1,7 @@
 // A module on a device, and the cache that loads each one once.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -8,8 +9,20 @@
 #include <utility>
 
 #include "runtime/device.h"
-#include "runtime/kernel.h"
 #include "runtime/open_pack.h"
+
+/// A kernel that is ready to launch.
+struct devbin_kernel {
+  devbin_kernel(devbin::KernelInfo described, devbin::LoadedImage& image, devbin_device& device);
+  ~devbin_kernel() { unload(); }
+  void unload() { delete loaded.exchange(nullptr); }
+
+  devbin_device& device;
+  const devbin::KernelInfo info;
+  /// Owned. Null from an unload of the module until the kernel is looked up again.
+  std::atomic<devbin::LoadedKernel*> loaded;
+  const devbin::LaunchLimits limits;
+};
 
 /// The handle lives as long as its pack, and so do its kernels' handles. Unloading releases only
 /// what the driver holds, so a thread that races with an unload never has a dangling pointer.
@@ -35,11 +48,6 @@ namespace devbin {
 /// Points into the pack.
 devbin_image_info image_info_of(const TocEntry& entry);
 
-devbin_module& load_module(devbin_device& device, const OpenPack& pack, const ModuleName& name);
-/// `index` is in the kernel table. The module must be loaded, and its mutex held.
-devbin_kernel& load_kernel(devbin_module& module, size_t index);
-
-void unload_module(devbin_module& module);
 /// For a pack that stays usable.
 void unload_modules_of(const OpenPack& pack);
 /// For a pack that is about to be freed: also frees the handles.

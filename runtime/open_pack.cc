@@ -1,49 +1,36 @@
 #include "runtime/open_pack.h"
 
 #include <atomic>
-#include <cerrno>
-#include <climits>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <mutex>
 
-#include "runtime/fork_guard.h"
+#include "runtime/backend.h"
+#include "runtime/boundary.h"
+#include "runtime/process_state.h"
 #include "support/error.h"
 
 namespace devbin {
 namespace {
-
-// dladdr() would give the name as it was typed, which means nothing after a chdir().
-std::string directory_of_mapping(const void* address) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
-                                                   std::fclose);
-  // kNoMatch would select another image, which a temporary shortage must not do.
-  if (!maps && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
-    fail(Fault::kSystem, "cannot open /proc/self/maps to find side files: ", std::strerror(errno));
-  }
-  const auto wanted = reinterpret_cast<uintptr_t>(address);
-  std::string line(PATH_MAX + 128, '\0');
-  while (maps && std::fgets(line.data(), static_cast<int>(line.size()), maps.get()) != nullptr) {
-    char* rest = nullptr;
-    const uintptr_t begin = std::strtoull(line.data(), &rest, 16);
-    const uintptr_t end = std::strtoull(rest + 1, &rest, 16);
-    const std::string_view fields = rest;
-    const size_t path = fields.find('/');
-    if (begin <= wanted && wanted < end && path != std::string_view::npos) {
-      return std::string(fields.substr(path, fields.rfind('/') + 1 - path));
-    }
-  }
-  fail(Fault::kNoMatch, "cannot tell which file holds this pack, so its side files cannot be ",
-       "found; mount /proc, or give devbin_pack_open_memory a side directory");
-}
 
 std::string list_names(const std::vector<std::string>& names) {
   constexpr size_t kMostListed = 12;
   if (names.size() <= kMostListed) return join(names, ", ");
   return concat(join(std::span(names).first(kMostListed), ", "), " and ",
                 names.size() - kMostListed, " more");
+}
+
+std::string explain_choice(const ModuleName& name, std::span<const Candidate> candidates,
+                           size_t chosen, const DeviceModel& device,
+                           std::span<const std::string> rejections) {
+  std::string text = concat("module '", name.text(), "' takes ", candidates[chosen].target, " for ",
+                            device.text());
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    if (index == chosen) continue;
+    std::string reason = mismatch_reason(candidates[index].rule, device) + rejections[index];
+    if (reason.empty()) reason = "fits too, but is less specific";
+    text += concat("\n  ", candidates[index].target, ": ", reason);
+  }
+  return device.note.empty() ? text : concat(text, "\n  note: ", device.note);
 }
 
 }  // namespace
@@ -67,7 +54,8 @@ OpenPack& OpenPack::of(devbin_pack& pack) {
   if (OpenPack* open = if_open(pack)) return *open;
 
   std::unique_ptr<OpenPack> open;
-  const char* path = pack.override_variable ? secure_getenv(pack.override_variable) : nullptr;
+  const char* path =
+      pack.override_variable ? trusted_environment_variable(pack.override_variable) : nullptr;
   if (path != nullptr && *path != 0) {
     open = about(pack.override_variable, [&] { return std::make_unique<OpenPack>(path); });
     open->note_ =
@@ -136,6 +124,44 @@ Payload OpenPack::payload(const TocEntry& entry) const {
     return read_payload(toc_, entry.index, side_directory_.value_or(""));
   }
   return read_payload(toc_, entry.index, directory_of_mapping(toc_.bytes().data()));
+}
+
+void use_best_image(const OpenPack& pack, const ModuleName& name, const DeviceModel& device,
+                    const std::function<void(const TocEntry&)>& use) {
+  const std::vector<TocEntry> entries = pack.entries(name);
+  std::vector<Candidate> candidates;
+  candidates.reserve(entries.size());
+  for (const TocEntry& entry : entries)
+    candidates.push_back({std::string(entry.target), entry.rule});
+  check_device_name(candidates, device);
+  const std::string pack_note = pack.note().empty() ? "" : "\n  note: " + pack.note();
+
+  Fault outcome = Fault::kNoMatch;
+  std::vector<std::string> rejections(entries.size());
+  for (const size_t index : rank_candidates(candidates, device)) {
+    try {
+      use(entries[index]);
+    } catch (const ImageRejected& rejection) {
+      outcome = Fault::kDriver;
+      rejections[index] = rejection.what();
+      continue;
+    } catch (const Failure& failure) {
+      if (failure.fault() == Fault::kDriver) {
+        fail(Fault::kDriver, "cannot load the ", candidates[index].target, " image of module '",
+             name.text(), "': ", failure.what(), pack_note);
+      }
+      if (failure.fault() != Fault::kNoMatch) throw;
+      rejections[index] = failure.what();
+      continue;
+    }
+    if (log_is_on())
+      write_log(explain_choice(name, candidates, index, device, rejections) + pack_note);
+    return;
+  }
+  const std::string message =
+      explain_no_match(name.text(), candidates, device, rejections) + pack_note;
+  write_log(message);
+  fail(outcome, message);
 }
 
 }  // namespace devbin

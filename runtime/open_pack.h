@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -55,5 +56,11 @@ class OpenPack {
   std::optional<std::string> side_directory_;
   std::string note_;
 };
+
+/// Calls `use` on each image that fits until one call returns. After ImageRejected, or if the
+/// side file is missing, the next is tried; if none is left, the error lists every attempt. Any
+/// other failure ends the search, so that a passing fault never selects a slower image for good.
+void use_best_image(const OpenPack& pack, const ModuleName& name, const DeviceModel& device,
+                    const std::function<void(const TocEntry&)>& use);
 
 }  // namespace devbin

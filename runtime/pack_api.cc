@@ -2,9 +2,9 @@
 #include <mutex>
 
 #include "runtime/boundary.h"
-#include "runtime/choice.h"
-#include "runtime/fork_guard.h"
 #include "runtime/module.h"
+#include "runtime/open_pack.h"
+#include "runtime/process_state.h"
 
 using namespace devbin;
 
@@ -41,7 +41,7 @@ devbin_image* select_image(const OpenPack& pack, const char* module, const Devic
 devbin_status devbin_pack_open_file(const char* path, devbin_pack** pack) {
   return guarded([&] {
     devbin_pack*& opened = cleared(pack, "pack");
-    opened = &(new OpenPack(&given(path, "path")))->handle;
+    opened = &(new OpenPack(&non_null(path, "path")))->handle;
   });
 }
 
@@ -49,7 +49,7 @@ devbin_status devbin_pack_open_memory(const void* bytes, size_t size, const char
                                       devbin_pack** pack) {
   return guarded([&] {
     devbin_pack*& opened = cleared(pack, "pack");
-    const std::string_view view(&given(static_cast<const char*>(bytes), "bytes"), size);
+    const std::string_view view(&non_null(static_cast<const char*>(bytes), "bytes"), size);
     const auto directory =
         side_directory ? std::optional<std::string>(side_directory) : std::nullopt;
     opened = &(new OpenPack(view, directory))->handle;
@@ -69,14 +69,14 @@ void devbin_pack_close(devbin_pack* pack) {
 devbin_status devbin_pack_image_count(devbin_pack* pack, size_t* count) {
   return guarded([&] {
     size_t& counted = cleared(count, "count");
-    counted = OpenPack::of(given(pack, "pack")).toc().entry_count();
+    counted = OpenPack::of(non_null(pack, "pack")).toc().entry_count();
   });
 }
 
 devbin_status devbin_pack_image(devbin_pack* pack, size_t index, devbin_image** image) {
   return guarded([&] {
     devbin_image*& found = cleared(image, "image");
-    const OpenPack& open = OpenPack::of(given(pack, "pack"));
+    const OpenPack& open = OpenPack::of(non_null(pack, "pack"));
     if (index >= open.toc().entry_count()) {
       fail(Fault::kUsage, "there is no image ", index, " in a pack of ", open.toc().entry_count());
     }
@@ -88,9 +88,9 @@ devbin_status devbin_pack_select(devbin_pack* pack, const char* module, const ch
                                  const char* driver, devbin_image** image) {
   return guarded([&] {
     devbin_image*& chosen = cleared(image, "image");
-    const OpenPack& open = OpenPack::of(given(pack, "pack"));
+    const OpenPack& open = OpenPack::of(non_null(pack, "pack"));
     chosen = select_image(open, module,
-                          parse_device_model(&given(model, "model"), driver ? driver : ""));
+                          parse_device_model(&non_null(model, "model"), driver ? driver : ""));
   });
 }
 
@@ -98,8 +98,8 @@ devbin_status devbin_device_select(devbin_device* device, devbin_pack* pack, con
                                    devbin_image** image) {
   return guarded([&] {
     devbin_image*& chosen = cleared(image, "image");
-    chosen = select_image(OpenPack::of(given(pack, "pack")), module,
-                          given(device, "device").description.model);
+    chosen = select_image(OpenPack::of(non_null(pack, "pack")), module,
+                          non_null(device, "device").description.model);
   });
 }
 
@@ -118,7 +118,7 @@ const char* devbin_image_attribute(const devbin_image* image, const char* key) {
 devbin_status devbin_image_data(devbin_image* image, const void** data) {
   return guarded([&] {
     const void*& bytes = cleared(data, "data");
-    bytes = given(image, "image").data();
+    bytes = non_null(image, "image").data();
   });
 }
 

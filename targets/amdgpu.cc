@@ -229,4 +229,6 @@ std::vector<KnownDevice> AmdgpuVendor::devices() const {
   return all;
 }
 
+std::unique_ptr<Vendor> make_amdgpu_vendor() { return std::make_unique<AmdgpuVendor>(); }
+
 }  // namespace devbin

@@ -1,9 +1,9 @@
-#include "targets/ascend.h"
-
+// Huawei's Ascend SoCs. Huawei promises no compatibility between them, so names must match exactly.
 #include <algorithm>
 
 #include "support/text.h"
 #include "targets/map_file.h"
+#include "targets/vendor.h"
 
 namespace devbin {
 namespace {

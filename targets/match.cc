@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "support/error.h"
-#include "targets/target.h"
 
 namespace devbin {
 namespace {

@@ -16,6 +16,9 @@ namespace devbin {
 /// ROCr and HIP 6.3 parse generic code objects, and then reject them.
 inline Driver first_driver_with_generics() { return {"rocm", {6, 4}}; }
 
+/// A selector prefix that requests each processor itself instead of its generic target.
+inline constexpr std::string_view kExactPrefix = "exact:";
+
 /// One real GPU model, with what its driver can load.
 struct DeviceModel {
   std::string name;                   ///< "sm_89", "gfx90a", "Ascend910B1", "host".

@@ -275,4 +275,6 @@ std::vector<KnownDevice> NvidiaVendor::devices() const {
   return all;
 }
 
+std::unique_ptr<Vendor> make_nvidia_vendor() { return std::make_unique<NvidiaVendor>(); }
+
 }  // namespace devbin

@@ -4,19 +4,14 @@
 
 #include "builtin_map.h"
 #include "support/error.h"
-#include "targets/amdgpu.h"
-#include "targets/ascend.h"
-#include "targets/host.h"
 #include "targets/map_file.h"
-#include "targets/nvidia.h"
 
 namespace devbin {
 
 TargetMap::TargetMap() {
-  vendors_.push_back(std::make_unique<AmdgpuVendor>());
-  vendors_.push_back(std::make_unique<NvidiaVendor>());
-  vendors_.push_back(make_ascend_vendor());
-  vendors_.push_back(std::make_unique<HostVendor>());
+#define DEVBIN_VENDOR(name) vendors_.push_back(make_##name##_vendor());
+#include "targets/vendors.inc"
+#undef DEVBIN_VENDOR
   add_rows(kBuiltinMap, "the built-in map");
 }
 

@@ -16,4 +16,10 @@ bool Vendor::covers(const Request& scope, const Target& target) const {
                              [&](const Request& member) { return covers(member, target); });
 }
 
+std::string image_file_name(const Target& target) {
+  std::string name = concat(target.triple, "--", target.name, target.extension);
+  std::ranges::replace(name, ':', '_');
+  return name;
+}
+
 }  // namespace devbin

@@ -1,35 +1,169 @@
-#include "runtime/cuda/cuda_backend.h"
-
+// NVIDIA GPUs, through the driver API. A device's native handle is a CUcontext.
+#include <algorithm>
 #include <map>
 #include <mutex>
 
-#include "runtime/cuda/cuda_context.h"
-#include "runtime/fork_guard.h"
+#include "runtime/backend.h"
+#include "runtime/cuda/cuda_driver.h"
+#include "runtime/driver_library.h"
+#include "runtime/process_state.h"
 
 namespace devbin::cuda {
 namespace {
+
+/// Nothing if the context was destroyed or reset. Null means the current context; pass it only if
+/// there is one, because compute-sanitizer reports every failed call.
+std::optional<unsigned long long> context_id(const Api& api, CUctx_st* context) {
+  unsigned long long id = 0;
+  const int result = api.cuCtxGetId(context, &id);
+  if (result == kErrorInvalidContext || result == kErrorContextDestroyed) return std::nullopt;
+  api.check(result, "cuCtxGetId");
+  return id;
+}
+
+struct ContextRef {
+  const Api* api = nullptr;
+  CUctx_st* handle = nullptr;
+  unsigned long long id = 0;  ///< Unlike the handle, never given to another context.
+
+  bool alive() const { return handle != nullptr && context_id(*api, handle) == id; }
+};
+
+/// Costs two driver calls if the context is already current.
+class Current {
+ public:
+  explicit Current(const ContextRef& context) {
+    const Api& api = *context.api;
+    CUctx_st* current = nullptr;
+    DEVBIN_CALL(api, cuCtxGetCurrent, &current);
+    if (current == context.handle && context_id(api, nullptr) == context.id) return;
+    if (!context.alive()) fail(Fault::kUsage, "cuda: ", kContextDestroyed);
+    api.check(api.cuCtxPushCurrent_v2(context.handle), "cuCtxPushCurrent");
+    pushed_ = context.api;
+  }
+  ~Current() {
+    CUctx_st* popped = nullptr;
+    if (pushed_ != nullptr) pushed_->cuCtxPopCurrent_v2(&popped);
+  }
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+
+ private:
+  const Api* pushed_ = nullptr;
+};
+
+class CudaKernel final : public LoadedKernel {
+ public:
+  CudaKernel(const ContextRef& context, CUfunc_st* function, const LaunchLimits& limits)
+      : context_(context), function_(function), limits_(limits) {}
+
+  void* native() const override { return function_; }
+  LaunchLimits limits() const override { return limits_; }
+
+  void launch(const devbin_launch_config& config, const void* const* args) override {
+    const Current current(context_);
+    const auto& [grid, block, shared_bytes, stream] = config;
+    DEVBIN_CALL(*context_.api, cuLaunchKernel, function_, grid[0], grid[1], grid[2], block[0],
+                block[1], block[2], shared_bytes, static_cast<CUstream_st*>(stream),
+                const_cast<void**>(args), nullptr);
+  }
+
+ private:
+  const ContextRef context_;
+  CUfunc_st* const function_;
+  const LaunchLimits limits_;
+};
+
+// cuModuleLoadData, unlike cuLibraryLoadData, rejects an unsuitable image immediately. Falling back
+// to the next candidate depends on that.
+class CudaImage final : public LoadedImage {
+ public:
+  /// `limits` are the device's, with all of its shared memory as `dynamic_shared`.
+  CudaImage(const ContextRef& context, const LaunchLimits& limits, std::string_view image)
+      : api_(*context.api), context_(context), limits_(limits) {
+    std::array<char, 8192> log{};
+    int options[] = {kJitErrorLog, kJitErrorLogSize};
+    void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    const Current current(context_);
+    const int result = api_.cuModuleLoadDataEx(&module_, image.data(), 2, options, values);
+    if (result == kSuccess) return;
+    std::string lines;
+    for (const std::string_view line : split(log.data(), "\n")) lines += concat("\n    ", line);
+    if (std::ranges::count(kImageErrors, result) == 0)
+      api_.reject(result, "cuModuleLoadData", lines);
+    throw ImageRejected(api_.describe_error(result, "cuModuleLoadData") + lines);
+  }
+
+  // A destroyed context took its modules with it.
+  ~CudaImage() override {
+    try {
+      const Current current(context_);
+      api_.cuModuleUnload(module_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+
+  void* native() const override { return module_; }
+  bool borrows_bytes() const override { return false; }
+  bool loads_lazily() const override { return true; }
+
+  std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) override {
+    const Current current(context_);
+    CUfunc_st* function = nullptr;
+    DEVBIN_CALL(api_, cuModuleGetFunction, &function, module_, info.name.c_str());
+    LaunchLimits limits = limits_;
+    limits.block_threads = attribute(function, kFunctionMaxThreads);
+    limits.dynamic_shared -= attribute(function, kFunctionStaticShared);
+    // Over 48 KiB is opt-in. It is only a bound, so raising it once here keeps launches free of it.
+    DEVBIN_CALL(api_, cuFuncSetAttribute, function, kFunctionMaxDynamicShared,
+                static_cast<int>(limits.dynamic_shared));
+    return std::make_unique<CudaKernel>(context_, function, limits);
+  }
+
+  std::optional<GlobalVariable> global(const std::string& name) override {
+    const Current current(context_);
+    unsigned long long address = 0;
+    size_t size = 0;
+    const int result = api_.cuModuleGetGlobal_v2(&address, &size, module_, name.c_str());
+    if (result == kErrorNotFound) return std::nullopt;
+    api_.check(result, "cuModuleGetGlobal");
+    return GlobalVariable{reinterpret_cast<void*>(address), size};
+  }
+
+ private:
+  uint32_t attribute(CUfunc_st* function, int which) const {
+    int value = 0;
+    DEVBIN_CALL(api_, cuFuncGetAttribute, &value, which, function);
+    return static_cast<uint32_t>(value);
+  }
+
+  const Api& api_;
+  const ContextRef context_;
+  const LaunchLimits limits_;
+  CUmod_st* module_ = nullptr;
+};
 
 ContextRef identify_context(const Api& api, CUctx_st* handle) {
   if (handle == nullptr) {
     fail(Fault::kUsage, "a CUcontext must not be NULL; the device \"cuda\" is the current one");
   }
   ContextRef context{&api, handle};
-  api.check(api.cuCtxGetId(handle, &context.id), "cuCtxGetId");
+  DEVBIN_CALL(api, cuCtxGetId, handle, &context.id);
   return context;
 }
 
 uint32_t device_attribute(const Api& api, int device, int which) {
   int value = 0;
-  api.check(api.cuDeviceGetAttribute(&value, which, device), "cuDeviceGetAttribute");
+  DEVBIN_CALL(api, cuDeviceGetAttribute, &value, which, device);
   return static_cast<uint32_t>(value);
 }
 
 // Needs no context.
 DeviceDescription describe_gpu(const Api& api, int device) {
   std::array<char, 256> product{};
-  api.check(api.cuDeviceGetName(product.data(), product.size() - 1, device), "cuDeviceGetName");
+  DEVBIN_CALL(api, cuDeviceGetName, product.data(), product.size() - 1, device);
   int version = 0;
-  api.check(api.cuDriverGetVersion(&version), "cuDriverGetVersion");
+  DEVBIN_CALL(api, cuDriverGetVersion, &version);
   const auto release = static_cast<uint32_t>(version);
   const uint32_t major = device_attribute(api, device, kDeviceMajor);
   const uint32_t minor = device_attribute(api, device, kDeviceMinor);
@@ -43,7 +177,7 @@ class CudaContext final : public Context {
  public:
   explicit CudaContext(const ContextRef& context) : api_(*context.api), context_(context) {
     const Current current(context_);
-    api_.check(api_.cuCtxGetDevice(&device_), "cuCtxGetDevice");
+    DEVBIN_CALL(api_, cuCtxGetDevice, &device_);
     for (int d = 0; d < 3; ++d) {
       limits_.block[d] = device_attribute(api_, device_, kDeviceMaxBlockX + d);
       limits_.grid[d] = device_attribute(api_, device_, kDeviceMaxGridX + d);
@@ -52,13 +186,11 @@ class CudaContext final : public Context {
   }
 
   size_t ordinal() const { return static_cast<size_t>(device_); }
-
   DeviceDescription describe() override { return describe_gpu(api_, device_); }
-
   bool alive() override { return context_.alive(); }
 
   std::unique_ptr<LoadedImage> load(std::string_view image) override {
-    return load_image(context_, limits_, image);
+    return std::make_unique<CudaImage>(context_, limits_, image);
   }
 
   void* allocate(size_t size) override {
@@ -86,12 +218,12 @@ class CudaContext final : public Context {
 
   void wait(void* stream) override {
     const Current current(context_);
-    api_.check(api_.cuStreamSynchronize(static_cast<CUstream_st*>(stream)), "cuStreamSynchronize");
+    DEVBIN_CALL(api_, cuStreamSynchronize, static_cast<CUstream_st*>(stream));
   }
 
   void wait_all() override {
     const Current current(context_);
-    api_.check(api_.cuCtxSynchronize(), "cuCtxSynchronize");
+    DEVBIN_CALL(api_, cuCtxSynchronize);
   }
 
  private:
@@ -105,7 +237,7 @@ class CudaBackend final : public Backend {
  public:
   size_t device_count() override {
     int count = 0;
-    api_.check(api_.cuDeviceGetCount(&count), "cuDeviceGetCount");
+    DEVBIN_CALL(api_, cuDeviceGetCount, &count);
     return static_cast<size_t>(count);
   }
 
@@ -115,15 +247,14 @@ class CudaBackend final : public Backend {
     ContextRef& primary = primaries_[ordinal];
     if (primary.alive()) return primary.handle;
     CUctx_st* handle = nullptr;
-    api_.check(api_.cuDevicePrimaryCtxRetain(&handle, device_at(ordinal)),
-               "cuDevicePrimaryCtxRetain");
+    DEVBIN_CALL(api_, cuDevicePrimaryCtxRetain, &handle, device_at(ordinal));
     primary = identify_context(api_, handle);
     return handle;
   }
 
   std::optional<void*> current_device() override {
     CUctx_st* handle = nullptr;
-    api_.check(api_.cuCtxGetCurrent(&handle), "cuCtxGetCurrent");
+    DEVBIN_CALL(api_, cuCtxGetCurrent, &handle);
     if (handle == nullptr) return std::nullopt;
     if (!context_id(api_, nullptr)) revive_primary(handle);
     return handle;
@@ -144,7 +275,7 @@ class CudaBackend final : public Backend {
  private:
   int device_at(size_t ordinal) const {
     int device = 0;
-    api_.check(api_.cuDeviceGet(&device, static_cast<int>(ordinal)), "cuDeviceGet");
+    DEVBIN_CALL(api_, cuDeviceGet, &device, static_cast<int>(ordinal));
     return device;
   }
 
@@ -170,6 +301,8 @@ class CudaBackend final : public Backend {
 }  // namespace
 }  // namespace devbin::cuda
 
-std::unique_ptr<devbin::Backend> devbin::open_cuda_backend() {
-  return std::make_unique<cuda::CudaBackend>();
-}
+namespace devbin {
+
+std::unique_ptr<Backend> open_cuda_backend() { return std::make_unique<cuda::CudaBackend>(); }
+
+}  // namespace devbin

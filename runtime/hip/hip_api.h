@@ -5,7 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <type_traits>
+
+#include "runtime/driver_library.h"
 
 namespace devbin {
 
@@ -83,9 +84,7 @@ struct HipApi {
   /// Opens the library, and calls nothing in it.
   HipApi();
 
-#define DEVBIN_HIP_MEMBER(name, need, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
-  DEVBIN_HIP_FUNCTIONS(DEVBIN_HIP_MEMBER)
-#undef DEVBIN_HIP_MEMBER
+  DEVBIN_HIP_FUNCTIONS(DEVBIN_FUNCTION_POINTER)
 
   /// Keeps a failure of ours from the caller's next hipGetLastError. Returns `error`.
   HipError absorb(HipError error) const;
@@ -94,22 +93,6 @@ struct HipApi {
   void check(HipError error, const char* function) const;
   /// The same for loading an image, but throws ImageRejected if the image is the cause.
   void check_load(HipError error, const char* function) const;
-};
-
-#define DEVBIN_HIP_CALL(api, function, ...) (api).check((api).function(__VA_ARGS__), #function)
-
-/// Makes a device current on this thread, and puts the caller's back.
-class HipDeviceScope {
- public:
-  HipDeviceScope(const HipApi& hip, int device);
-  ~HipDeviceScope();
-  HipDeviceScope(const HipDeviceScope&) = delete;
-  HipDeviceScope& operator=(const HipDeviceScope&) = delete;
-
- private:
-  const HipApi& hip_;
-  int device_;
-  int callers_device_ = 0;
 };
 
 }  // namespace devbin

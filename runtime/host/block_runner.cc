@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "runtime/host/fiber.h"
-#include "runtime/host/stack_budget.h"
 
 namespace devbin {
 namespace {

@@ -1,8 +1,6 @@
 // A stack of its own on the calling thread: what lets a kernel's thread wait at a barrier.
 #pragma once
 
-#include <ucontext.h>
-
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -24,14 +22,14 @@ class Fiber {
   void suspend();
 
  private:
+  struct Contexts;
+
   static void start(unsigned high, unsigned low);
-  void swap(ucontext_t& from, ucontext_t& to, void* to_tsan, const void* to_stack, size_t to_size);
 
   std::function<void(Fiber&)> body_;
+  std::unique_ptr<Contexts> contexts_;
   size_t guard_size_;
   char* stack_;  ///< Its lowest address. The guard lies below.
-  ucontext_t own_{};
-  ucontext_t caller_{};
   // Sanitizers must be told of each switch of stacks.
   void* own_tsan_ = nullptr;
   void* caller_tsan_ = nullptr;
@@ -50,6 +48,22 @@ class SignalStack {
 
  private:
   std::unique_ptr<char[]> memory_;
+};
+
+/// Each stack takes two of the 65,530 mappings that Linux allows a process by default.
+inline constexpr size_t kMaxFiberStacks = 8192;
+
+class StackReservation {
+ public:
+  /// Waits until other launches have released enough stacks. To rule out deadlock, a thread must
+  /// hold one reservation at most.
+  explicit StackReservation(size_t count);
+  ~StackReservation();
+  StackReservation(const StackReservation&) = delete;
+  StackReservation& operator=(const StackReservation&) = delete;
+
+ private:
+  size_t count_;
 };
 
 }  // namespace devbin

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/rocr_process.h"
+#include "runtime/hsa/rocr_process.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -17,7 +17,7 @@ T agent_info(const HsaApi& hsa, HsaHandle agent, uint32_t attribute) {
 std::string read_target_id(const HsaApi& hsa, HsaHandle isa) {
   const auto length = DEVBIN_HSA_INFO(uint32_t, hsa, hsa_isa_get_info_alt, isa, kHsaIsaNameLength);
   std::vector<char> text(length + 1);
-  DEVBIN_HSA_CALL(hsa, hsa_isa_get_info_alt, isa, kHsaIsaName, text.data());
+  DEVBIN_CALL(hsa, hsa_isa_get_info_alt, isa, kHsaIsaName, text.data());
   const std::string_view name = text.data();
   const size_t processor = name.find("gfx");
   if (processor == std::string_view::npos) fail(Fault::kDriver, "unknown ISA '", name, "'");
@@ -27,7 +27,7 @@ std::string read_target_id(const HsaApi& hsa, HsaHandle isa) {
 /// The exact ISA comes first. A ROCr that loads generic code lists the processor's generic too.
 DeviceModel read_agent_model(const HsaApi& hsa, HsaHandle agent) {
   std::vector<HsaHandle> isas;
-  DEVBIN_HSA_CALL(hsa, hsa_agent_iterate_isas, agent, append_hsa_handle, &isas);
+  DEVBIN_CALL(hsa, hsa_agent_iterate_isas, agent, append_hsa_handle, &isas);
   if (isas.empty()) fail(Fault::kDriver, "ROCr lists no ISA for the GPU; update ROCm");
   DeviceModel model = parse_device_model(read_target_id(hsa, isas.front()));
   for (const HsaHandle isa : std::span(isas).subspan(1)) {
@@ -60,7 +60,7 @@ LaunchLimits read_agent_limits(const HsaApi& hsa, HsaHandle agent) {
 
 HsaHandle find_kernarg_region(const HsaApi& hsa, HsaHandle agent) {
   std::vector<HsaHandle> regions;
-  DEVBIN_HSA_CALL(hsa, hsa_agent_iterate_regions, agent, append_hsa_handle, &regions);
+  DEVBIN_CALL(hsa, hsa_agent_iterate_regions, agent, append_hsa_handle, &regions);
   for (const HsaHandle region : regions) {
     const auto info = [&](uint32_t attribute) {
       return DEVBIN_HSA_INFO(uint32_t, hsa, hsa_region_get_info, region, attribute);
@@ -74,7 +74,7 @@ HsaHandle find_kernarg_region(const HsaApi& hsa, HsaHandle agent) {
 /// Pools, since ROCr 6.3 lists a GPU's own memory among the regions of the first GPU alone.
 void find_agent_pools(const HsaApi& hsa, HsaAgent& agent) {
   std::vector<HsaHandle> pools;
-  DEVBIN_HSA_CALL(hsa, hsa_amd_agent_iterate_memory_pools, agent.handle, append_hsa_handle, &pools);
+  DEVBIN_CALL(hsa, hsa_amd_agent_iterate_memory_pools, agent.handle, append_hsa_handle, &pools);
   for (const HsaHandle pool : pools) {
     const auto info = [&](uint32_t attribute) {
       return DEVBIN_HSA_INFO(uint32_t, hsa, hsa_amd_memory_pool_get_info, pool, attribute);
@@ -94,7 +94,7 @@ void find_agent_pools(const HsaApi& hsa, HsaAgent& agent) {
 
 std::vector<HsaHandle> list_hsa_gpus(const HsaApi& hsa) {
   std::vector<HsaHandle> agents;
-  DEVBIN_HSA_CALL(hsa, hsa_iterate_agents, append_hsa_handle, &agents);
+  DEVBIN_CALL(hsa, hsa_iterate_agents, append_hsa_handle, &agents);
   std::erase_if(agents, [&](HsaHandle agent) {
     return agent_info<uint32_t>(hsa, agent, kHsaAgentDeviceType) != kHsaDeviceGpu;
   });

@@ -1,10 +1,11 @@
 #include "runtime/hsa/hsa_api.h"
 
+#include <algorithm>
 #include <new>
 #include <vector>
 
 #include "runtime/backend.h"
-#include "runtime/driver_library.h"
+#include "runtime/hsa/rocr_process.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -20,12 +21,8 @@ HsaStatus append_hsa_handle(HsaHandle handle, void* handles) {
 
 HsaApi::HsaApi() {
   // A framework may have loaded its own copy under the name without a number.
-  const DriverLibrary library({"libhsa-runtime64.so.1", "libhsa-runtime64.so"},
-                              "install ROCm, or add its lib directory to LD_LIBRARY_PATH");
-#define DEVBIN_HSA_RESOLVE(name, need, ...) \
-  name = reinterpret_cast<decltype(name)>(library.need##_symbol(#name));
-  DEVBIN_HSA_FUNCTIONS(DEVBIN_HSA_RESOLVE)
-#undef DEVBIN_HSA_RESOLVE
+  const DriverLibrary library({"libhsa-runtime64.so.1", "libhsa-runtime64.so"}, kNoRocmHint);
+  DEVBIN_HSA_FUNCTIONS(DEVBIN_RESOLVE_FUNCTION)
 }
 
 std::string HsaApi::explain(HsaStatus status) const {
@@ -41,16 +38,11 @@ void HsaApi::check(HsaStatus status, const char* function) const {
 }
 
 void HsaApi::check_load(HsaStatus status, const char* function) const {
-  switch (status) {
-    case kHsaIncompatibleArguments:
-    case kHsaInvalidIsa:
-    case kHsaInvalidCodeObject:
-    case kHsaUndefinedVariable:
-    case kHsaInvalidIsaName:
-      throw ImageRejected(concat(function, " failed: ", explain(status)));
-    default:
-      check(status, function);
-  }
+  constexpr HsaStatus kImageErrors[] = {kHsaIncompatibleArguments, kHsaInvalidIsa,
+                                        kHsaInvalidCodeObject, kHsaUndefinedVariable,
+                                        kHsaInvalidIsaName};
+  if (std::ranges::count(kImageErrors, status) == 0) return check(status, function);
+  throw ImageRejected(concat(function, " failed: ", explain(status)));
 }
 
 }  // namespace devbin

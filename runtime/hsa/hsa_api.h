@@ -6,7 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <type_traits>
+
+#include "runtime/driver_library.h"
 
 namespace devbin {
 
@@ -150,9 +151,7 @@ struct HsaApi {
   /// Opens the library, and calls nothing in it.
   HsaApi();
 
-#define DEVBIN_HSA_MEMBER(name, need, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
-  DEVBIN_HSA_FUNCTIONS(DEVBIN_HSA_MEMBER)
-#undef DEVBIN_HSA_MEMBER
+  DEVBIN_HSA_FUNCTIONS(DEVBIN_FUNCTION_POINTER)
 
   std::string explain(HsaStatus status) const;
   /// Throws kDriver unless `status`, which `function` returned, is success.
@@ -161,14 +160,12 @@ struct HsaApi {
   void check_load(HsaStatus status, const char* function) const;
 };
 
-#define DEVBIN_HSA_CALL(api, function, ...) (api).check((api).function(__VA_ARGS__), #function)
-
 /// The attribute, of type T, that one of the *_get_info functions gives for `object`.
-#define DEVBIN_HSA_INFO(T, api, function, object, attribute)   \
-  [&] {                                                        \
-    T value{};                                                 \
-    DEVBIN_HSA_CALL(api, function, object, attribute, &value); \
-    return value;                                              \
+#define DEVBIN_HSA_INFO(T, api, function, object, attribute) \
+  [&] {                                                      \
+    T value{};                                               \
+    DEVBIN_CALL(api, function, object, attribute, &value);   \
+    return value;                                            \
   }()
 
 }  // namespace devbin

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/rocr_process.h"
+#include "runtime/hsa/rocr_process.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -57,9 +57,8 @@ HsaQueue& HsaStreams::default_queue() {
     };
     constexpr uint32_t kNoSegmentHint = UINT32_MAX;
     HsaQueue* queue = nullptr;
-    DEVBIN_HSA_CALL(hsa_, hsa_queue_create, agent_.handle, kDefaultQueuePackets,
-                    kHsaQueueMultiProducer, on_error, &*default_timeline_, kNoSegmentHint,
-                    kNoSegmentHint, &queue);
+    DEVBIN_CALL(hsa_, hsa_queue_create, agent_.handle, kDefaultQueuePackets, kHsaQueueMultiProducer,
+                on_error, &*default_timeline_, kNoSegmentHint, kNoSegmentHint, &queue);
     default_queue_ = queue;
   }
   return *default_queue_;

@@ -39,7 +39,7 @@ void write_dispatch_packet(HsaDispatchPacket& slot, const HsaKernelCode& kernel,
 
 HsaTimeline::HsaTimeline(const HsaApi& hsa, const HsaAgent& agent)
     : hsa_(hsa), kernarg_region_(agent.kernarg_region) {
-  DEVBIN_HSA_CALL(hsa, hsa_signal_create, kCountdownStart, 0, nullptr, &countdown_);
+  DEVBIN_CALL(hsa, hsa_signal_create, kCountdownStart, 0, nullptr, &countdown_);
 }
 
 void HsaTimeline::launch(HsaQueue& queue, const HsaKernelCode& kernel,
@@ -84,9 +84,9 @@ HsaTimeline::KernargBuffer& HsaTimeline::take_buffer(size_t size) {
   if (buffers_.empty() || buffers_.front().last_user > completed()) buffers_.emplace_front();
   KernargBuffer& buffer = buffers_.front();
   if (const size_t needed = std::max(size, kMinimumKernargBuffer); buffer.capacity < needed) {
-    if (buffer.address != nullptr) DEVBIN_HSA_CALL(hsa_, hsa_memory_free, buffer.address);
+    if (buffer.address != nullptr) DEVBIN_CALL(hsa_, hsa_memory_free, buffer.address);
     buffer = {};
-    DEVBIN_HSA_CALL(hsa_, hsa_memory_allocate, kernarg_region_, needed, &buffer.address);
+    DEVBIN_CALL(hsa_, hsa_memory_allocate, kernarg_region_, needed, &buffer.address);
     buffer.capacity = needed;
   }
   buffers_.splice(buffers_.end(), buffers_, buffers_.begin());

@@ -1,6 +1,5 @@
 #include "runtime/pack/payload.h"
 
-#include <unistd.h>
 #include <zstd.h>
 
 #include <cstring>
@@ -34,7 +33,7 @@ std::string find_side_file(std::string_view side_file, const std::string& direct
   const std::filesystem::path base = directory;
   const std::string installed = base / side_file;
   for (const std::string& path : {(base / name).string(), installed}) {
-    if (access(path.c_str(), F_OK) == 0) return path;
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
   }
   fail(Fault::kNoMatch, "the side file '", installed, "' is missing; install it");
 }

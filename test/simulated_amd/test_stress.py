@@ -27,7 +27,9 @@ def sanitized(request, tmp_path_factory):
             for source in sorted((SOURCE_DIR / "runtime").rglob("*.cc"))
             if not source.name.endswith("_test.cc") and source.parent.name != "builtins"
         ),
-        *(SOURCE_DIR / "targets" / name for name in ["match.cc", "text.cc", "version.cc"]),
+        SOURCE_DIR / "targets" / "match.cc",
+        *(SOURCE_DIR / "support" / name for name in ["text.cc", "version.cc"]),
+        *(SOURCE_DIR / "support").glob("mapped_file*.cc"),
         SCENARIOS / "driver_spy.cc",
         SCENARIOS / "stress.cc",
     ]

@@ -5,6 +5,8 @@
 
 namespace devbin {
 
+inline constexpr const char* kNoRocmHint =
+    "install ROCm, or add its lib directory to LD_LIBRARY_PATH";
 inline constexpr const char* kNoAmdGpuHint =
     "check that the amdgpu driver is loaded, that this user may open /dev/kfd, and that no "
     "*_VISIBLE_DEVICES variable hides the GPU";

@@ -1,10 +1,9 @@
 // The CPU, as a vendor of one target that no other selector implies.
-#pragma once
-
 #include "targets/map_file.h"
 #include "targets/vendor.h"
 
 namespace devbin {
+namespace {
 
 class HostVendor final : public Vendor {
  public:
@@ -35,5 +34,9 @@ class HostVendor final : public Vendor {
 
   std::vector<KnownDevice> devices() const override { return {{"host", "host", {"CPU"}}}; }
 };
+
+}  // namespace
+
+std::unique_ptr<Vendor> make_host_vendor() { return std::make_unique<HostVendor>(); }
 
 }  // namespace devbin

@@ -1,10 +1,15 @@
 #include "runtime/host/fiber.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 
+#include <atomic>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
+#include <thread>
 
 #include "support/error.h"
 
@@ -49,16 +54,37 @@ char* map_stack(size_t guard_size) {
   fail(Fault::kSystem, "host: no memory for a thread's stack; use smaller blocks");
 }
 
+void switch_stacks(ucontext_t& from, ucontext_t& to, void* to_tsan, const void* to_stack,
+                   size_t to_size) {
+  const bool under_asan = __sanitizer_start_switch_fiber != nullptr;
+  void* fake_stack = nullptr;
+  if (under_asan) __sanitizer_start_switch_fiber(&fake_stack, to_stack, to_size);
+  if (to_tsan != nullptr) __tsan_switch_to_fiber(to_tsan, 0);
+  swapcontext(&from, &to);
+  if (under_asan) __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
+}
+
+// Polled, because a condition variable with waiters is unusable after fork().
+constinit std::atomic<size_t> reserved_stacks = 0;
+
 }  // namespace
 
+struct Fiber::Contexts {
+  ucontext_t own{};
+  ucontext_t caller{};
+};
+
 Fiber::Fiber(std::function<void(Fiber&)> body)
-    : body_(std::move(body)), guard_size_(stack_guard_size()), stack_(map_stack(guard_size_)) {
-  getcontext(&own_);
-  own_.uc_stack = {.ss_sp = stack_, .ss_flags = 0, .ss_size = kFiberStackSize};
+    : body_(std::move(body)),
+      contexts_(std::make_unique<Contexts>()),
+      guard_size_(stack_guard_size()),
+      stack_(map_stack(guard_size_)) {
+  getcontext(&contexts_->own);
+  contexts_->own.uc_stack = {.ss_sp = stack_, .ss_flags = 0, .ss_size = kFiberStackSize};
   // makecontext() passes only ints.
   const auto address = static_cast<uint64_t>(reinterpret_cast<uintptr_t>(this));
-  makecontext(&own_, reinterpret_cast<void (*)()>(start), 2, static_cast<unsigned>(address >> 32),
-              static_cast<unsigned>(address));
+  makecontext(&contexts_->own, reinterpret_cast<void (*)()>(start), 2,
+              static_cast<unsigned>(address >> 32), static_cast<unsigned>(address));
   if (__tsan_create_fiber != nullptr) own_tsan_ = __tsan_create_fiber(0);
 }
 
@@ -80,19 +106,11 @@ void Fiber::start(unsigned high, unsigned low) {
 
 void Fiber::resume() {
   if (own_tsan_ != nullptr) caller_tsan_ = __tsan_get_current_fiber();
-  swap(caller_, own_, own_tsan_, stack_, kFiberStackSize);
+  switch_stacks(contexts_->caller, contexts_->own, own_tsan_, stack_, kFiberStackSize);
 }
 
-void Fiber::suspend() { swap(own_, caller_, caller_tsan_, caller_stack_, caller_stack_size_); }
-
-void Fiber::swap(ucontext_t& from, ucontext_t& to, void* to_tsan, const void* to_stack,
-                 size_t to_size) {
-  const bool under_asan = __sanitizer_start_switch_fiber != nullptr;
-  void* fake_stack = nullptr;
-  if (under_asan) __sanitizer_start_switch_fiber(&fake_stack, to_stack, to_size);
-  if (to_tsan != nullptr) __tsan_switch_to_fiber(to_tsan, 0);
-  swapcontext(&from, &to);
-  if (under_asan) __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
+void Fiber::suspend() {
+  switch_stacks(contexts_->own, contexts_->caller, caller_tsan_, caller_stack_, caller_stack_size_);
 }
 
 SignalStack::SignalStack() {
@@ -108,5 +126,21 @@ SignalStack::~SignalStack() {
   const stack_t none = {.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
   if (memory_) sigaltstack(&none, nullptr);
 }
+
+StackReservation::StackReservation(size_t count) : count_(count) {
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  // The threads that hold reservations do not exist in a forked child.
+  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, [] { reserved_stacks = 0; }); });
+  for (;;) {
+    size_t reserved = reserved_stacks;
+    if (reserved + count > kMaxFiberStacks) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    } else if (reserved_stacks.compare_exchange_weak(reserved, reserved + count)) {
+      return;
+    }
+  }
+}
+
+StackReservation::~StackReservation() { reserved_stacks -= count_; }
 
 }  // namespace devbin

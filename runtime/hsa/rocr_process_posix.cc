@@ -1,4 +1,4 @@
-#include "runtime/rocr_process.h"
+#include "runtime/hsa/rocr_process.h"
 
 #include <pthread.h>
 #include <unistd.h>

@@ -1,5 +1,4 @@
-#include "runtime/host/host_backend.h"
-
+// The CPU as a device. A launch has ended when it returns, so streams mean nothing here.
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -10,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "runtime/backend.h"
 #include "runtime/host/block_runner.h"
 #include "support/error.h"
 
