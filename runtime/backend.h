@@ -1,5 +1,5 @@
 // What each backend provides: it describes devices, loads bytes, finds symbols and launches.
-// Choosing, caching and checking arguments happen above it, once for all.
+// Image selection, caching and argument checks are in the shared code above it.
 //
 // Every function may be called from any thread, throws Failure, and leaves the caller's current
 // device and context as it found them.
@@ -33,7 +33,7 @@ class LoadedKernel {
  public:
   virtual ~LoadedKernel() = default;
   virtual void* native() const = 0;
-  /// Those of the device, less what this kernel's registers and static shared memory take.
+  /// The device's limits, reduced by this kernel's registers and static shared memory.
   virtual LaunchLimits limits() const = 0;
   /// `config` is within the limits, and `args` has the right count and sizes.
   virtual void launch(const devbin_launch_config& config, const void* const* args) = 0;
@@ -44,12 +44,12 @@ struct GlobalVariable {
   size_t size = 0;
 };
 
-/// Its destructor unloads it, after those of its kernels have run.
+/// The destructor unloads the image. Its kernels are destroyed first.
 class LoadedImage {
  public:
   virtual ~LoadedImage() = default;
   virtual void* native() const = 0;
-  /// Whether the driver goes on reading the image's bytes after the load.
+  /// Whether the driver keeps reading the image's bytes after the load.
   virtual bool borrows_bytes() const = 0;
   /// Whether the driver may defer loading a kernel's code until kernel() asks for it.
   virtual bool loads_lazily() const { return false; }
@@ -65,7 +65,7 @@ struct DeviceDescription {
 };
 
 inline constexpr std::string_view kContextDestroyed =
-    "its context was destroyed or reset; get the device again, and load its modules anew";
+    "its context was destroyed or reset; get the device again, and reload its modules";
 
 /// The driver rejects this image, and may accept another. Any other failure of a load, such as
 /// running out of memory, says nothing about the image.
@@ -81,7 +81,7 @@ class Context {
   virtual DeviceDescription describe() = 0;
   /// False once the caller has destroyed or reset the vendor's context.
   virtual bool alive() { return true; }
-  /// `image` is whole, 64-byte aligned and followed by a NUL. After ImageRejected, which should
+  /// `image` is verified, 64-byte aligned and followed by a NUL. After ImageRejected, which should
   /// quote the driver's log, the next candidate is tried.
   virtual std::unique_ptr<LoadedImage> load(std::string_view image) = 0;
   virtual void* allocate(size_t size) = 0;
@@ -100,11 +100,11 @@ class Backend {
   virtual size_t device_count() = 0;
   /// The vendor's handle for a device that exists, as devbin_device_from_native() takes it.
   virtual void* native_device(size_t ordinal) = 0;
-  /// That of the calling thread's current device, where the vendor has such a thing.
+  /// The handle of the calling thread's current device, if the vendor has that concept.
   virtual std::optional<void*> current_device() { return std::nullopt; }
   /// Called once for each handle, and again after its Context has stopped being alive.
   virtual std::unique_ptr<Context> open(void* native) = 0;
-  /// Takes no resources on the device. Override it where open() or native_device() does.
+  /// Must allocate nothing on the device. Override it if open() or native_device() does.
   virtual DeviceDescription describe(size_t ordinal) {
     return open(native_device(ordinal))->describe();
   }
@@ -112,13 +112,13 @@ class Backend {
 
 struct BackendEntry {
   const char* name;
-  /// Opens the driver. Throws kNoDriver or kNoDevice if it has nothing to offer, and kOldDriver
-  /// or kDriver if it is installed but unusable.
+  /// Opens the driver. Throws kNoDriver or kNoDevice if there is no driver or no GPU, and
+  /// kOldDriver or kDriver if it is installed but unusable.
   std::unique_ptr<Backend> (*open)();
   bool numbered = true;  ///< Whether its devices' names end in ":0", ":1" and so on.
 };
 
-/// In the order in which the default device is looked for. The last always has a device.
+/// In the search order for the default device. The last backend always has a device.
 std::span<const BackendEntry> backend_entries();
 
 }  // namespace devbin

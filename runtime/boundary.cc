@@ -52,7 +52,7 @@ devbin_status record_exception() noexcept {
   } catch (const std::exception& exception) {
     set_last_error(exception.what());
   } catch (...) {
-    set_last_error("a driver or a callback threw an exception of an unknown kind");
+    set_last_error("a driver or a callback threw an exception of an unknown type");
   }
   return DEVBIN_SYSTEM_ERROR;
 }

@@ -11,7 +11,7 @@ namespace devbin {
 void write_log(const std::string& message);
 bool log_is_on();
 
-/// Call only in a catch block. It records the exception as this thread's last error.
+/// Call only in a catch block. Records the exception as this thread's last error.
 devbin_status record_exception() noexcept;
 
 template <typename Action>
@@ -24,14 +24,14 @@ devbin_status guarded(Action&& action) noexcept {
   }
 }
 
-/// What an argument points to, where the caller must not pass NULL.
+/// Dereferences an argument of the C API. Throws kUsage if it is NULL.
 template <typename Kind>
 Kind& non_null(Kind* pointer, const char* name) {
   if (pointer == nullptr) fail(Fault::kUsage, "the argument '", name, "' must not be NULL");
   return *pointer;
 }
 
-/// The same for a result, which is cleared, so that a failed call leaves nothing stale in it.
+/// Like non_null(), but also clears the output, so that a failed call leaves no stale value.
 template <typename Kind>
 Kind& cleared(Kind* pointer, const char* name) {
   return non_null(pointer, name) = Kind{};

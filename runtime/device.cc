@@ -52,7 +52,7 @@ class OpenBackend {
   devbin_device& numbered_device(size_t ordinal) {
     const size_t count = backend().device_count();
     if (ordinal >= count) {
-      fail(Fault::kNoDevice, "there is no ", name(), ':', ordinal, "; the driver shows ", count,
+      fail(Fault::kNoDevice, "there is no ", name(), ':', ordinal, "; the driver reports ", count,
            count == 1 ? " device" : " devices");
     }
     return device(backend().native_device(ordinal));
@@ -62,7 +62,7 @@ class OpenBackend {
   const BackendEntry& entry_;
   std::mutex mutex_;
   std::unique_ptr<Backend> backend_;
-  std::vector<std::unique_ptr<devbin_device>> devices_;  ///< Dead ones too: callers may hold them.
+  std::vector<std::unique_ptr<devbin_device>> devices_;  ///< Includes dead ones that callers hold.
   std::map<void*, devbin_device*> by_native_;
 };
 
@@ -112,12 +112,12 @@ devbin_device& default_device() {
       if (!absent && !broken) broken = std::current_exception();
     }
   }
-  // A driver that is there and fails must not pass for none, and send the work to the CPU.
+  // A broken driver must not look like a missing one, which would send the work to the CPU.
   if (broken) std::rethrow_exception(broken);
   return backends.back()->numbered_device(0);
 }
 
-void require_copy_ends(const void* to, const void* from) {
+void require_copy_pointers(const void* to, const void* from) {
   non_null(static_cast<const char*>(to), "to");
   non_null(static_cast<const char*>(from), "from");
 }
@@ -180,7 +180,7 @@ devbin_status devbin_free(devbin_device* device, void* pointer) {
 devbin_status devbin_upload(devbin_device* device, void* to, const void* from, size_t size) {
   return guarded([&] {
     if (size == 0) return;
-    require_copy_ends(to, from);
+    require_copy_pointers(to, from);
     live_context(non_null(device, "device")).upload(to, from, size);
   });
 }
@@ -188,7 +188,7 @@ devbin_status devbin_upload(devbin_device* device, void* to, const void* from, s
 devbin_status devbin_download(devbin_device* device, void* to, const void* from, size_t size) {
   return guarded([&] {
     if (size == 0) return;
-    require_copy_ends(to, from);
+    require_copy_pointers(to, from);
     live_context(non_null(device, "device")).download(to, from, size);
   });
 }

@@ -1,4 +1,4 @@
-// The devices of this process: one devbin_device for each vendor context, made on first use.
+// The devices of this process: one devbin_device for each vendor context, created on first use.
 #pragma once
 
 #include <memory>
@@ -23,7 +23,7 @@ namespace devbin {
 /// Unlike getting the device, this creates no context on it. `ordinal` is below the count.
 DeviceDescription describe_device(std::string_view backend, size_t ordinal);
 
-/// Throws where the caller has destroyed the vendor's context.
+/// Throws kUsage if the caller has destroyed the vendor's context.
 Context& live_context(const devbin_device& device);
 
 }  // namespace devbin

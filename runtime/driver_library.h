@@ -19,13 +19,13 @@ namespace devbin {
 /// Never closed: drivers keep threads and exit handlers that point into them.
 class DriverLibrary {
  public:
-  /// Takes a library of `sonames` that the process already holds, else the first that opens.
+  /// Uses a library in `sonames` that is already loaded, or else the first one that opens.
   /// Throws kNoDriver, with `hint`, if none is installed, and kDriver if one is but does not load.
   DriverLibrary(std::initializer_list<const char*> sonames, const char* hint);
 
-  /// Null where the driver lacks it.
+  /// Returns null if the driver lacks the symbol.
   void* optional_symbol(const char* name) const;
-  /// Throws kOldDriver where the driver lacks it.
+  /// Throws kOldDriver if the driver lacks the symbol.
   void* required_symbol(const char* name) const;
 
  private:

@@ -20,7 +20,7 @@ template <typename... Parts>
   fail(Fault::kUsage, "kernel '", kernel.info.name, "': ", parts...);
 }
 
-std::string spell_sizes(const std::vector<Param>& params) {
+std::string format_sizes(const std::vector<Param>& params) {
   std::vector<std::string> sizes;
   sizes.reserve(params.size());
   for (const Param& param : params) sizes.push_back(concat(param.size));
@@ -30,13 +30,13 @@ std::string spell_sizes(const std::vector<Param>& params) {
 void check_arguments(const devbin_kernel& kernel, const size_t* sizes, size_t count) {
   const std::vector<Param>& params = kernel.info.params;
   if (count != params.size()) {
-    reject_launch(kernel, "it takes ", params.size(), " arguments", spell_sizes(params), ", not ",
+    reject_launch(kernel, "it takes ", params.size(), " arguments", format_sizes(params), ", not ",
                   count);
   }
   for (size_t i = 0; sizes != nullptr && i < count; ++i) {
     if (sizes[i] == params[i].size) continue;
     reject_launch(kernel, "argument ", i + 1, " has ", params[i].size, " bytes, not ", sizes[i],
-                  "; give it the type of the kernel's parameter");
+                  "; pass a value of the parameter's type");
   }
 }
 
@@ -56,21 +56,22 @@ void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config
     }
     if (required[d] != 0 && config.block[d] != required[d]) {
       reject_launch(kernel, "it was built for blocks of ", required[0], " x ", required[1], " x ",
-                    required[2], "; launch it so");
+                    required[2], "; launch it with that block size");
     }
     if (uint64_t{config.grid[d]} * config.block[d] > limits.dimension_threads) {
-      reject_launch(kernel, "grid times block in ", axis, " is over ", limits.dimension_threads,
+      reject_launch(kernel, "grid times block in ", axis, " exceeds ", limits.dimension_threads,
                     "; use a smaller grid");
     }
     threads *= config.block[d];
   }
   if (threads > limits.block_threads) {
-    reject_launch(kernel, "a block of ", threads, " threads is too large; use ",
-                  limits.block_threads, " at most");
+    reject_launch(kernel, "a block of ", threads, " threads is too large; the maximum is ",
+                  limits.block_threads);
   }
   if (config.shared_bytes > limits.dynamic_shared) {
-    reject_launch(kernel, config.shared_bytes, " bytes of dynamic shared memory are too many; use ",
-                  limits.dynamic_shared, " at most");
+    reject_launch(kernel, config.shared_bytes,
+                  " bytes of dynamic shared memory is too much; the maximum is ",
+                  limits.dynamic_shared);
   }
 }
 

@@ -14,7 +14,7 @@ using ModuleMap = std::map<std::pair<const devbin_device*, ModuleName>, devbin_m
 
 struct ModuleCache {
   std::map<const OpenPack*, ModuleMap> by_pack;
-  std::vector<std::unique_ptr<ModuleMap>> abandoned;  ///< Of packs that were closed during exit.
+  std::vector<std::unique_ptr<ModuleMap>> abandoned;  ///< From packs closed during exit.
 };
 
 constinit std::mutex module_cache_mutex;
@@ -130,7 +130,7 @@ void destroy_modules_of(const OpenPack& pack) {
   auto modules = std::make_unique<ModuleMap>();  // Destroyed after the lock is released.
   const ForkSafeLock lock(module_cache_mutex);
   ModuleCache& cache = module_cache();
-  // Even during exit the key must go, as the next pack may be allocated at the same address.
+  // Remove the key even during exit, as the next pack may be allocated at the same address.
   modules->swap(cache.by_pack[&pack]);
   cache.by_pack.erase(&pack);
   if (process_is_exiting()) cache.abandoned.push_back(std::move(modules));

@@ -34,7 +34,7 @@ struct devbin_module {
 
   /// Guards the rest. Each module has its own, so a long JIT delays no other module.
   mutable std::mutex mutex;
-  std::optional<uint64_t> entry_index;  ///< Of the image that was loaded last.
+  std::optional<uint64_t> entry_index;  ///< The TOC entry that was loaded last.
   devbin_image_info info{};
   devbin::KernelTable kernel_table;
   std::shared_ptr<const void> image_storage;
@@ -48,9 +48,9 @@ namespace devbin {
 /// Points into the pack.
 devbin_image_info image_info_of(const TocEntry& entry);
 
-/// For a pack that stays usable.
+/// Unloads the modules of a pack that stays usable.
 void unload_modules_of(const OpenPack& pack);
-/// For a pack that is about to be freed: also frees the handles.
+/// Unloads the modules of a pack that is about to be freed, and frees their handles.
 void destroy_modules_of(const OpenPack& pack);
 
 }  // namespace devbin

@@ -13,21 +13,21 @@ namespace devbin {
 namespace {
 
 std::string list_names(const std::vector<std::string>& names) {
-  constexpr size_t kMostListed = 12;
-  if (names.size() <= kMostListed) return join(names, ", ");
-  return concat(join(std::span(names).first(kMostListed), ", "), " and ",
-                names.size() - kMostListed, " more");
+  constexpr size_t kMaxListed = 12;
+  if (names.size() <= kMaxListed) return join(names, ", ");
+  return concat(join(std::span(names).first(kMaxListed), ", "), " and ", names.size() - kMaxListed,
+                " more");
 }
 
 std::string explain_choice(const ModuleName& name, std::span<const Candidate> candidates,
                            size_t chosen, const DeviceModel& device,
                            std::span<const std::string> rejections) {
-  std::string text = concat("module '", name.text(), "' takes ", candidates[chosen].target, " for ",
-                            device.text());
+  std::string text =
+      concat("module '", name.text(), "' uses ", candidates[chosen].target, " for ", device.text());
   for (size_t index = 0; index < candidates.size(); ++index) {
     if (index == chosen) continue;
     std::string reason = mismatch_reason(candidates[index].rule, device) + rejections[index];
-    if (reason.empty()) reason = "fits too, but is less specific";
+    if (reason.empty()) reason = "also matches, but is less specific";
     text += concat("\n  ", candidates[index].target, ": ", reason);
   }
   return device.note.empty() ? text : concat(text, "\n  note: ", device.note);

@@ -1,4 +1,4 @@
-// A pack in use: its TOC, where its side files lie, and its modules by name.
+// A pack in use: its TOC, the location of its side files, and its modules by name.
 #pragma once
 
 #include <compare>
@@ -25,22 +25,22 @@ struct ModuleName {
 
 class OpenPack {
  public:
-  /// With no `side_directory`, that of the program or library in which `bytes` lie.
+  /// `side_directory` defaults to the directory of the program or library that contains `bytes`.
   OpenPack(std::string_view bytes, std::optional<std::string> side_directory);
   explicit OpenPack(const std::string& path);
 
-  /// That behind a handle. An embedded pack is opened, and its override read, on first use.
+  /// The pack behind a handle. An embedded pack is opened, and its override read, on first use.
   static OpenPack& of(devbin_pack& pack);
-  /// Null where the pack has not been used.
+  /// Returns null if the pack has not been used yet.
   static OpenPack* if_open(devbin_pack& pack);
 
   const Toc& toc() const { return toc_; }
-  /// Says that this is an override, where it is; else empty.
+  /// Describes the override that replaced an embedded pack; empty if there is none.
   const std::string& note() const { return note_; }
 
   /// Reads "name", "name@variant", "@variant" or null, as the C API takes them.
   ModuleName parse_name(const char* name) const;
-  /// Never empty: throws kNotFound, with the names that there are.
+  /// Never empty: throws kNotFound, listing the available names.
   std::vector<TocEntry> entries(const ModuleName& name) const;
   std::vector<ModuleName> modules() const;
   Payload payload(const TocEntry& entry) const;
@@ -57,9 +57,9 @@ class OpenPack {
   std::string note_;
 };
 
-/// Calls `use` on each image that fits until one call returns. After ImageRejected, or if the
-/// side file is missing, the next is tried; if none is left, the error lists every attempt. Any
-/// other failure ends the search, so that a passing fault never selects a slower image for good.
+/// Calls `use` on each matching image, best first, until one call returns. After ImageRejected, or
+/// if the side file is missing, the next is tried; if none is left, the error lists every attempt.
+/// Any other failure ends the search, so that a transient error never selects a slower image.
 void use_best_image(const OpenPack& pack, const ModuleName& name, const DeviceModel& device,
                     const std::function<void(const TocEntry&)>& use);
 

@@ -31,7 +31,7 @@ devbin_image* select_image(const OpenPack& pack, const char* module, const Devic
   std::unique_ptr<devbin_image> best;
   use_best_image(pack, pack.parse_name(module), device, [&](const TocEntry& entry) {
     best = std::make_unique<devbin_image>(pack, entry);
-    if (!entry.side_file.empty()) best->data();  // Only reading it shows that it is there.
+    if (!entry.side_file.empty()) best->data();  // Detects a missing side file.
   });
   return best.release();
 }

@@ -5,7 +5,7 @@
 namespace devbin {
 
 void PendingStreams::add(void* stream) {
-  if (stream == nullptr) return;  // Copies always follow the default stream.
+  if (stream == nullptr) return;  // Copies always wait for the default stream.
   for (std::atomic<void*>& slot : streams_) {
     void* seen = slot;
     if (seen == stream || (seen == nullptr && slot.compare_exchange_strong(seen, stream))) return;
@@ -13,8 +13,8 @@ void PendingStreams::add(void* stream) {
   untracked_ = true;
 }
 
-// Clears `stream`, or with null every stream. That comes first, so that a launch made during the
-// wait stays pending.
+// Clears `stream`, or every stream if it is null. Clearing comes first, so that a launch made
+// during the wait stays pending.
 template <typename Wait>
 void PendingStreams::clear_and_wait(void* stream, const Wait& wait) {
   ++waits_;
@@ -46,7 +46,7 @@ void PendingStreams::wait_all(Context& context) {
   const auto is_used = [](const std::atomic<void*>& slot) { return slot != nullptr; };
   const auto is_pending = [&] { return untracked_ || std::ranges::any_of(streams_, is_used); };
   // A stream that another thread has cleared is covered by `waits_`, or is pending again if that
-  // thread's wait failed; hence the second look.
+  // thread's wait failed; hence the second check.
   if (is_pending() || waits_ > 0 || is_pending()) {
     clear_and_wait(nullptr, [&] { context.wait_all(); });
   }

@@ -1,4 +1,4 @@
-// Tracks the streams with launches that nobody has waited for, so that a download can follow them.
+// Tracks the streams with launches that nobody has waited for, for devbin_wait_other_streams().
 #pragma once
 
 #include <array>

@@ -28,7 +28,7 @@ class ForkSafeLock {
 /// Call it after a driver has started, so that our exit handler runs before the driver's own.
 void watch_for_exit();
 
-/// True once exit handlers run. A driver may be gone by then, so what it holds is left to it.
+/// True once exit handlers run. A driver may be gone by then, so we free none of its objects.
 bool process_is_exiting();
 
 /// This thread's last error message, or null if there is none.

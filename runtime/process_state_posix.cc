@@ -28,7 +28,7 @@ void before_fork() {
   ++forking_threads;
   // A driver or log callback that forks inside a guard holds a lock that the others may wait for.
   if (guard_depth > 0) return;
-  // A guarded thread may also need a lock of the forking thread's own, such as Python's GIL.
+  // A guarded thread may also need a lock that the forking thread holds, such as Python's GIL.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
   while (guarded_threads > 0 && std::chrono::steady_clock::now() < deadline) pause_briefly();
 }
@@ -103,7 +103,7 @@ void set_last_error(const char* message) {
 
 const char* trusted_environment_variable(const char* name) { return secure_getenv(name); }
 
-// dladdr() would give the name as it was typed, which means nothing after a chdir().
+// dladdr() would return the path as it was typed, which may be wrong after a chdir().
 std::string directory_of_mapping(const void* address) {
   const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
                                                    std::fclose);
@@ -124,7 +124,7 @@ std::string directory_of_mapping(const void* address) {
     }
   }
   fail(Fault::kNoMatch, "cannot tell which file holds this pack, so its side files cannot be ",
-       "found; mount /proc, or give devbin_pack_open_memory a side directory");
+       "found; mount /proc, or pass a side directory to devbin_pack_open_memory");
 }
 
 }  // namespace devbin

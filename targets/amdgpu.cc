@@ -8,7 +8,7 @@
 namespace devbin {
 namespace {
 
-// Exact before generic, then the more features the better.
+// Exact targets rank above generic ones, and more target features rank higher.
 constexpr uint32_t kGenericRank = 2'000'000;
 constexpr uint32_t kExactRank = 2'100'000;
 
@@ -23,30 +23,30 @@ std::string_view processor_of(std::string_view target_id) {
 }
 
 // The features of a target ID, in their canonical order.
-std::vector<std::string> modes_of(const std::string& target_id) {
+std::vector<std::string> target_features_of(const std::string& target_id) {
   const std::string_view processor = processor_of(target_id);
-  std::vector<std::string> modes;
+  std::vector<std::string> features;
   size_t length = processor.size();
-  for (const std::string_view mode : split(std::string_view(target_id).substr(length), ":")) {
-    const std::string_view feature = mode.substr(0, mode.size() - 1);
+  for (const std::string_view setting : split(std::string_view(target_id).substr(length), ":")) {
+    const std::string_view feature = setting.substr(0, setting.size() - 1);
     const bool repeated =
-        std::ranges::any_of(modes, [&](auto& m) { return m.starts_with(feature); });
+        std::ranges::any_of(features, [&](auto& m) { return m.starts_with(feature); });
     if ((feature != "sramecc" && feature != "xnack") || repeated ||
-        (!mode.ends_with('+') && !mode.ends_with('-'))) {
+        (!setting.ends_with('+') && !setting.ends_with('-'))) {
       break;
     }
-    modes.emplace_back(mode);
-    length += mode.size() + 1;
+    features.emplace_back(setting);
+    length += setting.size() + 1;
   }
   if (length != target_id.size()) {
-    fail(Fault::kUsage, "'", target_id, "' is not a target ID; after the processor, give ",
+    fail(Fault::kUsage, "'", target_id, "' is not a target ID; after the processor, write ",
          ":sramecc and :xnack at most once each, with + or -, as in gfx90a:xnack+");
   }
-  std::ranges::sort(modes);
-  return modes;
+  std::ranges::sort(features);
+  return features;
 }
 
-// Completes the hint "add gfx940 to its targets" where a current clang cannot follow it.
+// Extends the hint "add gfx940 to its targets" if a current clang cannot build that target.
 std::string compiler_note(const AmdgpuProcessor& processor) {
   if (processor.first_llvm == 0 && processor.last_llvm == 0) return "";
   const std::string releases = processor.last_llvm != 0 ? concat(processor.last_llvm, " or older")
@@ -88,14 +88,16 @@ void AmdgpuVendor::add(MapRow& row) {
 
 void AmdgpuVendor::check(const MapRow& row) const {
   const AmdgpuProcessor& processor = *find(lower_case(row.name));
-  if (processor.elf_mach > 0xff) row.reject("elf_mach", "'elf_mach' is one byte: 0xff at most");
+  if (processor.elf_mach > 0xff)
+    row.reject("elf_mach", "'elf_mach' must fit in one byte (0 to 0xff)");
   for (const AmdgpuProcessor& other : processors_) {
     if (&other != &processor && other.elf_mach != 0 && other.elf_mach == processor.elf_mach) {
-      row.reject("elf_mach", concat("that elf_mach is ", other.name, "'s already"));
+      row.reject("elf_mach", concat("that elf_mach is already used by ", other.name));
     }
   }
   if (processor.is_generic() && (!processor.generic.empty() || !processor.families.empty())) {
-    row.reject("", "a generic has no generic and no families; give those to its processors");
+    row.reject("",
+               "a generic target cannot have 'generic' or 'families'; set them on its processors");
   }
   const AmdgpuProcessor* generic = find(processor.generic);
   if (!processor.generic.empty() && (generic == nullptr || !generic->is_generic())) {
@@ -137,11 +139,11 @@ std::optional<std::vector<Request>> AmdgpuVendor::expand(const std::string& sele
       strip_isa_prefix(std::string_view(selector).substr(exact ? kExactPrefix.size() : 0)));
   const AmdgpuProcessor* processor = find(processor_of(name));
   if (processor != nullptr && name != processor->name) {
-    for (const std::string& mode : modes_of(name)) {
-      const std::string feature = mode.substr(0, mode.size() - 1);
+    for (const std::string& setting : target_features_of(name)) {
+      const std::string feature = setting.substr(0, setting.size() - 1);
       if (has_name(processor->features, feature)) continue;
-      fail(Fault::kUsage, "in '", name, "': ", processor->name, " has no ", feature,
-           " setting; leave it out");
+      fail(Fault::kUsage, "in '", name, "': ", processor->name, " does not support ", feature,
+           "; remove that feature");
     }
     return {{{.target = *target(name), .named = true}}};
   }
@@ -168,7 +170,7 @@ std::optional<Target> AmdgpuVendor::target(const std::string& name) const {
   const std::string processor(processor_of(name));
   if (!is_processor_name(processor)) return std::nullopt;
   std::string canonical = processor;
-  for (const std::string& mode : modes_of(name)) canonical += ":" + mode;
+  for (const std::string& setting : target_features_of(name)) canonical += ":" + setting;
   const AmdgpuProcessor* row = find(processor);
   std::string family = row != nullptr && !row->generic.empty() ? row->generic : processor;
   family = family.substr(0, family.rfind("-generic"));
@@ -184,10 +186,11 @@ std::vector<Target> AmdgpuVendor::targets() const {
 }
 
 Rule AmdgpuVendor::rule(const Target& target) const {
-  const std::vector<std::string> modes = modes_of(target.name);
-  const auto mode_count = static_cast<uint32_t>(modes.size());
-  Rule rule{
-      .serves = target.processor, .features = join(modes, " "), .rank = kExactRank + mode_count};
+  const std::vector<std::string> features = target_features_of(target.name);
+  const auto feature_count = static_cast<uint32_t>(features.size());
+  Rule rule{.serves = target.processor,
+            .features = join(features, " "),
+            .rank = kExactRank + feature_count};
   if (!AmdgpuProcessor{.name = target.processor}.is_generic()) return rule;
 
   std::vector<std::string> members;
@@ -201,7 +204,7 @@ Rule AmdgpuVendor::rule(const Target& target) const {
     rule.minimum_driver.version = row->first_rocm;
     rule.driver_reason = concat("older runtimes do not know ", target.processor);
   }
-  rule.rank = kGenericRank + mode_count;
+  rule.rank = kGenericRank + feature_count;
   return rule;
 }
 

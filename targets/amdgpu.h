@@ -10,9 +10,9 @@ namespace devbin {
 /// A row of targets/amdgpu.toml: a processor or a generic.
 struct AmdgpuProcessor {
   std::string name;
-  uint32_t elf_mach = 0;              ///< The low byte of e_flags; 0 where it is not known.
+  uint32_t elf_mach = 0;              ///< The low byte of e_flags; 0 if unknown.
   std::string generic;                ///< The generic that covers it, if any.
-  std::vector<std::string> features;  ///< Those that a target ID may set: "sramecc", "xnack".
+  std::vector<std::string> features;  ///< Allowed in a target ID: "sramecc", "xnack".
   std::vector<uint32_t> wave_sizes;   ///< The default first.
   bool legacy = false;                ///< Older than ROCm supports: left out of amdgpu-all.
   std::vector<std::string> families;

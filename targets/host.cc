@@ -1,4 +1,4 @@
-// The CPU, as a vendor of one target that no other selector implies.
+// The CPU, as a vendor with one target. No other selector includes it.
 #include "targets/map_file.h"
 #include "targets/vendor.h"
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kMapFormatVersion = 1;
 
-std::string place_of(const toml::source_region& source, std::string_view file_name) {
+std::string location_of(const toml::source_region& source, std::string_view file_name) {
   return concat(file_name, ':', source.begin.line);
 }
 
@@ -39,8 +39,8 @@ MapRow::Value value_of(const toml::node& node) {
 
 const toml::table& as_rows(const toml::key& key, const toml::node& node, std::string_view file) {
   if (!node.is_table()) {
-    fail(Fault::kBadInput, place_of(key.source(), file), ": '", key.str(),
-         "' stands outside a row; put it under a heading such as [amdgpu.gfx1199]");
+    fail(Fault::kBadInput, location_of(key.source(), file), ": '", key.str(),
+         "' is outside a row; put it under a heading such as [amdgpu.gfx1199]");
   }
   return *node.as_table();
 }
@@ -49,7 +49,7 @@ toml::table parse_toml(std::string_view toml, std::string_view file_name) {
   try {
     return toml::parse(toml);
   } catch (const toml::parse_error& error) {
-    fail(Fault::kBadInput, place_of(error.source(), file_name), ": ", error.description(),
+    fail(Fault::kBadInput, location_of(error.source(), file_name), ": ", error.description(),
          "; a map is TOML, saved as UTF-8");
   }
 }
@@ -61,9 +61,9 @@ void MapRow::read_as(const std::string& key, Kind& value, std::string_view expec
   read_keys_.push_back(key);
   const auto field = fields.find(key);
   if (field == fields.end()) return;
-  const Kind* given = std::get_if<Kind>(&field->second.value);
-  if (given == nullptr) reject(key, concat("'", key, "' must be ", expected));
-  value = *given;
+  const Kind* typed = std::get_if<Kind>(&field->second.value);
+  if (typed == nullptr) reject(key, concat("'", key, "' must be ", expected));
+  value = *typed;
 }
 
 void MapRow::read(const std::string& key, bool& value) { read_as(key, value, "true or false"); }
@@ -71,7 +71,7 @@ void MapRow::read(const std::string& key, bool& value) { read_as(key, value, "tr
 void MapRow::read(const std::string& key, uint32_t& value) { read_as(key, value, "a number"); }
 
 void MapRow::read(const std::string& key, std::string& value) {
-  read_as(key, value, "text in quotes");
+  read_as(key, value, "a quoted string");
 }
 
 void MapRow::read(const std::string& key, Version& value) {
@@ -88,7 +88,7 @@ void MapRow::read(const std::string& key, std::vector<uint32_t>& value) {
 }
 
 void MapRow::read(const std::string& key, std::vector<std::string>& value) {
-  read_as(key, value, "a list of texts, such as [\"a\", \"b\"]");
+  read_as(key, value, "a list of strings, such as [\"a\", \"b\"]");
 }
 
 void MapRow::read_groups(const std::string& key, std::vector<std::string>& groups) {
@@ -100,7 +100,7 @@ void MapRow::read_groups(const std::string& key, std::vector<std::string>& group
       reject(key, concat("'", group, "' cannot be a selector; use letters, digits, +, - and _"));
     }
     if (has_name(reserved, group)) {
-      reject(key, concat("'", group, "' is a selector of devbin's own; pick another name"));
+      reject(key, concat("'", group, "' is a reserved selector; choose another name"));
     }
     if (!has_name(groups, group)) groups.push_back(group);
   }
@@ -116,16 +116,17 @@ void MapRow::reject_unread_fields() const {
 
 void MapRow::reject(const std::string& key, std::string_view cause) const {
   const auto field = fields.find(key);
-  fail(Fault::kBadInput, field != fields.end() ? field->second.place : place, ": ", name, ": ",
-       cause);
+  fail(Fault::kBadInput, field != fields.end() ? field->second.location : location, ": ", name,
+       ": ", cause);
 }
 
 std::vector<MapRow> parse_map_file(std::string_view toml, std::string_view file_name) {
   toml::table root = parse_toml(toml, file_name);
   if (const toml::node* version = root.get("format_version")) {
     if (version->value<int64_t>() != kMapFormatVersion) {
-      fail(Fault::kBadInput, place_of(version->source(), file_name), ": this devbin reads maps of ",
-           "format_version ", kMapFormatVersion, " only; update devbin");
+      fail(Fault::kBadInput, location_of(version->source(), file_name),
+           ": this devbin reads maps of format_version ", kMapFormatVersion,
+           " only; update devbin");
     }
     root.erase("format_version");
   }
@@ -136,9 +137,10 @@ std::vector<MapRow> parse_map_file(std::string_view toml, std::string_view file_
       MapRow row;
       row.vendor = vendor.str();
       row.name = name.str();
-      row.place = place_of(name.source(), file_name);
+      row.location = location_of(name.source(), file_name);
       for (const auto& [key, value] : as_rows(name, fields, file_name)) {
-        row.fields[std::string(key.str())] = {value_of(value), place_of(key.source(), file_name)};
+        row.fields[std::string(key.str())] = {value_of(value),
+                                              location_of(key.source(), file_name)};
       }
       by_line.emplace(name.source().begin.line, std::move(row));
     }

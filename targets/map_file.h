@@ -1,4 +1,4 @@
-// The rows of a map file, with the place of each field, and without TOML in sight.
+// The rows of a map file, with the location of each field. This is the only code that knows TOML.
 #pragma once
 
 #include <cstdint>
@@ -14,27 +14,27 @@ namespace devbin {
 
 class MapRow {
  public:
-  /// std::monostate stands for any value of a kind that no field has.
+  /// std::monostate represents a value of a type that no field accepts.
   using Value = std::variant<std::monostate, bool, uint32_t, std::string, std::vector<uint32_t>,
                              std::vector<std::string>>;
   struct Field {
     Value value;
-    std::string place;  ///< "file:line"
+    std::string location;  ///< "file:line"
   };
 
   std::string vendor;
   std::string name;
-  std::string place;
+  std::string location;
   std::map<std::string, Field> fields;
 
-  /// Each leaves `value` alone where the row lacks the field, and throws for one of another type.
+  /// Each leaves `value` unchanged if the field is absent, and throws if it has the wrong type.
   void read(const std::string& key, bool& value);
   void read(const std::string& key, uint32_t& value);
   void read(const std::string& key, std::string& value);
   void read(const std::string& key, Version& value);
   void read(const std::string& key, std::vector<uint32_t>& value);
   void read(const std::string& key, std::vector<std::string>& value);
-  /// The same for a list of selectors' names, which is added to.
+  /// Appends the selector names in the field to `groups`.
   void read_groups(const std::string& key, std::vector<std::string>& groups);
 
   /// Throws for a field that no read() asked for.

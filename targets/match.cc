@@ -57,8 +57,9 @@ bool is_excluded(std::string_view excludes, const DeviceModel& device) {
   return std::ranges::any_of(split(excludes, " "), [&](std::string_view item) {
     const std::vector<std::string_view> parts = split(item, ":");
     return !parts.empty() && list_has_device(parts[0], device.name) &&
-           std::all_of(parts.begin() + 1, parts.end(),
-                       [&](std::string_view mode) { return has_name(device.features, mode); });
+           std::all_of(parts.begin() + 1, parts.end(), [&](std::string_view setting) {
+             return has_name(device.features, setting);
+           });
   });
 }
 
@@ -80,7 +81,7 @@ std::optional<std::string> describe_rest_of_major_version(std::string_view list)
 }
 
 // "sm_86 sm_89" as "sm_86, sm_89", and "sm_80.." as "sm_80 and later".
-std::string spell_device_list(std::string_view list) {
+std::string format_device_list(std::string_view list) {
   if (auto description = describe_rest_of_major_version(list)) return *description;
   std::vector<std::string> items;
   for (const std::string_view item : split(list, " ")) {
@@ -95,13 +96,13 @@ std::string spell_device_list(std::string_view list) {
 }
 
 std::string feature_mismatch(std::string_view needed, const DeviceModel& device) {
-  for (const std::string_view mode : split(needed, " ")) {
-    if (has_name(device.features, mode)) continue;
-    const std::string_view feature = mode.substr(0, mode.size() - 1);
-    const bool on = mode.ends_with('+');
+  for (const std::string_view setting : split(needed, " ")) {
+    if (has_name(device.features, setting)) continue;
+    const std::string_view feature = setting.substr(0, setting.size() - 1);
+    const bool on = setting.ends_with('+');
     const bool stated = has_name(device.features, concat(feature, on ? '-' : '+'));
     return concat("needs ", feature, on ? " on" : " off",
-                  stated ? "" : ", and the device states no mode for it");
+                  stated ? "" : ", and the device does not report that feature");
   }
   return "";
 }
@@ -171,14 +172,14 @@ DeviceModel parse_device_model(std::string_view model, std::string_view driver) 
     fail(Fault::kUsage, "'", model, "' is a generic target, not a device; name one of its GPUs");
   }
   std::vector<std::string> seen;
-  for (const std::string_view mode : std::span(parts).subspan(1)) {
-    const std::string_view feature = mode.substr(0, mode.size() - 1);
-    if (feature.empty() || (!mode.ends_with('+') && !mode.ends_with('-')) ||
+  for (const std::string_view setting : std::span(parts).subspan(1)) {
+    const std::string_view feature = setting.substr(0, setting.size() - 1);
+    if (feature.empty() || (!setting.ends_with('+') && !setting.ends_with('-')) ||
         has_name(seen, feature)) {
-      fail(Fault::kUsage, "in '", model, "', give each feature once, with + or - after it");
+      fail(Fault::kUsage, "in '", model, "', write each feature once, with + or - after it");
     }
     seen.emplace_back(feature);
-    device.features.push_back(lower_case(mode));
+    device.features.push_back(lower_case(setting));
   }
   std::ranges::sort(device.features);
   set_driver(device, parse_driver(driver));
@@ -193,7 +194,7 @@ bool list_has_device(std::string_view device_list, std::string_view name) {
 }
 
 std::string mismatch_reason(const Rule& rule, const DeviceModel& device) {
-  if (!runs_on_processor(rule, device)) return concat("runs on ", spell_device_list(rule.serves));
+  if (!runs_on_processor(rule, device)) return concat("runs on ", format_device_list(rule.serves));
   if (is_excluded(rule.excludes, device)) return concat("the module excludes ", device.name);
   if (std::string reason = feature_mismatch(rule.features, device); !reason.empty()) return reason;
   if (driver_is_too_old(rule, device)) {
@@ -206,7 +207,8 @@ std::string mismatch_reason(const Rule& rule, const DeviceModel& device) {
                   reason.empty() ? "" : concat(" (", reason, ")"));
   }
   if (!rule.generic.empty() && !device.loads_generics) {
-    return concat("this runtime loads no generic code, which needs ", rule.minimum_driver.text());
+    return concat("this runtime cannot load generic code, which needs ",
+                  rule.minimum_driver.text());
   }
   if (!rule.generic.empty() && rule.generic != device.generic && is_misreported_generic(device)) {
     return concat("this runtime predates ", rule.generic, ", which needs ",
@@ -221,7 +223,7 @@ void check_device_name(std::span<const Candidate> candidates, const DeviceModel&
     if (!runs_on_processor(rule, device)) {
       if (lower_case(target) != lower_case(device.name)) continue;
       fail(Fault::kUsage, "'", device.name, "' is a target, not a device; it runs on ",
-           spell_device_list(rule.serves));
+           format_device_list(rule.serves));
     }
     if (!family.empty() && !device.driver.family.empty() && family != device.driver.family) {
       fail(Fault::kUsage, "'", device.driver.text(), "' is not a driver for ", device.name,
@@ -232,20 +234,20 @@ void check_device_name(std::span<const Candidate> candidates, const DeviceModel&
 
 std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
                                     const DeviceModel& device) {
-  std::vector<size_t> fitting;
+  std::vector<size_t> matching;
   for (size_t index = 0; index < candidates.size(); ++index) {
     const Rule& rule = candidates[index].rule;
-    // The first test spares wording a reason for most images.
+    // The first test avoids formatting a reason for most images.
     if (runs_on_processor(rule, device) && mismatch_reason(rule, device).empty())
-      fitting.push_back(index);
+      matching.push_back(index);
   }
-  // Of one target built twice, the newer toolchain's image goes first.
-  const auto merit = [&](size_t index) {
+  // If a target was built twice, the newer toolchain's image goes first.
+  const auto sort_key = [&](size_t index) {
     const Candidate& candidate = candidates[index];
     return std::tie(candidate.rule.rank, candidate.rule.minimum_driver, candidate.target);
   };
-  std::ranges::sort(fitting, [&](size_t a, size_t b) { return merit(a) > merit(b); });
-  return fitting;
+  std::ranges::sort(matching, [&](size_t a, size_t b) { return sort_key(a) > sort_key(b); });
+  return matching;
 }
 
 std::string explain_no_match(std::string_view module, std::span<const Candidate> candidates,
@@ -276,7 +278,9 @@ std::string explain_no_match(std::string_view module, std::span<const Candidate>
 
   const std::string selector = concat(needs_exact ? kExactPrefix : "", device.name);
   std::string hint = concat("add ", selector, " to its targets");
-  if (too_new) hint = concat("update the driver, or build ", selector, " with a toolkit as old");
+  if (too_new)
+    hint = concat("update the driver, or build ", selector,
+                  " with a toolkit that is no newer than the driver");
   if (rejected) hint = concat("fix what failed below, or ", hint);
   if (excluded) hint = "the module excludes that device";
   return concat("module '", module, "' has no image for ", device.text(), "; ", hint, reasons,

@@ -1,6 +1,6 @@
-// Whether an image runs on a device, and which of several to take. The runtime and the tool share
-// this one definition of "fits". It holds no device table: a rule says all, except for the few
-// differences between driver releases that match.cc lists.
+// Whether an image runs on a device, and which of several to choose. The runtime and the tool share
+// this code. It has no device table: a Rule has all the facts, except for the few differences
+// between driver releases that match.cc lists.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ inline constexpr std::string_view kExactPrefix = "exact:";
 /// One real GPU model, with what its driver can load.
 struct DeviceModel {
   std::string name;                   ///< "sm_89", "gfx90a", "Ascend910B1", "host".
-  std::vector<std::string> features;  ///< The modes that it states: "sramecc+", "xnack-".
+  std::vector<std::string> features;  ///< Target features: "sramecc+", "xnack-".
   std::string generic;                ///< The generic target that its driver reports, if any.
   Driver driver;                      ///< Unset: assume the newest.
   bool loads_generics = true;
@@ -32,7 +32,7 @@ struct DeviceModel {
   std::string text() const;
 };
 
-/// Sets the driver, and what follows from it.
+/// Sets the driver, and `loads_generics` to match.
 void set_driver(DeviceModel& device, const Driver& driver);
 
 /// The target ID in an HSA ISA name: "gfx942:xnack-" for "amdgcn-amd-amdhsa--gfx942:xnack-". Any
@@ -42,19 +42,19 @@ std::string_view strip_isa_prefix(std::string_view name);
 /// Reads a name with its features, and a driver (see parse_driver), which may be empty.
 DeviceModel parse_device_model(std::string_view model, std::string_view driver = "");
 
-/// The devices that an image serves. Packs store every field, so their meaning is fixed.
+/// The devices that an image runs on. Packs store every field, so their meaning is fixed.
 ///
-/// A device list is items between spaces: a name, matched whole and in any letter case, or a range
+/// A device list has space-separated items: a full name, in any letter case, or a range
 /// of numbered names, "sm_80..sm_86" or, with no end, "sm_75..". In `excludes`, a name may
-/// have features, and then means the device in those modes alone.
+/// have features, and then matches only a device with those features.
 struct Rule {
   std::string serves;    ///< A device list.
-  std::string generic;   ///< Set for generic code, which also serves devices that report this name.
-  std::string features;  ///< The modes that the code needs, between spaces: "xnack+".
+  std::string generic;   ///< Set for generic code, which also runs on devices reporting this name.
+  std::string features;  ///< Required target features, space-separated: "xnack+".
   std::string excludes;  ///< A device list: never chosen there, though it would load.
   Driver minimum_driver;
   std::string driver_reason;  ///< Why it needs that driver: "PTX ISA 9.0".
-  uint32_t rank = 0;          ///< Among images that fit, the highest is tried first.
+  uint32_t rank = 0;          ///< The matching image of highest rank is tried first.
 
   bool operator==(const Rule&) const = default;
 };
@@ -68,7 +68,7 @@ bool runs_on_processor(const Rule& rule, const DeviceModel& device);
 /// The oldest driver that loads code under `rule` on `device`.
 Driver minimum_driver(const Rule& rule, const DeviceModel& device);
 
-/// Why code under `rule` does not run on `device`; empty where it does.
+/// Why code under `rule` does not run on `device`; empty if it does.
 std::string mismatch_reason(const Rule& rule, const DeviceModel& device);
 
 struct Candidate {
@@ -76,16 +76,16 @@ struct Candidate {
   Rule rule;
 };
 
-/// For a device that a user has named, where no map can check it. Throws kUsage where the
-/// candidates show that it is a target and no device, or that its driver is another vendor's.
+/// Checks a user's device name without a map. Throws kUsage if the candidates show that it is a
+/// target rather than a device, or that its driver is another vendor's.
 void check_device_name(std::span<const Candidate> candidates, const DeviceModel& device);
 
-/// The indices of the candidates that fit, best first, whatever their order.
+/// The indices of the matching candidates, best first, regardless of their order.
 std::vector<size_t> rank_candidates(std::span<const Candidate> candidates,
                                     const DeviceModel& device);
 
 /// The no-match message: the device, each image with its reason, and the selector that fixes it.
-/// `rejections`, where given, has for each candidate why it failed although it fits.
+/// `rejections`, if not empty, has the reason that each matching candidate failed to load.
 std::string explain_no_match(std::string_view module, std::span<const Candidate> candidates,
                              const DeviceModel& device,
                              std::span<const std::string> rejections = {});

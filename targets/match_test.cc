@@ -100,13 +100,14 @@ TEST_F(Match, EveryTargetRunsOnTheDocumentedDevicesAndNoOthers) {
   size_t checked = 0;
   for (const auto& vendor : map.vendors()) {
     for (const Target& target : vendor->targets()) {
-      std::set<std::string> served;
+      std::set<std::string> supported;
       for (const KnownDevice& device : map.devices()) {
         if (mismatch_reason(map.rule(target), parse_device_model(device.name)).empty())
-          served.insert(device.name);
+          supported.insert(device.name);
       }
       const bool in_tables = target.vendor == "amdgpu" || target.vendor == "nvidia";
-      EXPECT_EQ(served, in_tables ? documented[target.name] : std::set{target.name}) << target.name;
+      EXPECT_EQ(supported, in_tables ? documented[target.name] : std::set{target.name})
+          << target.name;
       checked += in_tables ? 1 : 0;
     }
   }
@@ -163,7 +164,7 @@ TEST_F(Match, TheMostSpecificGoesFirstInAnyOrder) {
                           "gfx9-4-generic:xnack-", "gfx9-4-generic"));
 }
 
-TEST_F(Match, GenericCodeServesMembersWithNoExactImage) {
+TEST_F(Match, GenericCodeRunsOnMembersWithNoExactImage) {
   EXPECT_THAT(order("gfx1100 gfx11-generic", "gfx1152"), ElementsAre("gfx11-generic"));
   EXPECT_THAT(order("gfx1100 gfx11-generic", "gfx1100"), ElementsAre("gfx1100", "gfx11-generic"));
   EXPECT_THAT(order("gfx1100 gfx11-generic", "gfx1200"), IsEmpty());
@@ -173,7 +174,7 @@ TEST_F(Match, ADeviceThatStatesNoModeTakesOnlyNeutralCode) {
   EXPECT_THAT(order("gfx90a:xnack+ gfx90a:xnack- gfx90a", "gfx90a"), ElementsAre("gfx90a"));
 }
 
-TEST_F(Match, AnOldPackServesLaterDevices) {
+TEST_F(Match, AnOldPackRunsOnLaterDevices) {
   EXPECT_THAT(order("sm_120 sm_120a compute_75", "sm_125"), ElementsAre("sm_120", "compute_75"));
   EXPECT_THAT(order("sm_120 compute_75", "sm_140"), ElementsAre("compute_75"));
   DeviceModel later = parse_device_model("gfx1199");
@@ -234,7 +235,7 @@ TEST_F(Match, MessagesNameNoSmThatDoesNotExist) {
   EXPECT_EQ(reason("sm_100f"), "runs on sm_100 and later sm_10x, except sm_101");
 }
 
-TEST_F(Match, AscendNamesMatchWhole) {
+TEST_F(Match, AscendNamesMatchExactly) {
   EXPECT_THAT(order("Ascend910B Ascend910B4 Ascend910B4-1", "ascend910b4"),
               ElementsAre("Ascend910B4"));
 }

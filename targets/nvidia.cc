@@ -39,7 +39,7 @@ std::optional<NvidiaName> parse_sm(std::string_view text, bool dotted) {
   return name;
 }
 
-// The cubin, the PTX or both that one entry of nvcc's, CMake's or PyTorch's list stands for.
+// The cubin, the PTX or both that one entry of nvcc's, CMake's or PyTorch's list means.
 std::vector<NvidiaName> parse_list_entry(std::string_view entry) {
   if (const auto name = parse_nvidia_name(entry)) return {*name};
   const bool dotted = entry.find('.') != std::string_view::npos;
@@ -75,7 +75,7 @@ const NvidiaSm* NvidiaVendor::find(uint32_t number) const {
 Version NvidiaVendor::cuda_for_ptx(Version isa) const {
   const auto known = cuda_by_ptx_.lower_bound(isa);
   if (known != cuda_by_ptx_.end()) return known->second;
-  // Past the map's end, all that is sure is that the last known release is too old.
+  // For an ISA newer than the map, we know only that the last listed release is too old.
   const Version last = cuda_by_ptx_.rbegin()->second;
   return {last.major, last.minor + 1};
 }
@@ -118,7 +118,7 @@ void NvidiaVendor::check(const MapRow& row) const {
   if (!name) return;
   const NvidiaSm& sm = sms_.at(name->number);
   if (!sm.minimum_ptx.contains("")) {
-    row.reject("", "add the least PTX ISA version that has this SM, such as ptx = \"9.0\"");
+    row.reject("", "add the minimum PTX ISA version for this SM, such as ptx = \"9.0\"");
   }
   if (!sm.groups_a.empty() && !sm.minimum_ptx.contains("a")) {
     row.reject("groups_a", "this SM has no 'a' form; add ptx_a, or remove groups_a");
@@ -132,7 +132,7 @@ std::vector<Request> NvidiaVendor::expand_group(const std::string& group) const 
   const std::string name = group == "all" ? "nvidia-all" : group;
   std::vector<Request> requests;
   for (const auto& [number, sm] : sms_) {
-    const bool renamed = sm.same_as > number;  // Its later name stands for both.
+    const bool renamed = sm.same_as > number;  // Its newer name covers both.
     if ((name == "nvidia-all" && !renamed && !sm.legacy) || has_name(sm.groups, name)) {
       requests.push_back({.target = *target(sm_name(number))});
     }
@@ -146,7 +146,7 @@ std::vector<Request> NvidiaVendor::expand_group(const std::string& group) const 
 
 std::optional<std::vector<Request>> NvidiaVendor::expand(const std::string& selector) const {
   std::string_view entry = selector;
-  take_prefix(entry, kExactPrefix);  // NVIDIA has no generics: all is exact.
+  take_prefix(entry, kExactPrefix);  // NVIDIA has no generic targets.
   std::vector<Request> requests = expand_group(std::string(entry));
   if (std::string_view group = entry; requests.empty() && take_suffix(group, "+ptx")) {
     // "Ampere+PTX" adds the PTX of each of the group's cubins.
@@ -161,7 +161,7 @@ std::optional<std::vector<Request>> NvidiaVendor::expand(const std::string& sele
     if (sm == nullptr) return std::nullopt;
     if (!sm->minimum_ptx.contains(name.suffix)) {
       fail(Fault::kUsage, "in '", entry, "': ", sm_name(name.number), " has no '", name.suffix,
-           "' form; leave the letter out");
+           "' form; remove the suffix");
     }
     requests.push_back({.target = *target(name.text()), .named = true});
   }
@@ -210,8 +210,8 @@ std::vector<Target> NvidiaVendor::targets() const {
   return all;
 }
 
-// Ranges, not names, so that the pack also serves later minor versions.
-std::string NvidiaVendor::served_devices(const NvidiaName& name) const {
+// Ranges, not names, so that the pack also runs on later minor versions.
+std::string NvidiaVendor::supported_devices(const NvidiaName& name) const {
   const std::string own = sm_name(name.number);
   if (name.ptx && name.suffix.empty()) return own + "..";
   const auto is_standalone = [&](uint32_t n) { return find(n) != nullptr && find(n)->standalone; };
@@ -234,7 +234,7 @@ std::string NvidiaVendor::served_devices(const NvidiaName& name) const {
 bool NvidiaVendor::covers(const Request& scope, const Target& target) const {
   const NvidiaName wide = parse_nvidia_name(scope.target.name).value();
   const NvidiaName narrow = parse_nvidia_name(target.name).value();
-  if (!list_has_device(served_devices(wide), target.processor)) return false;
+  if (!list_has_device(supported_devices(wide), target.processor)) return false;
   if (wide.suffix == "a") return narrow.suffix == "a";
   if (wide.suffix == "f") return !narrow.suffix.empty();
   // One chip may have two names, such as sm_101 and sm_110.
@@ -245,7 +245,7 @@ bool NvidiaVendor::covers(const Request& scope, const Target& target) const {
 Rule NvidiaVendor::rule(const Target& target) const {
   const NvidiaName name = parse_nvidia_name(target.name).value();
   const uint32_t narrowness = name.suffix == "a" ? 2 : name.suffix == "f" ? 1 : 0;
-  Rule rule{.serves = served_devices(name),
+  Rule rule{.serves = supported_devices(name),
             .rank = name.ptx ? kPtxRank + name.number * 10 + narrowness
                              : kCubinRank + narrowness * 100'000 + name.number};
   if (const NvidiaSm* sm = find(name.number); sm != nullptr && sm->first_cuda != Version{}) {

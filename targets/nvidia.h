@@ -11,10 +11,10 @@ namespace devbin {
 /// A row of targets/nvidia.toml.
 struct NvidiaSm {
   uint32_t number = 0;  ///< 10 x major + minor.
-  /// By suffix ("", "a" or "f"), the least PTX ISA that has it. A suffix with none does not exist.
+  /// By suffix ("", "a" or "f"), the minimum PTX ISA. An absent suffix does not exist.
   std::map<std::string, Version> minimum_ptx;
   Version first_cuda;
-  bool standalone = false;  ///< Shares no cubins with the rest of its major version, as Tegra.
+  bool standalone = false;  ///< Shares no cubins with the rest of its major version (Tegra).
   bool legacy = false;      ///< Left out of nvidia-all.
   uint32_t same_as = 0;     ///< The number that the same chip has in other toolkits.
   std::vector<std::string> groups;      ///< Selectors that name its cubin.
@@ -56,7 +56,7 @@ class NvidiaVendor final : public Vendor {
 
  private:
   std::vector<Request> expand_group(const std::string& group) const;
-  std::string served_devices(const NvidiaName& name) const;
+  std::string supported_devices(const NvidiaName& name) const;
 
   std::map<uint32_t, NvidiaSm> sms_;
   std::map<Version, Version> cuda_by_ptx_;

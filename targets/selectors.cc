@@ -19,7 +19,7 @@ namespace {
        " ('devbin targets' lists the map, and --map adds to it)");
 }
 
-// More than one vendor answers to "all".
+// "all" matches more than one vendor.
 std::vector<Request> expand_selector(const TargetMap& map, std::string_view selector) {
   std::vector<Request> requests;
   for (const auto& vendor : map.vendors()) {

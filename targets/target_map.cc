@@ -58,7 +58,7 @@ std::optional<Target> TargetMap::target_of_file_name(std::string_view file_name)
       std::optional<Target> target = find_target(spelling);
       if (target && lower_case(image_file_name(*target)) == lower_case(file_name)) return target;
     } catch (const Failure&) {
-      break;  // As in "...--gfx90a_old.so": a name of the user's own, which declares nothing.
+      break;  // As in "...--gfx90a_old.so": a user's own file name, which declares no target.
     }
   }
   return std::nullopt;
@@ -80,7 +80,7 @@ DeviceModel TargetMap::device(std::string_view typed, std::string_view driver_te
     Driver driver = parse_driver(driver_text);
     if (!driver.family.empty() && driver.family != device->driver.family) {
       fail(Fault::kUsage, "'", driver_text, "' is not a driver for ", device->name,
-           device->driver.family.empty() ? "; name none"
+           device->driver.family.empty() ? "; omit the driver"
                                          : concat("; name a ", device->driver.family, " release"));
     }
     driver.family = device->driver.family;

@@ -16,18 +16,18 @@ class TargetMap {
   /// The built-in map.
   TargetMap();
 
-  /// Adds the rows of a map file. A fault names `file_name`, the line and the cause.
+  /// Adds the rows of a map file. An error names `file_name`, the line and the cause.
   void add_rows(std::string_view toml, std::string_view file_name);
 
-  /// The target of that very name, in any letter case: "gfx942" is gfx942, not its generic.
+  /// The target with exactly this name, in any letter case: "gfx942" is gfx942, not its generic.
   std::optional<Target> find_target(std::string_view name) const;
   /// The target that image_file_name() gives this name, if there is one.
   std::optional<Target> target_of_file_name(std::string_view file_name) const;
   Rule rule(const Target& target) const;
   /// Whether `target` is what `scope` expands to, or a narrower form of it: sm_90a and compute_90
-  /// lie within sm_90, sm_103a within sm_100f, gfx90a:xnack+ within gfx90a, and gfx1100 itself
-  /// within the selector gfx1100. Later SMs do not lie within compute_80, so that a fallback can
-  /// have its own.
+  /// are within sm_90, sm_103a within sm_100f, gfx90a:xnack+ within gfx90a, and gfx1100 itself
+  /// within the selector gfx1100. Later SMs are not within compute_80, so that a PTX fallback can
+  /// have its own settings.
   bool covers(const Request& scope, const Target& target) const;
 
   /// A device as people type it ("sm_89", "8.9", "GFX90A:xnack-"); it need not be in the map.
@@ -36,7 +36,7 @@ class TargetMap {
 
   const std::vector<std::unique_ptr<Vendor>>& vendors() const { return vendors_; }
 
-  /// A vendor's own facts, for that vendor's code: `map.vendor<AmdgpuVendor>().find_mach(0x4c)`.
+  /// Vendor-specific data, for that vendor's code: `map.vendor<AmdgpuVendor>().find_mach(0x4c)`.
   template <typename Kind>
   const Kind& vendor() const {
     return static_cast<const Kind&>(vendor_named(Kind::kName));

@@ -8,8 +8,8 @@ namespace devbin {
 
 bool Vendor::covers(const Request& scope, const Target& target) const {
   const Rule wide = rule(scope.target);
-  const std::string modes = rule(target).features;
-  if (!std::ranges::includes(split(modes, " "), split(wide.features, " "))) return false;
+  const std::string features = rule(target).features;
+  if (!std::ranges::includes(split(features, " "), split(wide.features, " "))) return false;
   if (scope.target.processor == target.processor) return true;
   if (scope.members.empty()) return list_has_device(wide.serves, target.processor);
   return std::ranges::any_of(scope.members,

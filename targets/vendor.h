@@ -1,4 +1,4 @@
-// What the target map asks of each vendor. Shared code calls this, and never tests a vendor's name.
+// Targets, and the interface that each vendor implements. Shared code never tests a vendor's name.
 #pragma once
 
 #include <memory>
@@ -32,9 +32,9 @@ std::string image_file_name(const Target& target);
 struct Request {
   Target target;
   std::string selector;  ///< The first selector that led here, as it was typed.
-  bool named = false;    ///< Named outright: to be unable to build it is an error, not a note.
-  /// For a generic that stands in for processors, those processors: they are built exactly where
-  /// the toolchain lacks the generic.
+  bool named = false;    ///< Named explicitly, so failing to build it is an error, not a note.
+  /// The processors that a generic target replaces. They are built instead if the toolchain does
+  /// not support the generic target.
   std::vector<Request> members;
 };
 
@@ -42,37 +42,37 @@ struct Request {
 struct KnownDevice {
   std::string vendor;
   std::string name;
-  std::vector<std::string> products;  ///< The names that people know: "H100", "Radeon RX 7900".
-  Driver first_driver = {};  ///< No older one runs it at all. Unset where the map does not say.
+  std::vector<std::string> products;  ///< Marketing names: "H100", "Radeon RX 7900".
+  Driver first_driver = {};           ///< The first driver that supports it; unset if unknown.
 };
 
-/// All text that reaches a Vendor is in lower case. "Nothing" means "not of this vendor"; text that
-/// is this vendor's, and wrong, throws.
+/// All text passed to a Vendor is in lower case. std::nullopt means that the text is not this
+/// vendor's. Text that is this vendor's but invalid throws.
 class Vendor {
  public:
   virtual ~Vendor() = default;
 
   virtual std::string_view name() const = 0;
 
-  /// Adds a row of a map file, or changes the fields that it gives of an existing one.
+  /// Adds a row of a map file, or overrides fields of an existing row.
   virtual void add(MapRow& row) = 0;
-  /// Once all rows of the file are in: throws where `row` refers to one that does not exist.
+  /// Called after all of a file's rows are added. Throws if `row` conflicts with the map.
   virtual void check(const MapRow& /*row*/) const {}
 
   virtual std::optional<std::vector<Request>> expand(const std::string& selector) const = 0;
   /// Selectors to suggest for a typo.
   virtual std::vector<std::string> selectors() const = 0;
 
-  /// The target of that very name. It need not be in the map, as other people's binaries hold any.
+  /// The target with exactly this name. Third-party binaries may have targets that the map lacks.
   virtual std::optional<Target> target(const std::string& name) const = 0;
-  /// Every target in the map, less those with features.
+  /// Every target in the map, without target features.
   virtual std::vector<Target> targets() const = 0;
-  /// Leaves `excludes` empty, and sets the minimum driver that the target alone calls for.
+  /// Leaves `excludes` empty, and sets the minimum driver that the target itself requires.
   virtual Rule rule(const Target& target) const = 0;
-  /// TargetMap::covers(), where both are this vendor's. By default, their rules decide.
+  /// TargetMap::covers() for two targets of this vendor. By default, their rules decide.
   virtual bool covers(const Request& scope, const Target& target) const;
 
-  /// A device, which need not be in the map. Of its driver, only the family is set.
+  /// A device, which need not be in the map. Only the family of its driver is set.
   virtual std::optional<DeviceModel> device(const std::string& typed) const = 0;
   virtual std::vector<KnownDevice> devices() const = 0;
 };

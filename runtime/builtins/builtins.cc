@@ -1,4 +1,4 @@
-// Launches the built-in kernels, through the public API alone.
+// Launches the built-in kernels, using only the public API.
 #include <devbin/builtins.h>
 
 #include <algorithm>
@@ -10,9 +10,9 @@ devbin_status launch_builtin(devbin_device* device, const char* name, size_t thr
                              const Args&... args) {
   // The kernels stride over the grid, so it need only be large enough to fill the largest GPU.
   constexpr size_t kBlock = 256;
-  constexpr size_t kMostBlocks = 4096;
+  constexpr size_t kMaxBlocks = 4096;
   const devbin_launch_config config = {
-      {static_cast<uint32_t>(std::min((threads + kBlock - 1) / kBlock, kMostBlocks)), 1, 1},
+      {static_cast<uint32_t>(std::min((threads + kBlock - 1) / kBlock, kMaxBlocks)), 1, 1},
       {static_cast<uint32_t>(std::min(threads, kBlock)), 1, 1},
       0,
       stream};
@@ -27,7 +27,7 @@ devbin_status launch_builtin(devbin_device* device, const char* name, size_t thr
                              : status;
 }
 
-// The runtime's own copy rejects NULL, and so sets the message that we cannot.
+// We cannot set the last error from here, so we let devbin_upload reject the NULL.
 devbin_status reject_null(devbin_device* device, void* to, const void* from) {
   return devbin_upload(device, to, from, 1);
 }

@@ -11,8 +11,8 @@
 namespace devbin::cuda {
 namespace {
 
-/// Nothing if the context was destroyed or reset. Null means the current context; pass it only if
-/// there is one, because compute-sanitizer reports every failed call.
+/// Returns std::nullopt if the context was destroyed or reset. Null means the current context; pass
+/// it only if there is one, because compute-sanitizer reports every failed call.
 std::optional<unsigned long long> context_id(const Api& api, CUctx_st* context) {
   unsigned long long id = 0;
   const int result = api.cuCtxGetId(context, &id);
@@ -24,12 +24,12 @@ std::optional<unsigned long long> context_id(const Api& api, CUctx_st* context) 
 struct ContextRef {
   const Api* api = nullptr;
   CUctx_st* handle = nullptr;
-  unsigned long long id = 0;  ///< Unlike the handle, never given to another context.
+  unsigned long long id = 0;  ///< Unlike the handle, never reused for another context.
 
   bool alive() const { return handle != nullptr && context_id(*api, handle) == id; }
 };
 
-/// Costs two driver calls if the context is already current.
+/// Makes a context current in a scope. Costs two driver calls if it is already current.
 class Current {
  public:
   explicit Current(const ContextRef& context) {
@@ -94,7 +94,7 @@ class CudaImage final : public LoadedImage {
     throw ImageRejected(api_.describe_error(result, "cuModuleLoadData") + lines);
   }
 
-  // A destroyed context took its modules with it.
+  // If the context was destroyed, its modules are already gone.
   ~CudaImage() override {
     try {
       const Current current(context_);
@@ -114,7 +114,7 @@ class CudaImage final : public LoadedImage {
     LaunchLimits limits = limits_;
     limits.block_threads = attribute(function, kFunctionMaxThreads);
     limits.dynamic_shared -= attribute(function, kFunctionStaticShared);
-    // Over 48 KiB is opt-in. It is only a bound, so raising it once here keeps launches free of it.
+    // More than 48 KiB is opt-in. It is only a limit, so we raise it once here, not per launch.
     DEVBIN_CALL(api_, cuFuncSetAttribute, function, kFunctionMaxDynamicShared,
                 static_cast<int>(limits.dynamic_shared));
     return std::make_unique<CudaKernel>(context_, function, limits);
@@ -295,7 +295,7 @@ class CudaBackend final : public Backend {
   const Api api_ = open_api();
   std::mutex mutex_;
   std::map<size_t, ContextRef> primaries_;
-  std::map<void*, size_t> ordinals_;  ///< Of each context that was opened.
+  std::map<void*, size_t> ordinals_;  ///< The device of each opened context.
 };
 
 }  // namespace

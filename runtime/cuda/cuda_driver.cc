@@ -29,7 +29,7 @@ Api open_api() {
          "libcuda.so.1 is the toolkit's stub; take its directory off the library path");
   }
   if (result == kErrorNoDevice) {
-    fail(Fault::kNoDevice, "the driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    fail(Fault::kNoDevice, "the driver reports no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   }
   if (result != kSuccess) {
     api.reject(result, "cuInit", "; the driver is installed but does not start (see nvidia-smi)");

@@ -1,6 +1,6 @@
 // The CUDA driver API, as far as we use it, declared without NVIDIA's header. A test compares the
-// two. cuCtxGetId makes CUDA 12.0 the oldest driver: nothing else tells a context from a later one
-// at the same address.
+// two. cuCtxGetId makes CUDA 12.0 the oldest driver: nothing else distinguishes a context from a
+// later one at the same address.
 #pragma once
 
 #include <array>
@@ -21,7 +21,7 @@ inline constexpr int kErrorInvalidContext = 201;
 inline constexpr int kErrorNotFound = 500;
 inline constexpr int kErrorContextDestroyed = 709;
 
-/// The errors of a load that are the image's fault: invalid image, no binary for the GPU, invalid
+/// The load errors that the image causes: invalid image, no binary for the GPU, invalid
 /// PTX, no JIT compiler, unsupported PTX version, JIT disabled, unsupported device-side
 /// synchronization, invalid source, and two kinds of unresolved symbol.
 inline constexpr std::array kImageErrors = {200, 209, 218, 221, 222, 223, 225, 300, 302, 500};

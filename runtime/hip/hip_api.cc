@@ -9,11 +9,11 @@
 namespace devbin {
 
 HipApi::HipApi() {
-  // A framework may have loaded its own copy under the name without a number.
+  // A framework may have loaded its own copy under the unversioned name.
   const DriverLibrary library(
       {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"}, kNoRocmHint);
   DEVBIN_HIP_FUNCTIONS(DEVBIN_RESOLVE_FUNCTION)
-  // Either form of the device properties will do.
+  // Either version of the device properties is enough.
   if (hipGetDeviceProperties == nullptr) library.required_symbol("hipGetDevicePropertiesR0600");
 }
 

@@ -1,5 +1,5 @@
-// The part of HIP's interface that devbin uses; it is the same in HIP 5, 6 and 7 but for the device
-// properties. test/simulated_amd/hip_declarations.cc compares all of it with AMD's headers.
+// The part of HIP's interface that devbin uses; it is the same in HIP 5, 6 and 7 except for the
+// device properties. test/simulated_amd/hip_declarations.cc compares all of it with AMD's headers.
 #pragma once
 
 #include <cstddef>
@@ -86,7 +86,7 @@ struct HipApi {
 
   DEVBIN_HIP_FUNCTIONS(DEVBIN_FUNCTION_POINTER)
 
-  /// Keeps a failure of ours from the caller's next hipGetLastError. Returns `error`.
+  /// Hides our failure from the caller's next hipGetLastError. Returns `error`.
   HipError absorb(HipError error) const;
   std::string explain(HipError error) const;
   /// Throws kDriver unless `error`, which `function` returned, is success.

@@ -95,7 +95,7 @@ class HipModule final : public LoadedImage {
     hip.check_load(hip.hipModuleLoadData(&module_, image.data()), "hipModuleLoadData");
   }
 
-  /// HIP aborts if another device is current, so a module stays where we cannot switch to its own.
+  /// HIP aborts if another device is current, so the module is leaked if we cannot switch devices.
   ~HipModule() override {
     try {
       const HipDeviceScope scope(hip_, device_);
@@ -115,7 +115,7 @@ class HipModule final : public LoadedImage {
   }
 
   std::optional<GlobalVariable> global(const std::string& name) override {
-    // HIP takes a kernel's descriptor for a variable, and then aborts.
+    // HIP mistakes a kernel's descriptor for a variable, and then aborts.
     if (name.ends_with(".kd")) return std::nullopt;
     const HipDeviceScope scope(hip_, device_);
     GlobalVariable variable;
@@ -132,7 +132,7 @@ class HipModule final : public LoadedImage {
   void* module_ = nullptr;
 };
 
-/// HIP 6.3.42134 answers 60342134.
+/// HIP 6.3.42134 reports 60342134.
 Version read_hip_version(const HipApi& hip) {
   int number = 0;
   DEVBIN_CALL(hip, hipRuntimeGetVersion, &number);
@@ -223,7 +223,7 @@ class HipBackend final : public Backend {
  public:
   HipBackend() {
     reject_forked_child();
-    // Releases differ in which of these calls tells of no GPU, and by which error.
+    // Releases differ in which of these calls reports a missing GPU, and with which error.
     const auto check = [&](HipError error, const char* call) {
       if (error == kHipNoDevice || error == kHipInvalidDevice) {
         fail(Fault::kNoDevice, "HIP finds no GPU (", call, ": ", hip_.hipGetErrorName(error), "); ",
@@ -249,7 +249,7 @@ class HipBackend final : public Backend {
   std::unique_ptr<Context> open(void* native) override {
     const auto device = reinterpret_cast<intptr_t>(native);
     if (device < 0 || device >= device_count_) {
-      fail(Fault::kNoDevice, "HIP has no device ", device, "; its numbers end at ",
+      fail(Fault::kNoDevice, "HIP has no device ", device, "; the last device is ",
            device_count_ - 1);
     }
     return std::make_unique<HipContext>(hip_, static_cast<int>(device));

@@ -23,7 +23,7 @@ void set_coordinates(uint32_t* coordinates, uint64_t index, const uint32_t* exte
 
 uint64_t volume(const uint32_t* extent) { return uint64_t{extent[0]} * extent[1] * extent[2]; }
 
-// Runs blocks one after another on the calling thread. A fiber goes on from one kernel thread to
+// Runs blocks one after another on the calling thread. A fiber continues from one kernel thread to
 // the next until one has to wait, so a kernel without barriers costs two switches a block.
 class BlockRunner {
  public:
@@ -56,7 +56,7 @@ class BlockRunner {
       fibers_[next].resume();
     }
     while (ended_ < threads_.size()) {
-      // Every thread that is left now waits. Lanes go first, as they may yet reach the barrier.
+      // Every thread that is left now waits. Lanes go first, as they may still reach the barrier.
       const Waiting released = publish_lane_values() ? Waiting::kForLanes : Waiting::kAtBarrier;
       for (Thread& thread : threads_) {
         if (thread.waiting != released) continue;

@@ -1,4 +1,4 @@
-// A stack of its own on the calling thread: what lets a kernel's thread wait at a barrier.
+// Fibers and their stacks, which let a kernel's thread wait at a barrier on the host.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ class Fiber {
 
   /// Runs the fiber until it suspends itself or its body returns.
   void resume();
-  /// From within the fiber.
+  /// Call only from within the fiber.
   void suspend();
 
  private:
@@ -29,7 +29,7 @@ class Fiber {
   std::function<void(Fiber&)> body_;
   std::unique_ptr<Contexts> contexts_;
   size_t guard_size_;
-  char* stack_;  ///< Its lowest address. The guard lies below.
+  char* stack_;  ///< Its lowest address. The guard is below it.
   // Sanitizers must be told of each switch of stacks.
   void* own_tsan_ = nullptr;
   void* caller_tsan_ = nullptr;
@@ -50,7 +50,8 @@ class SignalStack {
   std::unique_ptr<char[]> memory_;
 };
 
-/// Each stack takes two of the 65,530 mappings that Linux allows a process by default.
+/// The limit across all launches. Each stack takes two of the 65,530 mappings that Linux allows a
+/// process by default.
 inline constexpr size_t kMaxFiberStacks = 8192;
 
 class StackReservation {

@@ -1,4 +1,4 @@
-// The CPU as a device. A launch has ended when it returns, so streams mean nothing here.
+// The CPU as a device. A launch has ended when it returns, so streams are ignored.
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -22,7 +22,7 @@ class HostKernel final : public LoadedKernel {
 
   void* native() const override { return entry_; }
 
-  // Those of an H100, so that what runs there runs here.
+  // The limits of an H100, so that what runs there runs here.
   LaunchLimits limits() const override {
     return {.grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
             .block = {1024, 1024, 1024},
@@ -38,8 +38,8 @@ class HostKernel final : public LoadedKernel {
   void* entry_;
 };
 
-// dlopen() takes an equal path for the same library, and descriptors are reused. So the path also
-// spells the file's inode number, in steps of "./" and "//" that lead nowhere.
+// dlopen() treats equal paths as the same library, and descriptors are reused. So the path also
+// encodes the file's inode number, one bit for each redundant "./" or "//".
 std::string unique_path_of(int descriptor) {
   struct stat status{};
   fstat(descriptor, &status);

@@ -10,7 +10,7 @@ namespace {
 
 struct HiddenKind {
   std::string_view name;
-  ArgumentBlock::HiddenValue value = nullptr;  ///< Null where it stays zero.
+  ArgumentBlock::HiddenValue value = nullptr;  ///< Null if the argument stays zero.
   const char* service = nullptr;               ///< What a kernel that uses it needs from HIP.
 };
 
@@ -39,7 +39,7 @@ constexpr HiddenKind kHiddenKinds[] = {
      [](auto&, auto& queue) -> uint64_t { return queue.private_segment_aperture_base_hi; }},
     {"hidden_shared_base",
      [](auto&, auto& queue) -> uint64_t { return queue.group_segment_aperture_base_hi; }},
-    // Our grids are whole blocks, and start at zero.
+    // Our grids have no partial blocks, and start at zero.
     {"hidden_remainder_x"},
     {"hidden_remainder_y"},
     {"hidden_remainder_z"},
@@ -47,7 +47,7 @@ constexpr HiddenKind kHiddenKinds[] = {
     {"hidden_global_offset_y"},
     {"hidden_global_offset_z"},
     {"hidden_none"},
-    // Null in HIP too, but for a cooperative launch.
+    // Null in HIP too, except for a cooperative launch.
     {"hidden_multigrid_sync_arg"},
     {"hidden_completion_action"},
     {"hidden_default_queue"},
@@ -56,8 +56,8 @@ constexpr HiddenKind kHiddenKinds[] = {
     {"hidden_heap_v1", nullptr, "malloc or new"},
 };
 
-/// Where the compiler cannot see all that a kernel calls (at -O0, or through a function pointer),
-/// it asks for every service, used or not. No real kernel needs both of these.
+/// If the compiler cannot see everything that a kernel calls (at -O0, or through a function
+/// pointer), it asks for every service, used or not. No real kernel needs both of these.
 bool asks_for_every_service(const KernelInfo& kernel) {
   const auto lists = [&](std::string_view kind) {
     return std::ranges::find(kernel.hidden, kind, &Param::kind) != kernel.hidden.end();
@@ -77,7 +77,7 @@ ArgumentBlock::ArgumentBlock(const KernelInfo& kernel) : kernel_(kernel) {
     }
     if (kind->service != nullptr && !asks_for_every_service(kernel)) {
       fail(Fault::kUsage, "kernel '", kernel.name, "' uses ", kind->service, " (", param.kind,
-           "), which HSA alone does not serve; launch it on a hip device");
+           "), which the hsa backend does not support; launch it on a hip device");
     }
     if (kind->value != nullptr) hidden_.push_back({&param, kind->value});
   }

@@ -10,7 +10,7 @@
 
 namespace devbin {
 
-/// Every launch states three dimensions, with 1 in those that it does not use.
+/// Every launch specifies three dimensions, with 1 in those that it does not use.
 inline constexpr uint32_t kHsaGridDimensions = 3;
 
 class ArgumentBlock {

@@ -71,7 +71,7 @@ HsaHandle find_kernarg_region(const HsaApi& hsa, HsaHandle agent) {
   fail(Fault::kDriver, "ROCr lists no memory for kernel arguments; update ROCm");
 }
 
-/// Pools, since ROCr 6.3 lists a GPU's own memory among the regions of the first GPU alone.
+/// Uses pools instead of regions, because ROCr 6.3 lists device memory as a region only for GPU 0.
 void find_agent_pools(const HsaApi& hsa, HsaAgent& agent) {
   std::vector<HsaHandle> pools;
   DEVBIN_CALL(hsa, hsa_amd_agent_iterate_memory_pools, agent.handle, append_hsa_handle, &pools);

@@ -1,4 +1,4 @@
-// What ROCr says about its GPUs.
+// The GPUs that ROCr reports, and their properties.
 #pragma once
 
 #include <vector>

@@ -20,7 +20,7 @@ HsaStatus append_hsa_handle(HsaHandle handle, void* handles) {
 }
 
 HsaApi::HsaApi() {
-  // A framework may have loaded its own copy under the name without a number.
+  // A framework may have loaded its own copy under the unversioned name.
   const DriverLibrary library({"libhsa-runtime64.so.1", "libhsa-runtime64.so"}, kNoRocmHint);
   DEVBIN_HSA_FUNCTIONS(DEVBIN_RESOLVE_FUNCTION)
 }

@@ -94,7 +94,7 @@ struct HsaQueue {
   HsaHandle doorbell_signal;
   uint32_t size;
   uint32_t reserved1;
-  uint64_t id;  ///< Never used again in the process, as the queue's address may be.
+  uint64_t id;  ///< Never reused in the process, unlike the queue's address.
   std::array<uint64_t, 3> unused;
   uint32_t group_segment_aperture_base_hi;
   uint32_t private_segment_aperture_base_hi;

@@ -8,7 +8,7 @@
 namespace devbin {
 namespace {
 
-/// For each thread of a kernel whose stack the compiler could not bound. It is HIP's default.
+/// Per thread, for a kernel whose stack the compiler could not bound. It is HIP's default.
 constexpr uint32_t kDynamicStackBytes = 1024;
 
 /// For a `__managed__` variable x, clang emits the storage as "x.managed", and x as a null pointer
@@ -50,7 +50,7 @@ class HsaExecutable final : public LoadedImage {
     if (reader_ != 0) hsa_.hsa_code_object_reader_destroy(reader_);
   }
 
-  /// Apart from the constructor, so that the destructor undoes a load that fails half way.
+  /// Separate from the constructor, so that the destructor undoes a load that fails half way.
   void load(std::string_view image) {
     reject_forked_child();
     DEVBIN_CALL(hsa_, hsa_code_object_reader_create_from_memory, image.data(), image.size(),
@@ -203,13 +203,13 @@ class HsaContext final : public Context {
   HsaStreams streams_;
 };
 
-/// Holds one count of hsa_init for good, so the caller's own hsa_shut_down cannot end our agents.
+/// Keeps one hsa_init reference forever, so our agents survive the caller's hsa_shut_down.
 class HsaBackend final : public Backend {
  public:
   HsaBackend() {
     reject_forked_child();
     const HsaStatus status = hsa_.hsa_init();
-    // ROCr's answer when it cannot open the kernel driver.
+    // ROCr returns this when it cannot open the kernel driver.
     if (status == kHsaOutOfResources) {
       fail(Fault::kNoDevice, "ROCr finds no GPU (hsa_init: ", hsa_.explain(status), "); ",
            kNoAmdGpuHint);

@@ -78,10 +78,10 @@ std::shared_ptr<HsaTimeline> HsaStreams::claim_timeline(HsaQueue& queue) {
   if (hsa_.hsa_amd_queue_get_info != nullptr &&
       DEVBIN_HSA_INFO(HsaHandle, hsa_, hsa_amd_queue_get_info, &queue, kHsaQueueAgent) !=
           agent_.handle) {
-    fail(Fault::kUsage, "the queue belongs to another agent than the kernel; load the module on ",
+    fail(Fault::kUsage, "the queue and the kernel belong to different agents; load the module on ",
          "the queue's agent");
   }
-  // Nothing tells us when a queue is destroyed, so a new queue takes over any timeline at rest.
+  // Nothing tells us when a queue is destroyed, so a new queue takes over any idle timeline.
   for (CallersQueue& other : callers_queues_) {
     if (other.timeline.use_count() == 1 && other.timeline->idle()) {
       other.id = queue.id;

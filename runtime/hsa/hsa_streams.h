@@ -20,7 +20,7 @@ class HsaStreams {
   /// Throws kDriver once our queue has stopped.
   void wait(void* stream);
   void wait_all();
-  /// Before something that our queue's kernels may use is released. Never fails.
+  /// Call before releasing anything that our queue's kernels may use. Never fails.
   void drain_default();
 
  private:
@@ -30,7 +30,7 @@ class HsaStreams {
   };
 
   HsaQueue& default_queue();
-  /// Null where nothing of ours is in flight on the queue.
+  /// Returns null if we have no launch in flight on the queue.
   std::shared_ptr<HsaTimeline> find_timeline(const HsaQueue& queue);
   std::shared_ptr<HsaTimeline> claim_timeline(HsaQueue& queue);
 

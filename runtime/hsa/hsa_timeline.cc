@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kCountdownStart = int64_t{1} << 62;
 
-/// ROCr gives out whole pages, so a buffer also meets any argument's alignment.
+/// ROCr allocates full pages, so a buffer also meets any argument's alignment.
 constexpr size_t kMinimumKernargBuffer = 4096;
 
 constexpr uint32_t kDispatchHeaderAndSetup =

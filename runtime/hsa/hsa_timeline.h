@@ -1,7 +1,7 @@
 // Our launches on one queue, in order.
 //
-// Each packet has the barrier bit, so they complete in order, and each takes one from the same
-// signal. That signal therefore tells how many are done, and which argument blocks are free again.
+// Each packet has the barrier bit, so they complete in order, and each decrements the same signal.
+// That signal therefore tells how many are done, and which argument blocks are free again.
 #pragma once
 
 #include <atomic>
@@ -54,7 +54,7 @@ class HsaTimeline {
   std::atomic<int64_t> launched_ = 0;
   std::atomic<HsaStatus> stop_cause_ = kHsaSuccess;
   std::mutex launch_mutex_;
-  std::list<KernargBuffer> buffers_;  ///< The longest unused first.
+  std::list<KernargBuffer> buffers_;  ///< Least recently used first.
 };
 
 }  // namespace devbin

@@ -1,4 +1,4 @@
-// What holds for any process that runs ROCr, whether directly or beneath HIP.
+// Process-wide state of ROCr, shared by the hsa backend and the hip backend, which runs on ROCr.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ inline constexpr const char* kNoAmdGpuHint =
     "check that the amdgpu driver is loaded, that this user may open /dev/kfd, and that no "
     "*_VISIBLE_DEVICES variable hides the GPU";
 
-/// Names each variable that makes ROCr report another processor than the real one; empty if none.
+/// Names each variable that makes ROCr report a processor other than the real one; empty if none.
 std::string gfx_override_note();
 
 /// ROCr's queues and threads do not survive a fork: a child that used them would crash or hang.

@@ -53,7 +53,7 @@ class KernelTableReader {
     return list;
   }
 
-  /// Returns where the furthest of them ends.
+  /// Returns the end offset of the last argument byte.
   uint64_t skip_params() {
     uint64_t end = 0;
     for (uint32_t count = number(); count > 0; --count) {
@@ -66,7 +66,7 @@ class KernelTableReader {
 
  private:
   std::string_view take(size_t size) {
-    if (size > rest_.size()) fail(Fault::kBadInput, "the kernel table is cut short; pack it again");
+    if (size > rest_.size()) fail(Fault::kBadInput, "the kernel table is truncated; pack it again");
     const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;
@@ -75,7 +75,7 @@ class KernelTableReader {
   std::string_view rest_;
 };
 
-/// Returns its name.
+/// Validates and skips one kernel, and returns its name.
 std::string_view skip_checked_kernel(KernelTableReader& table) {
   const std::string_view name = table.text();
   const uint64_t params_end = table.skip_params();

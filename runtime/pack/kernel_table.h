@@ -15,7 +15,7 @@ namespace devbin {
 struct Param {
   uint32_t offset = 0;  ///< In the kernel's argument block.
   uint32_t size = 0;
-  /// "pointer", "value", or empty where the format does not say. For a hidden argument, its name in
+  /// "pointer", "value", or empty if the format does not say. For a hidden argument, its name in
   /// AMD's metadata: "hidden_block_count_x".
   std::string kind;
 
@@ -25,11 +25,11 @@ struct Param {
 struct KernelInfo {
   std::string name;
   std::vector<Param> params;
-  std::vector<Param> hidden;  ///< What the launcher, not the caller, writes into the block.
-  uint32_t args_size = 0;     ///< Of the whole block.
+  std::vector<Param> hidden;  ///< Arguments that the launcher writes, not the caller.
+  uint32_t args_size = 0;     ///< The size of the argument block.
   uint32_t args_align = 0;
-  uint32_t max_threads = 0;                  ///< In a block; 0 where the kernel sets no bound.
-  std::array<uint32_t, 3> required_block{};  ///< Zeros where any block will do.
+  uint32_t max_threads = 0;                  ///< Per block; 0 if the kernel sets no limit.
+  std::array<uint32_t, 3> required_block{};  ///< Zeros if any block size is allowed.
 
   bool operator==(const KernelInfo&) const = default;
 };
@@ -40,7 +40,7 @@ std::string encode_kernel_table(std::span<const KernelInfo> kernels);
 class KernelTable {
  public:
   KernelTable() = default;
-  /// Copies and checks all of `bytes`. Throws kBadInput for a faulty table.
+  /// Copies and checks all of `bytes`. Throws kBadInput for an invalid table.
   explicit KernelTable(std::string_view bytes);
 
   /// Kernels are sorted by name.

@@ -15,15 +15,15 @@ inline constexpr uint32_t kPackVersion = 1;
 inline constexpr std::array<char, 8> kPackMagic = {'D', 'E', 'V', 'B', 'I', 'N', 'P', 'K'};
 inline constexpr std::array<char, 8> kSideFileMagic = {'D', 'E', 'V', 'B', 'I', 'N', 'S', 'F'};
 
-/// Of an embedded pack, of an uncompressed payload, and of each payload in an expanded chain.
+/// Applies to an embedded pack, an uncompressed payload, and each payload in a decompressed chain.
 inline constexpr uint64_t kPackAlignment = 64;
 inline constexpr uint64_t kMaxPackImages = 1'000'000;
 inline constexpr uint64_t kMaxPackImageSize = uint64_t{2} << 30;
 inline constexpr uint64_t kMaxKernelTableSize = uint64_t{256} << 20;
-/// How many payloads the reader expands for one image, at most.
+/// The maximum number of payloads that the reader decompresses for one image.
 inline constexpr uint32_t kMaxChainLength = 3;
 
-/// Where a host file holds its packs. Linkers merge the large ones with other large data.
+/// The sections that hold a host file's packs. Linkers merge the large ones with other large data.
 inline constexpr std::string_view kPackSection = ".devbin_pack";
 inline constexpr std::string_view kLargeSectionPrefix = ".lrodata";
 
@@ -36,7 +36,7 @@ constexpr uint64_t pack_aligned(uint64_t offset) { return padded_to(offset, kPac
 struct PackHeader {
   std::array<char, 8> magic = kPackMagic;
   uint32_t version = kPackVersion;
-  uint32_t recipe = 0;  ///< Equal where writers would compress alike. Readers ignore it.
+  uint32_t recipe = 0;  ///< Identifies the compression settings. Readers ignore it.
   uint64_t size = 0;
   uint64_t entries_offset = 0;
   uint64_t entry_count = 0;
@@ -110,7 +110,7 @@ std::string_view record_bytes(const Record& record) {
 using EntryStrings = std::array<std::string_view, kEntryStringCount>;
 
 uint64_t header_checksum(const PackHeader& header);
-/// Covers the entry's place and strings too, so that a reader checks only the entries that it uses.
+/// Covers the entry's index and strings too, so that a reader checks only the entries that it uses.
 uint32_t entry_checksum(uint64_t index, const PackEntry& entry, const EntryStrings& strings);
 PayloadChecksum payload_checksum(std::string_view image, std::string_view kernel_table);
 

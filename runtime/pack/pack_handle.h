@@ -8,6 +8,6 @@ struct devbin_pack {
   const void* bytes;
   uint64_t size;
   const char* name;
-  const char* override_variable;  ///< Null, or the environment variable that may name a stand-in.
+  const char* override_variable;  ///< Null, or the environment variable that may name another pack.
   void* state;                    ///< Null until the runtime first uses the pack.
 };

@@ -20,10 +20,10 @@ namespace {
     fail(Fault::kBadInput, subject, " is damaged: ", cause, "; build or copy the pack again");
   }
   fail(Fault::kBadInput, subject, " in the side file '", entry.side_file,
-       "' is damaged, or of another build: ", cause, "; install the file made with this pack");
+       "' is damaged, or is from another build: ", cause, "; install the file made with this pack");
 }
 
-/// Beside the pack, as in a build tree; else where the pack says that it is installed.
+/// Looks next to the pack, as in a build tree, and then at the install path that the pack records.
 std::string find_side_file(std::string_view side_file, const std::string& directory) {
   const std::string_view name = side_file.substr(side_file.rfind('/') + 1);
   if (directory.empty()) {
@@ -58,8 +58,8 @@ struct ChainLink {
   uint64_t size = 0;
 };
 
-/// The frames that lead to `entry`, the first base first. A false size is rejected here, before
-/// any memory is taken for it.
+/// The frames that lead to `entry`, the first base first. A wrong size is rejected here, before any
+/// memory is allocated for it.
 std::vector<ChainLink> read_chain(const Toc& toc, const TocEntry& entry,
                                   const std::string& side_directory) {
   std::vector<ChainLink> chain;
@@ -77,8 +77,8 @@ std::vector<ChainLink> read_chain(const Toc& toc, const TocEntry& entry,
   }
 }
 
-/// The payloads are expanded one after another in one buffer, and each refers to all before it.
-StoredPayload expand_chain(const TocEntry& entry, const std::vector<ChainLink>& chain) {
+/// Decompresses the payloads in order into one buffer. Each uses the earlier ones as its prefix.
+StoredPayload decompress_chain(const TocEntry& entry, const std::vector<ChainLink>& chain) {
   uint64_t total = 0;
   for (const ChainLink& link : chain) total += pack_aligned(link.size);
   const std::shared_ptr<char> buffer = allocate_pack_aligned(total);
@@ -90,11 +90,11 @@ StoredPayload expand_chain(const TocEntry& entry, const std::vector<ChainLink>& 
   uint64_t offset = 0;
   for (const auto& [frame, size] : chain) {
     char* start = buffer.get() + offset;
-    // No image begins as a trained dictionary does, so this is a plain prefix. Through refPrefix,
-    // zstd would take it for cold memory, and pick a slower decoder.
+    // No image starts with the magic number of a dictionary, so zstd uses this as a plain prefix.
+    // With refPrefix, zstd would assume cold memory and pick a slower decoder.
     const size_t result = ZSTD_decompress_usingDict(context.get(), start, size, frame.bytes.data(),
                                                     frame.bytes.size(), buffer.get(), offset);
-    if (result != size) fail_damaged_payload(entry, "it does not expand");
+    if (result != size) fail_damaged_payload(entry, "it cannot be decompressed");
     std::memset(start + size, 0, pack_aligned(size) - size);
     payload = {start, size};
     offset += pack_aligned(size);
@@ -122,13 +122,12 @@ StoredPayload read_stored_payload(const Toc& toc, const TocEntry& entry,
 
 Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_directory) {
   const TocEntry entry = toc.entry(index);
-  StoredPayload whole =
-      entry.payload.codec == PayloadCodec::kNone
-          ? aligned_payload(entry, read_stored_payload(toc, entry, side_directory))
-          : expand_chain(entry, read_chain(toc, entry, side_directory));
-  Payload payload{whole.bytes.substr(0, entry.size), whole.bytes.substr(entry.size + 1),
-                  std::move(whole.storage)};
-  if (whole.bytes[entry.size] != '\0' ||
+  StoredPayload raw = entry.payload.codec == PayloadCodec::kNone
+                          ? aligned_payload(entry, read_stored_payload(toc, entry, side_directory))
+                          : decompress_chain(entry, read_chain(toc, entry, side_directory));
+  Payload payload{raw.bytes.substr(0, entry.size), raw.bytes.substr(entry.size + 1),
+                  std::move(raw.storage)};
+  if (raw.bytes[entry.size] != '\0' ||
       payload_checksum(payload.image, payload.kernel_table) != entry.payload.checksum) {
     fail_damaged_payload(entry, "its checksum is wrong");
   }

@@ -13,15 +13,14 @@ namespace devbin {
 struct Payload {
   std::string_view image;               ///< 64-byte aligned, and followed by a NUL.
   std::string_view kernel_table;        ///< For decode_kernel_table().
-  std::shared_ptr<const void> storage;  ///< Holds the views, unless they point into the pack.
+  std::shared_ptr<const void> storage;  ///< Owns the bytes, unless they point into the pack.
 };
 
 /// `side_directory` is the directory of the file that holds the pack; empty if there is none.
-/// Throws kNoMatch, naming the file, where a side file is missing, and kBadInput where any byte is
-/// wrong.
+/// Throws kNoMatch, naming the file, if a side file is missing, and kBadInput for damaged data.
 Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_directory);
 
-/// A payload as it is stored, neither expanded nor checked.
+/// A payload as it is stored, neither decompressed nor verified.
 struct StoredPayload {
   std::string_view bytes;
   std::shared_ptr<const void> storage;

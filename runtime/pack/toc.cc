@@ -12,14 +12,14 @@ template <typename... Parts>
   fail(Fault::kBadInput, "the pack is damaged: ", cause..., "; build or copy it again");
 }
 
-bool lies_within(uint64_t offset, uint64_t size, uint64_t total) {
+bool is_in_bounds(uint64_t offset, uint64_t size, uint64_t total) {
   return offset <= total && size <= total - offset;
 }
 
 /// Takes a string and its NUL off the front of `pool`.
 std::string_view take_pool_string(std::string_view& pool) {
   const size_t end = pool.find('\0');
-  if (end == std::string_view::npos) fail_damaged_pack("a string has no end");
+  if (end == std::string_view::npos) fail_damaged_pack("a string is not terminated");
   const std::string_view text = pool.substr(0, end);
   pool.remove_prefix(end + 1);
   return text;
@@ -41,7 +41,7 @@ Toc::Toc(std::string_view bytes) {
   if (!starts_with_pack(bytes)) {
     fail(Fault::kBadInput, "it is not a devbin pack; make one with `devbin pack`");
   }
-  if (bytes.size() < sizeof header_) fail_damaged_pack("it is cut short within its header");
+  if (bytes.size() < sizeof header_) fail_damaged_pack("it is truncated within its header");
   std::memcpy(&header_, bytes.data(), sizeof header_);
   if (header_.version > kPackVersion) {
     fail(Fault::kBadInput, "the pack has format version ", header_.version,
@@ -51,16 +51,17 @@ Toc::Toc(std::string_view bytes) {
     fail_damaged_pack("its header has a wrong checksum");
   }
   if (header_.size > bytes.size()) {
-    fail_damaged_pack("it is cut short, at ", bytes.size(), " of ", header_.size, " bytes");
+    fail_damaged_pack("it is truncated, at ", bytes.size(), " of ", header_.size, " bytes");
   }
   if (header_.entry_count > kMaxPackImages) {
     fail_damaged_pack("it claims ", header_.entry_count, " images, and the limit is ",
                       kMaxPackImages);
   }
   if (header_.size < sizeof header_ ||
-      !lies_within(header_.entries_offset, header_.entry_count * sizeof(PackEntry), header_.size) ||
-      !lies_within(header_.strings_offset, header_.strings_size, header_.size)) {
-    fail_damaged_pack("its table of contents lies outside it");
+      !is_in_bounds(header_.entries_offset, header_.entry_count * sizeof(PackEntry),
+                    header_.size) ||
+      !is_in_bounds(header_.strings_offset, header_.strings_size, header_.size)) {
+    fail_damaged_pack("its table of contents is out of bounds");
   }
   bytes_ = bytes.substr(0, header_.size);
 }
@@ -73,7 +74,7 @@ std::pair<PackEntry, EntryStrings> Toc::checked_entry(uint64_t index) const {
   const std::string_view pool = bytes_.substr(header_.strings_offset, header_.strings_size);
   EntryStrings strings;
   for (size_t i = 0; i < strings.size(); ++i) {
-    if (entry.strings[i] >= pool.size()) fail_damaged_pack("a string lies outside its pool");
+    if (entry.strings[i] >= pool.size()) fail_damaged_pack("a string offset is out of bounds");
     std::string_view rest = pool.substr(entry.strings[i]);
     strings[i] = i == kAttributesString ? attribute_list_at(rest) : take_pool_string(rest);
   }
@@ -87,8 +88,8 @@ std::pair<PackEntry, EntryStrings> Toc::checked_entry(uint64_t index) const {
     fail_damaged_pack("entry ", index, " claims a kernel table over the limit of 256 MiB");
   }
   if (strings[kSideFileString].empty() &&
-      !lies_within(entry.payload.offset, entry.payload.stored_size, bytes_.size())) {
-    fail_damaged_pack("the image of entry ", index, " lies outside it");
+      !is_in_bounds(entry.payload.offset, entry.payload.stored_size, bytes_.size())) {
+    fail_damaged_pack("the image of entry ", index, " is out of bounds");
   }
   return {entry, strings};
 }

@@ -22,7 +22,7 @@ struct TocEntry {
   std::vector<std::pair<std::string_view, std::string_view>> attributes;
   uint64_t size = 0;
   uint64_t stored_size = 0;
-  std::string_view side_file;  ///< Empty where the payload is in the pack.
+  std::string_view side_file;  ///< Empty if the payload is in the pack.
   PayloadRecord payload;
 };
 
@@ -32,7 +32,7 @@ bool starts_with_pack(std::string_view bytes);
 /// Every function checks what it reads, and throws kBadInput for a damaged pack.
 class Toc {
  public:
-  /// `bytes` begins with a pack, and may go on after it. Takes constant time.
+  /// `bytes` begins with a pack, and may have trailing data. Takes constant time.
   explicit Toc(std::string_view bytes);
 
   /// The pack itself.

@@ -1,5 +1,5 @@
 // Times the way from bytes in memory to a usable kernel, through devbin and through the driver
-// alone. Each sample opens the pack anew and unloads what it loaded. Prints medians, in µs.
+// alone. Each sample opens the pack again and unloads what it loaded. Prints medians, in µs.
 //
 //   load_time                                      prints the GPU's model
 //   load_time KERNEL BEST FATBIN PLAIN CUBIN

@@ -138,7 +138,7 @@ def test_a_pack_over_the_limit_points_to_side_files():
         (["k.dbpack", "k.dbpack", "--name", "k"], 2, "takes one pack"),
         (["k/k.ptx", "--name", "k"], 4, "k/k.ptx: it is not a devbin pack"),
         (["absent", "--name", "k"], 4, "cannot read 'absent'"),
-        (["cut", "--name", "k"], 4, "cut short"),
+        (["cut", "--name", "k"], 4, "truncated"),
         (["twice", "--name", "k"], 4, "other bytes follow"),
         (["later", "--name", "k"], 4, "format version 2"),
     ],

@@ -62,7 +62,7 @@ def test_a_side_file_of_another_build_is_rejected():
     embedded("--compress", "none")
     shutil.copy("out/all.ptx.dbside", "bin")
     error = run(app, "k", "sm_75", status=BAD_PACK).stderr
-    assert "'all.ptx.dbside' is damaged, or of another build" in error
+    assert "'all.ptx.dbside' is damaged, or is from another build" in error
 
 
 def test_packing_again_removes_only_its_own_unused_side_files(images):

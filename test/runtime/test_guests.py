@@ -55,7 +55,7 @@ def test_an_override_replaces_one_pack_and_the_log_says_so(built, tmp_path):
     variables = {"TIMES3_PACK": tmp_path / "seven.dbpack", "DEVBIN_LOG": 1}
     result = run(built / "side_by_side", env=variables)
     assert result.stdout == "2 7\n"
-    assert result.stderr.count("module 'gemm' takes host for host") == 2
+    assert result.stderr.count("module 'gemm' uses host for host") == 2
     assert result.stderr.count("TIMES3_PACK overrides the pack 'times3'") == 1
 
 

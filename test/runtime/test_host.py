@@ -7,7 +7,7 @@ import pytest
 from harness import BUILD_DIR, DEVBIN, SOURCE_DIR, devbin, run
 
 HERE = Path(__file__).parent
-# A whole image in the fixed ABI of host_abi.h, so that the test chooses the compiler's flags.
+# A complete image in the fixed ABI of host_abi.h, so that the test chooses the compiler's flags.
 # Thread 1 makes a large frame and writes only its far end, while the others wait at a barrier.
 LARGE_FRAME = """
 #include <devbin/kernel/host_abi.h>

@@ -10,7 +10,7 @@ from simulated_amd.releases import PROGRAM, ROCM_6_3
 
 SOURCES = Path(__file__).parent / "scenarios"
 GFX1100_MODULES = {
-    "unserved": ["unserved_kernels.c"],
+    "unsupported": ["unsupported_kernels.c"],
     "constructor": ["constructor.c", "-DWHEN=constructor"],
     "destructor": ["constructor.c", "-DWHEN=destructor"],
     "managed": ["managed.hip", "--hip-option=-nogpuinc"],

@@ -57,7 +57,7 @@ def test_all_is_both_gpu_vendors_and_never_the_host():
         ("gfx90a::xnack+", "'gfx90a::xnack+' is not a target ID"),
         ("gfx90a:xnack", "with + or -"),
         ("gfx90a:xnack+:xnack-", "at most once each"),
-        ("gfx1100:xnack+", "gfx1100 has no xnack setting"),
+        ("gfx1100:xnack+", "gfx1100 does not support xnack"),
         ("[a,b]", "unknown target '[a'"),
     ],
 )

@@ -1,7 +1,8 @@
 /* devbin's built-in kernels. Link devbin::builtins.
  *
  * Each call is a launch on `stream` (see devbin_launch_config). Pointers are device pointers of any
- * alignment, and sizes are any number of bytes. */
+ * alignment, and sizes are any number of bytes. The statuses are those of devbin_module_load and
+ * devbin_launch; a NULL pointer is DEVBIN_INVALID_ARGUMENT unless the size is 0. */
 #ifndef DEVBIN_BUILTINS_H_
 #define DEVBIN_BUILTINS_H_
 
@@ -11,7 +12,7 @@
 extern "C" {
 #endif
 
-/* The pattern begins at `to`, and its last repeat is cut where `size` bytes end. */
+/* The pattern begins at `to`, and its last repetition is truncated at `size` bytes. */
 devbin_status devbin_fill8(devbin_device* device, void* to, size_t size, uint8_t pattern,
                            void* stream);
 devbin_status devbin_fill16(devbin_device* device, void* to, size_t size, uint16_t pattern,
@@ -28,7 +29,7 @@ devbin_status devbin_copy(devbin_device* device, void* to, const void* from, siz
 /* Writes the device's steady clock, a uint64_t in the device's own ticks, to `to`. */
 devbin_status devbin_write_timestamp(devbin_device* device, void* to, void* stream);
 
-/* Their pack, for devbin_pack_preload and devbin_pack_close. */
+/* The built-in kernels' pack, for devbin_pack_preload and devbin_pack_close. */
 devbin_pack* devbin_builtins_pack(void);
 
 #ifdef __cplusplus

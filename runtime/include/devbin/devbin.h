@@ -17,7 +17,11 @@
  * found them. The exception is a CUDA green context, which NVIDIA allows on one thread at a time:
  * the caller must serialize the calls on such a device, and not have it current on another thread.
  * No driver is opened before a devbin_device_* call. Structs that the library returns may gain
- * fields at their end, and devbin_status may gain values. */
+ * fields at their end, and devbin_status may gain values.
+ *
+ * Statuses are named below without their DEVBIN_ prefix. Besides the errors that it lists, a
+ * function may return INVALID_ARGUMENT for a NULL argument or a destroyed context, SYSTEM_ERROR,
+ * BAD_PACK if it reads a pack, and DRIVER_ERROR if it calls a driver. */
 #ifndef DEVBIN_DEVBIN_H_
 #define DEVBIN_DEVBIN_H_
 
@@ -48,7 +52,7 @@ typedef enum devbin_status {
   DEVBIN_NO_MATCH = 1,         /* No image of the module runs on the device. */
   DEVBIN_NOT_FOUND = 2,        /* No module, variant, kernel or global has that name. */
   DEVBIN_INVALID_ARGUMENT = 3, /* Also a launch that cannot work. */
-  DEVBIN_BAD_PACK = 4,         /* Missing, damaged, or of a later format version. */
+  DEVBIN_BAD_PACK = 4,         /* Missing, damaged, or in a newer format. */
   DEVBIN_NO_DRIVER = 5,
   DEVBIN_OLD_DRIVER = 6, /* The driver lacks a function that devbin calls. */
   DEVBIN_NO_DEVICE = 7,
@@ -59,13 +63,13 @@ typedef enum devbin_status {
 /* The message of this thread's last failure; valid until its next one. */
 DEVBIN_API const char* devbin_last_error(void);
 
-/* Reports which image each module took, and why. NULL ends it. With no callback, DEVBIN_LOG=1 in
- * the environment sends the same lines to standard error. */
+/* Reports which image each module uses, and why. NULL removes the callback. With no callback,
+ * DEVBIN_LOG=1 in the environment sends the same lines to standard error. */
 DEVBIN_API void devbin_set_log(void (*callback)(void* user, const char* message), void* user);
 
 /* ---- Packs and images: no driver is involved ---- */
 
-/* An embedded pack needs no opening: NAME_pack() returns it. */
+/* An embedded pack needs no opening: NAME_pack() returns it. Errors: BAD_PACK. */
 DEVBIN_API devbin_status devbin_pack_open_file(const char* path, devbin_pack** pack);
 /* `bytes` is not copied, and must outlive the pack. `side_directory` may be NULL. */
 DEVBIN_API devbin_status devbin_pack_open_memory(const void* bytes, size_t size,
@@ -74,42 +78,46 @@ DEVBIN_API devbin_status devbin_pack_open_memory(const void* bytes, size_t size,
  * embedded pack stays usable: close it before its library is unloaded. */
 DEVBIN_API void devbin_pack_close(devbin_pack* pack);
 
+/* Enumerate the images. Errors: INVALID_ARGUMENT if `index` is not below the count. */
 DEVBIN_API devbin_status devbin_pack_image_count(devbin_pack* pack, size_t* count);
 DEVBIN_API devbin_status devbin_pack_image(devbin_pack* pack, size_t index, devbin_image** image);
 
 /* The best image of `module` for a device model: "sm_89", "gfx90a:xnack-", "Ascend910B1", or
  * an HSA ISA name such as "amdgcn-amd-amdhsa--gfx942:xnack-".
- * `module` is "name" or "name@variant"; the name may be left out, or `module` be NULL, where the
- * pack has one module. `driver` is "12.4" or "rocm-6.3", or NULL for the newest. */
+ * `module` is "name" or "name@variant"; the name may be left out, or `module` be NULL, if the
+ * pack has one module. `driver` is "12.4" or "rocm-6.3", or NULL for the newest.
+ * Errors: NO_MATCH, NOT_FOUND, and INVALID_ARGUMENT for a bad model, driver or omitted name. */
 DEVBIN_API devbin_status devbin_pack_select(devbin_pack* pack, const char* module,
                                             const char* model, const char* driver,
                                             devbin_image** image);
 
 typedef struct devbin_image_info {
   const char* module;
-  const char* variant; /* "" where it has none. */
+  const char* variant; /* "" if it has none. */
   const char* target;
   const char* format; /* "cubin", "ptx", "hsaco", "ascend" or "host". */
   uint64_t size;
 } devbin_image_info;
 
 DEVBIN_API const devbin_image_info* devbin_image_get_info(const devbin_image* image);
-/* NULL where the image has no such attribute. */
+/* Returns NULL if the image has no such attribute. */
 DEVBIN_API const char* devbin_image_attribute(const devbin_image* image, const char* key);
-/* Expands and checks the image, once. The bytes are 64-byte aligned, followed by a NUL, and valid
- * until the image is released. */
+/* Decompresses and verifies the image, once. The bytes are 64-byte aligned, followed by a NUL, and
+ * valid until the image is released. Errors: NO_MATCH if its side file is missing. */
 DEVBIN_API devbin_status devbin_image_data(devbin_image* image, const void** data);
 DEVBIN_API void devbin_image_release(devbin_image* image);
 
 /* ---- Devices: one for each vendor context, never freed ---- */
 
-/* `backend` is "cuda", "hip", "hsa" or "host". With no driver or no device, the count is 0 and the
- * status says which is lacking. */
+/* `backend` is "cuda", "hip", "hsa" or "host". On failure the count is 0.
+ * Errors: NO_DRIVER, OLD_DRIVER, NO_DEVICE, and INVALID_ARGUMENT for an unknown name. */
 DEVBIN_API devbin_status devbin_device_count(const char* backend, size_t* count);
 /* `name` is "cuda:0", "hip:1", "hsa:0" or "host". A backend's name alone means this thread's
- * current device, else its first. NULL means the first GPU of any backend, else "host". */
+ * current device, else its first. NULL means the first GPU of any backend, else "host".
+ * Errors: as for devbin_device_count. */
 DEVBIN_API devbin_status devbin_device_get(const char* name, devbin_device** device);
-/* The device for the caller's own CUcontext, HIP device number or hsa_agent_t's handle. */
+/* The device for the caller's own CUcontext, HIP device number or hsa_agent_t's handle.
+ * Errors: as for devbin_device_count. */
 DEVBIN_API devbin_status devbin_device_from_native(const char* backend, void* native,
                                                    devbin_device** device);
 
@@ -117,71 +125,77 @@ typedef struct devbin_device_info {
   const char* name;    /* "cuda:0" */
   const char* model;   /* "sm_90", "gfx942:sramecc+:xnack-" */
   const char* product; /* "NVIDIA H100 80GB HBM3" */
-  const char* driver;  /* "cuda-13.0", "rocm-6.3"; "" where the driver does not say. */
+  const char* driver;  /* "cuda-13.0", "rocm-6.3"; "" if the driver does not report it. */
   void* native;        /* As devbin_device_from_native takes it. */
-  int loads_generics;  /* 0 where the driver rejects generic code, such as gfx11-generic. */
+  int loads_generics;  /* 0 if the driver rejects generic code, such as gfx11-generic. */
 } devbin_device_info;
 
 DEVBIN_API const devbin_device_info* devbin_device_get_info(const devbin_device* device);
 
-/* As devbin_pack_select, by all that the driver says of this device. It loads nothing. */
+/* Like devbin_pack_select, with this device's model and driver. It loads nothing. */
 DEVBIN_API devbin_status devbin_device_select(devbin_device* device, devbin_pack* pack,
                                               const char* module, devbin_image** image);
 
-/* Any device pointer of the caller's works as well as these. The copies follow the work on the
- * default stream, and return when they are done. */
+/* Device memory from any other allocator works too. The copies are synchronous, and wait only for
+ * the default stream (for "hsa", devbin's own queue); see devbin_wait_other_streams.
+ * Errors: DRIVER_ERROR if a GPU is out of memory, or if an earlier kernel failed. */
 DEVBIN_API devbin_status devbin_alloc(devbin_device* device, size_t size, void** pointer);
 DEVBIN_API devbin_status devbin_free(devbin_device* device, void* pointer);
 DEVBIN_API devbin_status devbin_upload(devbin_device* device, void* to, const void* from,
                                        size_t size);
 DEVBIN_API devbin_status devbin_download(devbin_device* device, void* to, const void* from,
                                          size_t size);
-/* Waits for the launches on `stream`; see devbin_launch_config. */
+/* Waits for the launches on `stream` (see devbin_launch_config). A failed one is DRIVER_ERROR. */
 DEVBIN_API devbin_status devbin_wait(devbin_device* device, void* stream);
-/* Makes later copies follow every devbin_launch so far, on any stream. If a launch outside the
- * default stream has had no devbin_wait, this waits for the whole device; otherwise it is free. */
+/* Orders later copies after every devbin_launch so far, on any stream. It does nothing unless a
+ * launch on a non-default stream has had no devbin_wait. Then "cuda" and "hip" wait for all work on
+ * the device, and "hsa" only for devbin's launches. Errors: as for devbin_wait. */
 DEVBIN_API devbin_status devbin_wait_other_streams(devbin_device* device);
 
 /* ---- Modules and kernels ---- */
 
-/* Loads the best image that the driver accepts. Later calls return the same module, with no load.
- * An error that is not the image's fault, such as out of memory, fails the call and is not cached.
- * `module` is as for devbin_pack_select. */
+/* Loads the best image that the driver accepts. Later calls return the same module without loading.
+ * An error that the image did not cause, such as out of memory, fails the call and is not cached.
+ * `module` and the errors are as for devbin_pack_select, plus DRIVER_ERROR if the driver rejects
+ * every matching image, and INVALID_ARGUMENT if "hsa" cannot run the image's constructors. */
 DEVBIN_API devbin_status devbin_module_load(devbin_device* device, devbin_pack* pack,
                                             const char* module, devbin_module** loaded);
-/* Loads every module and variant that has an image for the device, with all of their kernels. */
+/* Loads every module and variant that has an image for the device, with all of their kernels.
+ * Errors: as for devbin_module_load, except NO_MATCH. */
 DEVBIN_API devbin_status devbin_pack_preload(devbin_device* device, devbin_pack* pack);
-/* Ends the module and its kernels for all who hold them. Wait for their launches first. Until
+/* Unloads the module and its kernels for every holder. Wait for their launches first. Until
  * the pack is freed, a later call on their handles fails with DEVBIN_INVALID_ARGUMENT, unless they
  * have been loaded again. */
 DEVBIN_API void devbin_module_unload(devbin_module* module);
 
-/* Of the image that was loaded. */
+/* Describes the image that was loaded. */
 DEVBIN_API const devbin_image_info* devbin_module_get_info(const devbin_module* module);
 /* Its CUmodule, hipModule_t, hsa_executable_t's handle, or dlopen handle. */
 DEVBIN_API void* devbin_module_native(const devbin_module* module);
-/* The device address and the size of a global variable; `size` may be NULL. */
+/* The device address and the size of a global variable; `size` may be NULL. Errors: NOT_FOUND. */
 DEVBIN_API devbin_status devbin_module_global(devbin_module* module, const char* name,
                                               void** pointer, size_t* size);
-/* The kernel lives as long as its module. */
+/* The kernel lives as long as its module.
+ * Errors: NOT_FOUND, and INVALID_ARGUMENT if "hsa" lacks a service that it uses, such as printf. */
 DEVBIN_API devbin_status devbin_module_kernel(devbin_module* module, const char* name,
                                               devbin_kernel** kernel);
 
 /* Its CUfunction, hipFunction_t, HSA kernel object, or host entry point. */
 DEVBIN_API void* devbin_kernel_native(const devbin_kernel* kernel);
-/* Whether the kernel takes `count` arguments of these sizes. */
+/* Checks that the kernel takes `count` arguments of these sizes. Errors: INVALID_ARGUMENT. */
 DEVBIN_API devbin_status devbin_kernel_check(const devbin_kernel* kernel, const size_t* sizes,
                                              size_t count);
 
 typedef struct devbin_launch_config {
   uint32_t grid[3];      /* In blocks; an unused dimension is 1. */
   uint32_t block[3];     /* In threads; likewise. */
-  uint32_t shared_bytes; /* Of dynamic shared memory. */
+  uint32_t shared_bytes; /* Dynamic shared memory. */
   void* stream;          /* A CUstream, hipStream_t or hsa_queue_t*; NULL for the default. */
 } devbin_launch_config;
 
 /* Starts the kernel. `args` points at each argument's value, which is copied before this returns.
- * `sizes` may be NULL after devbin_kernel_check. */
+ * `sizes` may be NULL after devbin_kernel_check.
+ * Errors: INVALID_ARGUMENT for wrong arguments, or a configuration beyond the kernel's limits. */
 DEVBIN_API devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* config,
                                        const void* const* args, const size_t* sizes, size_t count);
 

@@ -1,4 +1,4 @@
-// devbin's C++20 API: a thin layer over <devbin/devbin.h>, whose comments hold here too.
+// devbin's C++20 API: a thin layer over <devbin/devbin.h>, whose comments and statuses apply.
 //
 //   auto device = devbin::Device::get().value();
 //   auto module = device.load(blas_pack()).value();
@@ -30,7 +30,7 @@
 #include <variant>
 #include <vector>
 
-// Were these functions exported, one library's calls could bind to another's copy of devbin.
+// If these functions were exported, one library's calls could bind to another's copy of devbin.
 #define DEVBIN_LOCAL [[gnu::visibility("hidden")]]
 
 namespace devbin {
@@ -45,7 +45,7 @@ class Error : public std::runtime_error {
   devbin_status status_;
 };
 
-/// A value, or why there is none.
+/// A value or an error.
 template <typename T = std::monostate>
 class [[nodiscard]] Result {
  public:
@@ -56,7 +56,7 @@ class [[nodiscard]] Result {
   devbin_status status() const { return error_ ? error_->status() : DEVBIN_OK; }
   const char* message() const { return error_ ? error_->what() : ""; }
 
-  /// Throws Error where there is no value; without exceptions, prints the message and aborts.
+  /// Throws Error if there is no value; without exceptions, prints the message and aborts.
   T& value() & { return require(), *value_; }
   const T& value() const& { return require(), *value_; }
   T value() && { return require(), std::move(*value_); }
@@ -92,7 +92,7 @@ DEVBIN_LOCAL Result<Wrapper> make(Function function, Arguments... arguments) {
   return result(status, Wrapper(handle));
 }
 
-/// Keeps the function that ends the handle. A destructor that named it could be inlined into
+/// Stores the function that releases the handle. A destructor that named it could be inlined into
 /// std::optional's, which is exported, and so be run on another copy's handle.
 template <typename Handle>
 using Owner = std::unique_ptr<Handle, void (*)(Handle*)>;
@@ -126,7 +126,7 @@ DEVBIN_LOCAL inline Result<Image> select(devbin_pack* pack, const char* module, 
   return detail::make<Image>(devbin_pack_select, pack, module, model, driver);
 }
 
-/// A pack from a file or from memory. Its handle() goes wherever an embedded pack does.
+/// A pack from a file or from memory. Its handle() can be used like an embedded pack.
 class Pack {
  public:
   DEVBIN_LOCAL explicit Pack(devbin_pack* handle = nullptr) : handle_(handle, devbin_pack_close) {}
@@ -161,7 +161,7 @@ struct LaunchConfig {
 template <typename Signature>
 class Kernel;
 
-/// From Module::kernel(), which has compared `Params` with the image's own.
+/// Returned by Module::kernel(), which checks `Params` against the image's parameters.
 template <typename... Params>
 class Kernel<void(Params...)> {
   static_assert((std::is_trivially_copyable_v<Params> && ...), "arguments are copied as bytes");
@@ -252,7 +252,7 @@ class Buffer {
   T* data() const { return static_cast<T*>(data_); }
   size_t size() const { return size_; }
 
-  /// Follows the default stream, and devbin's launches on every other stream.
+  /// First waits for the default stream, and for devbin's launches on every other stream.
   DEVBIN_LOCAL Result<std::vector<T>> download() const {
     std::vector<T> values(size_);
     devbin_status status = size_ > 0 ? devbin_wait_other_streams(device_) : DEVBIN_OK;

@@ -1,4 +1,4 @@
-/* Kernels in C, from one source for AMD and NVIDIA GPUs and the CPU. docs/kernels.md says more.
+/* Kernels in C, from one source for AMD and NVIDIA GPUs and the CPU. See docs/kernels.md.
  *
  *   #include <devbin/kernel.h>
  *

@@ -92,17 +92,17 @@ TEST_F(Loading, EachOfMixedDevicesLoadsOnceUnderManyThreads) {
   EXPECT_THAT(driver.loaded, testing::UnorderedElementsAre("hopper", "ampere"));
 }
 
-TEST_F(Loading, ADestroyedContextIsNeverServedFromTheCache) {
+TEST_F(Loading, ADestroyedContextIsNeverReturnedFromTheCache) {
   const Pack pack = pack_of({image("m", "sm_90", "hopper")});
   const Device old = Device::get("cuda:0").value();
   const auto stale = old.load(pack.handle()).value().kernel<Scale>("scale").value();
   fake_cuda::destroy(context_of(old));
   EXPECT_THAT(old.load(pack.handle()).message(), HasSubstr("destroyed or reset"));
 
-  const Device anew = Device::get("cuda:0").value();
-  ASSERT_EQ(anew.info().native, old.info().native);
+  const Device fresh = Device::get("cuda:0").value();
+  ASSERT_EQ(fresh.info().native, old.info().native);
   EXPECT_THAT(stale({}, 1, nullptr).message(), HasSubstr("destroyed or reset"));
-  EXPECT_TRUE(anew.load(pack.handle()).value().kernel<Scale>("scale").value()({}, 1, nullptr));
+  EXPECT_TRUE(fresh.load(pack.handle()).value().kernel<Scale>("scale").value()({}, 1, nullptr));
   EXPECT_THAT(driver.loaded, ElementsAre("hopper", "hopper"));
 }
 
@@ -110,9 +110,9 @@ TEST_F(Loading, ThePrimaryContextComesBackAfterAResetThatLeftItCurrent) {
   const Device old = Device::get("cuda:1").value();
   context_stack() = {&context_of(old)};
   fake_cuda::destroy(context_of(old));
-  const Device anew = Device::get("cuda").value();
-  EXPECT_STREQ(anew.info().name, "cuda:1");
-  EXPECT_TRUE(anew.alloc<int>(1));
+  const Device fresh = Device::get("cuda").value();
+  EXPECT_STREQ(fresh.info().name, "cuda:1");
+  EXPECT_TRUE(fresh.alloc<int>(1));
 
   context_stack() = {&context_of(new_context(0))};
   fake_cuda::destroy(*context_stack().back());
@@ -173,12 +173,12 @@ TEST_F(Loading, AnImpossibleLaunchNeverReachesTheDriver) {
   const auto scale = module.kernel<Scale>("scale").value();
   const long calls = driver.calls;
   EXPECT_THAT(scale({.block = {32, 32}}, 1, nullptr).message(),
-              HasSubstr("1024 threads is too large; use 512"));
+              HasSubstr("1024 threads is too large; the maximum is 512"));
   EXPECT_THAT(scale({.block = {1, 1, 65}}, 1, nullptr).message(),
               HasSubstr("block's z is 65; use 1 to 64"));
   EXPECT_THAT(scale({.grid = 0}, 1, nullptr).message(), HasSubstr("grid's x is 0"));
   EXPECT_THAT(scale({.shared_bytes = 100 << 10}, 1, nullptr).message(),
-              HasSubstr("use 101376 at most"));
+              HasSubstr("the maximum is 101376"));
   EXPECT_EQ(driver.calls, calls);
 }
 
@@ -206,7 +206,7 @@ TEST_F(Loading, AfterARejectionTheNextIsTriedAndEveryAttemptIsReported) {
   EXPECT_STREQ(device.load(pack.handle(), "a").value().info().target, "sm_90");
   devbin_set_log(nullptr, nullptr);
   EXPECT_THAT(
-      log, AllOf(HasSubstr("module 'a' takes sm_90 for sm_90"), HasSubstr("jit log of reject 1")));
+      log, AllOf(HasSubstr("module 'a' uses sm_90 for sm_90"), HasSubstr("jit log of reject 1")));
 
   const auto rejected = device.load(pack.handle(), "b");
   EXPECT_EQ(rejected.status(), DEVBIN_DRIVER_ERROR);
@@ -245,7 +245,7 @@ TEST_F(Loading, AnOldDriverGetsTheOriginalBytesOfACompressedImage) {
   EXPECT_THAT(driver.loaded, ElementsAre(code + "86"));
 }
 
-TEST_F(Loading, AMissingSideFileIsANoMatchThatNamesItUnlessAnotherServes) {
+TEST_F(Loading, AMissingSideFileIsANoMatchThatNamesItUnlessAnotherMatches) {
   const Pack pack = pack_of(
       {image("a", "sm_90", "cubin"), image("a", "compute_75", "ptx"), image("b", "sm_90", "other")},
       {.side_files = true});

@@ -1,4 +1,4 @@
-"""Launches from the library given, on PyTorch's tensors and streams, and in a CUDA graph."""
+"""Launches from the specified library, on PyTorch's tensors and streams, and in a CUDA graph."""
 
 import ctypes
 import sys

@@ -56,7 +56,7 @@ TEST_F(RealCuda, TheCallersContextAndStreamAreUsedAndLeftAsFound) {
   cuCtxDestroy(first);
 }
 
-TEST_F(RealCuda, ADestroyedContextIsNeverServedFromTheCache) {
+TEST_F(RealCuda, ADestroyedContextIsNeverReturnedFromTheCache) {
   for (int round = 0; round < 3; ++round) {
     CUcontext context = new_context();
     const auto device = devbin::Device::get("cuda").value();

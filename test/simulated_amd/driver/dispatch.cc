@@ -126,7 +126,7 @@ QueueError run_dispatch(GpuMemory& memory, uint32_t gpu_id, const amd_queue_t& q
     erase_hidden_arguments(metadata, packet.kernarg_address);
   }
   if (run_host_stand_in(*kernel, packet)) return QueueError::kNone;
-  return report(QueueError::kBadCode, "no host image stands in for kernel " + metadata.name);
+  return report(QueueError::kBadCode, "no host image was found for kernel " + metadata.name);
 }
 
 }  // namespace simulated_amd

@@ -12,7 +12,7 @@
 
 namespace simulated_amd {
 
-/// The doorbells of all GPUs lie at the start of the device file, before any memory.
+/// The doorbells of all GPUs are at the start of the device file, before any memory.
 inline constexpr uint64_t kDoorbellBytes = 0x2000;
 
 struct Allocation {

@@ -16,7 +16,7 @@ namespace {
 
 std::atomic<ino_t> device_inode = 0;
 
-/// One sparse file stands for every device file, so that ROCr's own calls of mmap just work.
+/// One sparse file backs every device file, so that ROCr's own calls of mmap just work.
 int create_device_file() {
   const int file = memfd_create("simulated-kfd", MFD_CLOEXEC);
   struct stat status{};

@@ -1,4 +1,4 @@
-// Stands between devbin and the real driver. The program is linked with --wrap=dlsym, so each
+// Intercepts devbin's calls to the real driver. The program is linked with --wrap=dlsym, so each
 // function that the runtime looks up comes from here, and the runtime itself needs no switch.
 #pragma once
 

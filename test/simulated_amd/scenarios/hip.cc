@@ -75,8 +75,8 @@ TEST(Hip, GivesOutHipsOwnHandles) {
   EXPECT_EQ(devbin_kernel_native(kernel(device(), "chain")), function);
 }
 
-TEST(Hip, ServesKernelsThatHsaRejects) {
-  EXPECT_NE(kernel(device(), "call_host", "unserved"), nullptr);
+TEST(Hip, RunsKernelsThatHsaRejects) {
+  EXPECT_NE(kernel(device(), "call_host", "unsupported"), nullptr);
 }
 
 TEST(Hip, GoesOnAfterTheCallerResetsTheDevice) {

@@ -134,12 +134,12 @@ TEST(Hsa, KeepsNothingForQueuesThatComeAndGo) {
 
 TEST(Hsa, RejectsAnotherAgentsQueue) {
   EXPECT_THAT(error_of(launch(kernel(device(0), "add_to_total"), one_thread(create_queue(1)), 1U)),
-              HasSubstr("another agent"));
+              HasSubstr("different agents"));
 }
 
 TEST(Hsa, ReportsAStoppedQueueToEveryLaterCall) {
   devbin_kernel* add = kernel(device(), "add_to_total");
-  must(launch(kernel(device(), "fault", "unserved"), one_thread()));
+  must(launch(kernel(device(), "fault", "unsupported"), one_thread()));
   // More than the queue holds: a launch must not wait for room that will never come.
   devbin_status status = DEVBIN_OK;
   for (int i = 0; i < 2000 && status == DEVBIN_OK; ++i) status = launch(add, one_thread(), 1U);
@@ -150,13 +150,13 @@ TEST(Hsa, ReportsAStoppedQueueToEveryLaterCall) {
 }
 
 TEST(Hsa, WakesAWaitWhenTheQueueStops) {
-  must(launch(kernel(device(), "fault", "unserved"), one_thread()));
+  must(launch(kernel(device(), "fault", "unsupported"), one_thread()));
   EXPECT_THAT(error_of(devbin_wait(device(), nullptr)), HasSubstr("stopped its queue"));
 }
 
 TEST(Hsa, RejectsKernelsThatNeedHipsServices) {
   devbin_kernel* found = nullptr;
-  devbin_module* module = load(device(), "unserved");
+  devbin_module* module = load(device(), "unsupported");
   EXPECT_THAT(error_of(devbin_module_kernel(module, "call_host", &found)),
               testing::ContainsRegex("'call_host' uses printf.*launch it on a hip device"));
   EXPECT_THAT(error_of(devbin_module_kernel(module, "use_heap", &found)), HasSubstr("uses malloc"));

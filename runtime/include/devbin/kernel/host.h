@@ -6,7 +6,7 @@
 
 #include "host_abi.h"
 
-/* To write each kernel's entry stub, devbin preprocesses a source with this word left standing. */
+/* To write the kernels' entry stubs, devbin preprocesses a source with this macro unexpanded. */
 #ifndef DEVBIN_FINDING_KERNELS_
 #define DEVBIN_KERNEL
 #endif

@@ -1,4 +1,4 @@
-/* Between a `host` image and the backend that runs it. Not for users, but fixed: packs hold images
+/* The ABI between a `host` image and its backend. It is private but frozen: packs hold images
  * that were built against it.
  *
  * A host image is a shared object. For each kernel K it exports
@@ -22,7 +22,7 @@ typedef struct devbin_host_thread {
   void* dynamic_shared;
   /* Returns once every thread of the block has called it or ended. */
   void (*barrier)(const struct devbin_host_thread* self);
-  /* Returns once every lane of this wave has called it, ended, or stands at a barrier. Gives the
+  /* Returns once every lane of this wave has called it, ended, or reached a barrier. Returns the
    * value of each lane, valid until this thread's next callback, and a bit for each that called. */
   const uint64_t* (*exchange)(const struct devbin_host_thread* self, uint64_t value,
                               uint32_t* active_lanes);

@@ -5,7 +5,7 @@
  *   bool devbin_any(c), devbin_all(c)
  *   devbin_shuffle(v, lane)         that lane's v; the number wraps at the wave's size
  *   devbin_shuffle_xor(v, mask)     the v of lane id ^ mask
- *   devbin_shuffle_up(v, delta)     of lane id - delta; where there is none, this lane's
+ *   devbin_shuffle_up(v, delta)     of lane id - delta; if there is none, this lane's
  *   devbin_shuffle_down(v, delta)   of lane id + delta; likewise
  *   devbin_lane_sum(v)              in each lane, the wave's sum; its last lanes may have ended
  *
@@ -25,7 +25,7 @@ DEVBIN_INLINE_ void devbin_shuffle_bytes_(void* value, size_t size, uint32_t lan
   __builtin_memcpy(value, words, size);
 }
 
-/* Unsigned arithmetic takes a lane below 0 past the end too. */
+/* With unsigned arithmetic, a negative lane is also past the end. */
 DEVBIN_INLINE_ uint32_t devbin_lane_at_(uint32_t offset) {
   uint32_t lane = devbin_lane_id() + offset;
   return lane < devbin_lane_count() ? lane : devbin_lane_id();

@@ -1,5 +1,5 @@
 /* C's math functions for <devbin/kernel.h>, for double and, with an `f`, for float. In C on a GPU,
- * those that are no instruction come from the vendor's library, which is linked only if used. */
+ * those without an instruction come from the vendor's library, which is linked only if used. */
 #ifndef DEVBIN_KERNEL_MATH_H_
 #define DEVBIN_KERNEL_MATH_H_
 

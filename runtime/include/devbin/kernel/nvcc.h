@@ -26,7 +26,7 @@ DEVBIN_INLINE_ uint32_t devbin_shuffle_word_(uint32_t word, uint32_t lane) {
 
 extern __shared__ __align__(16) unsigned char devbin_dynamic_shared_[];
 
-/* devbin compiles a C source inside extern "C", where no template may stand. */
+/* devbin compiles a C source inside extern "C", where templates are not allowed. */
 extern "C++" {
 
 /* Converts to any pointer, as void* does in C. */
@@ -40,8 +40,7 @@ struct devbin_any_pointer_ {
 
 DEVBIN_INLINE_ devbin_any_pointer_ devbin_dynamic_shared(void) { return {devbin_dynamic_shared_}; }
 
-/* CUDA's atomics know no `long`, which is what int64_t is. `bits` serves where sign does not count.
- */
+/* CUDA's atomics do not take `long` (int64_t). `bits` is used if the sign is irrelevant. */
 template <typename T>
 struct devbin_atomic_types_ {
   typedef T value, bits, ordered;

@@ -1,4 +1,4 @@
-/* The part of <devbin/kernel.h> for NVIDIA GPUs that clang and nvcc take alike: PTX, inline. */
+/* The part of <devbin/kernel.h> for NVIDIA GPUs that clang and nvcc share: inline PTX. */
 #ifndef DEVBIN_KERNEL_PTX_H_
 #define DEVBIN_KERNEL_PTX_H_
 

@@ -1,2 +1,2 @@
-/* <math.h> for C on a GPU, where the host's C library is out of reach. */
+/* <math.h> for C on a GPU, which cannot use the host's C library. */
 #include <devbin/kernel.h>

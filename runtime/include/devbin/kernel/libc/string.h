@@ -1,4 +1,4 @@
-/* <string.h> for C on a GPU: what the compiler expands in place. */
+/* <string.h> for C on a GPU: the functions that the compiler inlines. */
 #include <stddef.h>
 
 #define memcpy __builtin_memcpy
