@@ -1,37 +1,39 @@
 _devbin_list_sources(sources tests)
 add_compile_definitions("DEVBIN_VERSION=\"${devbin_VERSION}\"")
 
-set(run_commands ${sources})
-list(FILTER run_commands INCLUDE REGEX "^cli/run/")
-list(FILTER run_commands EXCLUDE REGEX "device")
-list(REMOVE_ITEM sources ${run_commands} cli/main.cc cli/help.cc)
-
-# Only the code that reads and writes images is optimized. The rest mostly waits for compilers.
-set(readers "hsaco.*|offload_bundle|cubin|fatbin|ptx|ptx_tokens|.*_image|.*_object")
-set(optimized ${sources})
-list(FILTER optimized INCLUDE REGEX "^(formats|pack|embed)/|^vendors/.*/(${readers})[.]cc$")
-list(REMOVE_ITEM sources ${optimized})
+set(main_sources cli/main.cc cli/help.cc)
+list(REMOVE_ITEM sources ${main_sources} cli/run/run_builtins.cc)
 set(packages nlohmann_json::nlohmann_json PkgConfig::devbin_tool_packages)
-add_library(devbin_tool_optimized OBJECT ${optimized})
-_devbin_set_defaults(devbin_tool_optimized)
-target_link_libraries(devbin_tool_optimized PRIVATE devbin_support devbin::zstd ${packages})
 
-add_library(devbin_tool_core STATIC $<TARGET_OBJECTS:devbin_tool_optimized> ${sources})
-_devbin_set_unoptimized_defaults(devbin_tool_core)
+if(_devbin_optimizes)
+  # Only the code that reads and writes images is optimized. The rest mostly waits for compilers.
+  set(readers "hsaco.*|offload_bundle|cubin|fatbin|ptx|ptx_tokens|.*_tools|.*_image|.*_object")
+  set(optimized ${sources})
+  list(FILTER optimized INCLUDE REGEX "^(formats|pack|embed)/|^vendors/.*/(${readers})[.]cc$")
+  list(REMOVE_ITEM sources ${optimized})
+  add_library(devbin_tool_optimized OBJECT ${optimized})
+  _devbin_set_defaults(devbin_tool_optimized)
+  target_link_libraries(devbin_tool_optimized PRIVATE devbin_support devbin::zstd ${packages})
+  add_library(devbin_tool_core STATIC $<TARGET_OBJECTS:devbin_tool_optimized> ${sources})
+  _devbin_set_unoptimized_defaults(devbin_tool_core)
+else()
+  add_library(devbin_tool_core STATIC ${sources})
+  _devbin_set_defaults(devbin_tool_core)
+endif()
 include(cmake/internal/kernel_headers.cmake)
 _devbin_carry_kernel_headers(devbin_tool_core)
 target_link_libraries(devbin_tool_core PUBLIC devbin_targets devbin_support devbin_runtime_internal
                       ${packages})
 
-# `doctor` needs the built-in kernels, which need a tool to embed them: this one, which has no `doctor`.
-add_executable(devbin_first_stage cli/main.cc cli/help.cc)
+# `doctor` needs the built-in kernels, so a first stage without `doctor` builds and embeds them.
+add_executable(devbin_first_stage ${main_sources})
 _devbin_set_unoptimized_defaults(devbin_first_stage)
 target_compile_definitions(devbin_first_stage PRIVATE DEVBIN_FIRST_STAGE)
 target_link_libraries(devbin_first_stage PRIVATE devbin_tool_core)
 set_target_properties(devbin_first_stage PROPERTIES OUTPUT_NAME devbin
                       RUNTIME_OUTPUT_DIRECTORY "${devbin_BINARY_DIR}/first_stage")
 
-add_executable(devbin_tool cli/main.cc cli/help.cc ${run_commands})
+add_executable(devbin_tool ${main_sources} cli/run/run_builtins.cc)
 add_executable(devbin::tool ALIAS devbin_tool)
 _devbin_set_unoptimized_defaults(devbin_tool)
 target_link_libraries(devbin_tool PRIVATE devbin_tool_core)

@@ -30,6 +30,10 @@ struct OpenedDevices {
 /// A device that fails to open does not hide the others.
 OpenedDevices open_devices(const char* backend);
 
+/// Runs fill, copy and timestamp at unaligned addresses, and returns the target of their image.
+/// It is weak because the first-stage tool, which builds these kernels, is linked without it.
+[[gnu::weak]] std::string run_builtins(devbin_device* device);
+
 struct ListedDevice {
   std::string name;  ///< As devbin_device_get() takes it.
   DeviceModel model;

@@ -1,13 +1,16 @@
 # How devbin's own directories become targets.
 
-# Compiles the C++ sources of each top-level directory of a target as one unit, since most of a small
-# file's time goes into the standard headers. So file-local names must differ within a directory.
+# Compiles the C++ sources of a target as one unit, since most of a file's time goes into headers and
+# templates that other files use too. So file-local names must be unique within a target. A
+# developer's build has one unit for each top-level directory, so that an edit rebuilds less.
 function(_devbin_group_sources target)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "^[^/].*[.]cc$")
   foreach(source IN LISTS sources)
-    string(REGEX MATCH "^[a-z_]+/" group "${source}")
-    string(REPLACE "/" "" group "${group}")
+    set(group all)
+    if(_devbin_developer_build AND source MATCHES "^([a-z_]+)/")
+      set(group ${CMAKE_MATCH_1})
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP "in_${group}")
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -17,9 +20,14 @@ function(_devbin_set_defaults target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE "${devbin_SOURCE_DIR}"
                                                "${devbin_SOURCE_DIR}/runtime/include")
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   # -O3 takes longer to compile, and gains nothing here.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  if(_devbin_developer_build)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER 12)
+    # Unoptimized code would otherwise have a function for each use of std::move and std::forward.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffold-simple-inlines>)
+  endif()
   # g++ 12 sees overlaps in std::string that are not there (GCC bug 105329).
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden

@@ -11,11 +11,11 @@
 namespace devbin {
 namespace {
 
-using Words = std::vector<std::string_view>;
+using IrTokens = std::vector<std::string_view>;
 
 /// The tokens of a line, without its comment. A quoted name, such as @"a b", is one token.
-Words ir_words(std::string_view line) {
-  Words words;
+IrTokens ir_words(std::string_view line) {
+  IrTokens words;
   for (const Token& token : tokenize(line, "_$.@%#!-")) {
     if (token.text == ";") break;
     if (token.text.starts_with('"') && token.space.empty() && !words.empty() &&
@@ -33,7 +33,7 @@ struct IrSymbol {
   size_t file = 0;
   std::string_view name;  ///< With its '@'.
   std::string_view line;  ///< The first one.
-  Words words;            ///< Of that line.
+  IrTokens words;         ///< Of that line.
 
   bool has(std::string_view word) const { return std::ranges::count(words, word) != 0; }
   bool is_variable() const { return words[0] == name; }
@@ -75,10 +75,10 @@ std::vector<IrSymbol> read_ir_symbols(std::string_view text, size_t file = 0) {
 /// Functions, variables, types and attribute groups. Metadata is left out.
 DefinitionTokens ir_definition_tokens(std::string_view text) {
   DefinitionTokens definitions;
-  Words* current = nullptr;
+  IrTokens* current = nullptr;
   bool in_function = false;
   for (const std::string_view line : split(text, "\n")) {
-    Words words = ir_words(line);
+    IrTokens words = ir_words(line);
     std::erase_if(words, [](std::string_view word) { return word[0] == '!'; });
     if (words.empty()) continue;
     if (line.starts_with('@') || line.starts_with('%') || line.starts_with("define ") ||
