@@ -42,6 +42,8 @@ class OutputFile {
   std::optional<TemporaryPath> temporary_;
 };
 
+bool is_writable(const fs::path& path);
+
 void write_file(const fs::path& path, std::string_view bytes);
 /// Leaves a file that already contains `bytes` untouched, so that nothing rebuilds for it.
 void write_file_if_changed(const fs::path& path, std::string_view bytes);

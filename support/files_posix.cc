@@ -20,6 +20,8 @@ int64_t nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 +
 
 }  // namespace
 
+bool is_writable(const fs::path& path) { return access(path.c_str(), W_OK) == 0; }
+
 FileIdentity file_identity(const fs::path& file) {
   struct stat status{};
   if (stat(file.c_str(), &status) != 0) return {};
@@ -93,6 +95,8 @@ void OutputFile::fail_with_errno() const {
   const char* cause = std::strerror(errno);
   fail(Fault::kSystem, "cannot write '", path_.string(), "': ", cause);
 }
+
+bool standard_error_is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 void reserve_standard_streams() {
   for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,6 +32,7 @@ ProcessResult run_process(const CommandLine& command, std::span<const std::strin
 
 /// Empty if it is not set.
 std::string environment_variable(const char* name);
+std::map<std::string, std::string> environment_variables();
 void set_environment_variable(const char* name, const std::string& value);
 
 /// The executable at `name`, or, for a name with no slash, the first on PATH.

@@ -150,6 +150,15 @@ std::string environment_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::map<std::string, std::string> environment_variables() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (const char* equals = std::strchr(*entry, '='))
+      variables.emplace(std::string(*entry, equals - *entry), equals + 1);
+  }
+  return variables;
+}
+
 void set_environment_variable(const char* name, const std::string& value) {
   setenv(name, value.c_str(), 1);
 }

@@ -19,6 +19,8 @@ void print_line(std::string_view line);
 
 std::string escape_control_characters(std::string_view text);
 
+bool standard_error_is_terminal();
+
 /// Opens /dev/null on closed standard streams. Otherwise a file that is opened later would take a
 /// stream's descriptor, and messages would be written into it.
 void reserve_standard_streams();

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "build_tools/cli/build_flags.h"
+#include "build_tools/cli/plan_json.h"
 #include "build_tools/cli/run/native_devices.h"
-#include "build_tools/compile/build_directory.h"
 #include "support/error.h"
 #include "support/report.h"
 #include "targets/selectors.h"
@@ -18,8 +18,8 @@ class BuildCommand final : public Command {
                  {"LIST"});
     flags.option("-o,--output", directory_, "The directory for the images and manifest.json",
                  {.value_name = "DIR", .required = true});
-    flags.option("--emit", options_.emit,
-                 "Images; assembly or IR in their place; or containers beside them",
+    flags.option("--emit", emit_,
+                 "Write images, assembly, LLVM IR, or images and the vendors' containers",
                  {.value_name = "FORM", .choices = {"bin", "isa", "llvm", "fatbin"}});
     flags.option("--compile-commands", compile_commands_, "Write a compile_commands.json too",
                  {"FILE"});
@@ -29,7 +29,9 @@ class BuildCommand final : public Command {
   }
 
   void run(const TargetMap& map) override {
-    spec_.common.sources.insert(spec_.common.sources.begin(), sources_.begin(), sources_.end());
+    add_positional_sources(sources_, spec_);
+    options_.emit = emit_ == "isa" ? Emit::kIsa : emit_ == "llvm" ? Emit::kLlvm : Emit::kImage;
+    options_.with_containers = emit_ == "fatbin";
     reject_targets_among_sources(map);
     check_compile_commands_path();
     const std::vector<Request> requests =
@@ -38,12 +40,13 @@ class BuildCommand final : public Command {
     if (requests.empty()) fail(Fault::kUsage, "--targets names no target");
 
     Toolchains toolchains(map, toolchain_options_);
-    const Plan plan = plan_module(map, spec_, requests, toolchains);
+    const BuildPlan plan = make_plan(map, spec_, requests, compiler_support(toolchains));
     std::ranges::for_each(plan.notes, report_note);
     if (!compile_commands_.empty() && !options_.dry_run) {
-      write_file_if_changed(compile_commands_, compile_commands_json(toolchains, plan.jobs));
+      write_file_if_changed(compile_commands_, compile_commands_json(toolchains, plan));
     }
-    for (const fs::path& file : build_directory(toolchains, plan, directory_, options_)) {
+    const BuildResult result = build_plan(toolchains, plan, directory_, options_);
+    for (const fs::path& file : result.written) {
       print_line(file.string());
     }
   }
@@ -63,7 +66,7 @@ class BuildCommand final : public Command {
     for (const std::string& source : sources_) {
       if (selectors_.empty() || fs::exists(source) || !map.find_target(source)) continue;
       fail(Fault::kUsage, "'", source,
-           "' is a target, not a source; give --targets one word, as in ", "--targets ",
+           "' is a target, not a source; give --targets one argument, as in ", "--targets ",
            selectors_.back(), ',', source);
     }
   }
@@ -71,6 +74,7 @@ class BuildCommand final : public Command {
   std::vector<std::string> sources_;
   std::vector<std::string> selectors_;
   std::string directory_;
+  std::string emit_;
   std::string compile_commands_;
   ModuleSpec spec_;
   ToolchainOptions toolchain_options_;

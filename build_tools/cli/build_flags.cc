@@ -1,86 +1,50 @@
 #include "build_tools/cli/build_flags.h"
 
-#include <memory>
-
 #include "support/argument_file.h"
 #include "support/error.h"
 
 namespace devbin {
-namespace {
-
-std::pair<std::string, std::string> parse_attribute_flag(const std::string& text) {
-  const size_t sign = text.find('=');
-  if (sign == 0 || sign == text.npos)
-    fail(Fault::kUsage, "--attribute '", text, "' is not KEY=VALUE");
-  return {text.substr(0, sign), text.substr(sign + 1)};
-}
-
-}  // namespace
 
 void declare_module_flags(Flags& flags, ModuleSpec& spec) {
-  // Only the newest section is written to, so it does not matter that earlier ones move.
-  const auto section = std::make_shared<BuildSettings*>(&spec.common);
-  using Take = std::function<void(BuildSettings&, const std::string&)>;
-  const auto setting = [&](const std::string& names, const Flags::Details& details,
-                           const std::string& help, const Take& take) {
-    flags.ordered_option(
-        names, [section, take](const std::string& text) { take(**section, text); }, help, details);
-  };
-  const auto add_to = [](auto list) -> Take {
-    return [list](BuildSettings& to, const std::string& text) { (to.*list).emplace_back(text); };
-  };
-  const auto set_number = [](uint32_t BuildSettings::* number) -> Take {
-    return
-        [number](BuildSettings& to, const std::string& text) { to.*number = *parse_number(text); };
-  };
-
+  // An empty list of selectors covers no target, and must not look like a variant's section.
   flags.ordered_option("--for",
-                       [section, &spec](const std::string& selectors) {
-                         *section =
-                             &spec.for_targets.emplace_back(TargetSettings{selectors}).settings;
+                       [&spec](const std::string& list) {
+                         spec.sections.push_back({.selectors = list.empty() ? " " : list});
                        },
                        "The settings that follow are for these targets only",
                        {.value_name = "SELECTORS", .opens_section = true});
-  flags.ordered_option("--variant",
-                       [section, &spec](const std::string& name) {
-                         spec.variants.push_back({name, spec.for_targets.size()});
-                         *section = &spec.variants.back().settings;
-                       },
-                       "Build one more image for each target, with the settings that follow",
-                       {.value_name = "NAME", .opens_section = true});
-  setting("--source", {"FILE"}, "A source, for use after --for or --variant",
-          add_to(&BuildSettings::sources));
-  setting("-I", {"DIR"}, "Look for headers here", add_to(&BuildSettings::include_directories));
-  setting("-D", {"NAME[=VALUE]"}, "Define a macro", add_to(&BuildSettings::definitions));
-  setting("--compile-option", {"WORD"}, "An argument for the compiler of every source",
-          add_to(&BuildSettings::compile_options));
-  setting("--cuda-option", {"WORD"}, "An argument for nvcc, for .cu sources only",
-          add_to(&BuildSettings::cuda_options));
-  setting("--hip-option", {"WORD"}, "An argument for clang, for .hip sources only",
-          add_to(&BuildSettings::hip_options));
-  setting("--ptxas-option", {"WORD"}, "An argument for ptxas",
-          add_to(&BuildSettings::ptxas_options));
-  setting("--link-option", {"WORD"}, "An argument for the linker",
-          add_to(&BuildSettings::link_options));
-  setting("--code-object-version", {.value_name = "N", .choices = {"4", "5", "6"}},
-          "Of AMD images; by default 5, and 6 for a generic",
-          set_number(&BuildSettings::code_object_version));
-  setting("--wave-size", {.value_name = "N", .choices = {"32", "64"}},
-          "Lanes in a wave of AMD images; by default 32 where the GPU offers it",
-          set_number(&BuildSettings::wave_size));
-  setting("--attribute", {"KEY=VALUE"}, "Stored with the image's entry in a pack",
-          [](BuildSettings& to, const std::string& text) {
-            to.attributes.push_back(parse_attribute_flag(text));
-          });
-  setting(
-      "--producer", {"COMMAND"}, "Run this to write each image to {output}, for {target}",
-      [](BuildSettings& to, const std::string& text) { append(to.producer, split_words(text)); });
+  flags.ordered_option(
+      "--variant", [&spec](const std::string& name) { spec.sections.push_back({.variant = name}); },
+      "Build one more image for each target, with the settings that follow",
+      {.value_name = "NAME", .opens_section = true});
+  for (const SettingRow& row : setting_rows()) {
+    const auto add = [&spec, &row](const std::string& value) {
+      Settings& settings = spec.sections.empty() || row.is_for_module()
+                               ? spec.common
+                               : spec.sections.back().settings;
+      for (const std::string& part :
+           row.kind == SettingRow::Kind::kCommand ? split_words(value) : CommandLine{value}) {
+        about(row.flag, [&] { settings.add(row.keyword, part); });
+      }
+    };
+    const std::vector<std::string_view> choices = split(row.choices, " ");
+    if (row.kind == SettingRow::Kind::kSwitch) {
+      flags.flag(
+          std::string(row.flag), [add](bool is_on) { add(is_on ? "ON" : "OFF"); },
+          std::string(row.help));
+    } else {
+      flags.ordered_option(
+          std::string(row.flag), add, std::string(row.help),
+          {.value_name = std::string(row.value_name), .choices = {choices.begin(), choices.end()}});
+    }
+  }
+}
 
-  flags.option("--supports", spec.supports, "Build only for these of the requested targets",
-               {"LIST"});
-  flags.option("--excludes", spec.excludes, "Never choose the module on these devices", {"LIST"});
-  flags.flag("--relocatable", spec.relocatable, "Let CUDA and HIP sources call across files");
-  flags.flag("--strict", spec.strict, "Fail if a requested target ends with no image");
+void add_positional_sources(const std::vector<std::string>& sources, ModuleSpec& spec) {
+  Settings settings;
+  for (const std::string& source : sources) settings.add("SOURCES", source);
+  settings.merge(spec.common);
+  spec.common = settings;
 }
 
 void declare_compiler_search_flags(Flags& flags, ToolchainOptions& options) {
@@ -106,7 +70,8 @@ void declare_compiler_search_flags(Flags& flags, ToolchainOptions& options) {
 
 void declare_toolchain_flags(Flags& flags, ToolchainOptions& options) {
   declare_compiler_search_flags(flags, options);
-  flags.option("--compiler-launcher", options.launcher, "Put this before each compile: ccache, say",
+  flags.option("--compiler-launcher", options.launcher,
+               "Put this command, such as ccache, before each compile",
                {.value_name = "COMMAND", .variable = "DEVBIN_COMPILER_LAUNCHER"});
 }
 

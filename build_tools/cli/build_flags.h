@@ -2,13 +2,15 @@
 #pragma once
 
 #include "build_tools/cli/command.h"
-#include "build_tools/compile/build_images.h"
+#include "build_tools/compile/build.h"
 
 namespace devbin {
 
 /// A module's settings. `--for` and `--variant` each open a section, which lasts until the next.
-/// The command declares its own positional arguments, and adds them to `spec.common.sources`.
 void declare_module_flags(Flags& flags, ModuleSpec& spec);
+
+/// They come before the sources of `--source`.
+void add_positional_sources(const std::vector<std::string>& sources, ModuleSpec& spec);
 
 /// Where the compilers are, for a command that only looks at them.
 void declare_compiler_search_flags(Flags& flags, ToolchainOptions& options);

@@ -42,9 +42,12 @@ std::string Flags::Flag::description() const {
 }
 
 void Flags::flag(const std::string& names, bool& value, const std::string& help) {
-  const auto take = [&value, names](const std::string& text) {
-    value = parse_switch_value(names, text);
-  };
+  flag(names, [&value](bool is_on) { value = is_on; }, help);
+}
+
+void Flags::flag(const std::string& names, const std::function<void(bool)>& set,
+                 const std::string& help) {
+  const auto take = [set, names](const std::string& text) { set(parse_switch_value(names, text)); };
   flags_.push_back({names, help, {""}, true, take, true});
 }
 

@@ -37,6 +37,8 @@ class Flags {
   };
 
   void flag(const std::string& names, bool& value, const std::string& help);
+  void flag(const std::string& names, const std::function<void(bool)>& set,
+            const std::string& help);
   void option(const std::string& names, std::string& value, const std::string& help,
               const Details& details);
   void option(const std::string& names, uint32_t& value, const std::string& help,

@@ -1,11 +1,10 @@
-// devbin targets: what selectors expand to, or the whole map.
+// devbin targets: what selectors expand to, or the entire map.
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
 #include "build_tools/cli/build_flags.h"
 #include "build_tools/cli/run/native_devices.h"
-#include "build_tools/compile/map_check.h"
 #include "support/error.h"
 #include "support/report.h"
 #include "targets/selectors.h"
@@ -39,8 +38,9 @@ class TargetsCommand final : public Command {
   void reject_toolchain_flags() const {
     const ToolchainOptions from_environment{.kind = environment_variable("DEVBIN_TOOLCHAIN")};
     if (toolchain_options_ != ToolchainOptions{} && toolchain_options_ != from_environment) {
-      fail(Fault::kUsage,
-           "selectors expand alike for every toolchain; leave out its flags, or add --check");
+      fail(
+          Fault::kUsage,
+          "selectors expand the same way for every toolchain; leave out its flags, or add --check");
     }
   }
 
@@ -48,7 +48,7 @@ class TargetsCommand final : public Command {
     if (json_ || !selectors_.empty())
       fail(Fault::kUsage, "--check takes no selectors and no --json");
     Toolchains toolchains(map, toolchain_options_);
-    const MapCheck found = check_map(map, toolchains);
+    const MapCheck found = check_map(toolchains);
     const std::string tools = join(found.compared, " and ");
     fmt::print("{}", found.missing_rows);
     if (!found.missing_rows.empty()) {

@@ -1,4 +1,4 @@
-// devbin verify: whether the images of a directory are whole and match their sources.
+// devbin verify: whether the images of a directory are intact and match their sources.
 #include <algorithm>
 #include <set>
 
@@ -58,7 +58,7 @@ class VerifyCommand final : public Command {
       return;
     }
     for (const std::string& input : freshness.unchecked_names) {
-      notes_.insert(input + " lies outside the project's sources; only its build can check it");
+      notes_.insert(input + " is outside the project's sources; only its build can check it");
     }
     if (const Environment& variables = image.record->inputs.environment; !variables.empty()) {
       notes_.insert("images were built with " + environment_text(variables) +
@@ -81,7 +81,7 @@ class VerifyCommand final : public Command {
 
 const CommandInfo kVerifyCommand = {"verify",
                                     make_command<VerifyCommand>,
-                                    "Check that prebuilt images are whole and match their sources",
+                                    "Check that prebuilt images are intact and match their sources",
                                     {"devbin verify prebuilt"}};
 
 }  // namespace devbin

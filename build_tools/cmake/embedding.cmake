@@ -86,7 +86,7 @@ function(devbin_embed_files library)
     endif()
     _devbin_append_link_directories(depends "${file}")
     if(EXISTS "${file}" AND file MATCHES "[]\t\n\r\"#$%&'()*:;<=>?[\\^`|]")
-      # Make or Ninja cannot spell this name, and both follow links. calls/depfile.cc has the list too.
+      # Make or Ninja cannot spell this name, and both follow links. build_tree.cc has the list too.
       string(MD5 link "${file}")
       file(MAKE_DIRECTORY "${directory}/links")
       file(CREATE_LINK "${file}" "${directory}/links/${link}" SYMBOLIC)

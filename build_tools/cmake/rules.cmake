@@ -8,7 +8,8 @@ function(_devbin_add_pack_library)
   _devbin_add_embedding_library(${library} "${library_directory}" "${answer_embed_method}" outputs header)
   target_link_libraries(${library} INTERFACE devbin::runtime)
   set_target_properties(${library} PROPERTIES DEVBIN_PACK "${pack}" _DEVBIN_MODULES ""
-                                              _DEVBIN_REQUIRED "${answer_required}")
+                                              _DEVBIN_REQUIRED "${answer_required}"
+                                              _DEVBIN_TARGETS "${answer_default_targets}")
   file(GENERATE OUTPUT "${library_directory}/pack_arguments"
        CONTENT "$<TARGET_PROPERTY:${library},_DEVBIN_PACK_ARGUMENTS>")
 
@@ -108,9 +109,9 @@ function(_devbin_add_module_rules)
     endif()
     add_custom_command(
       OUTPUT "${manifest}"
-      COMMAND devbin::tool cmake-image "--image=${image}" ${step_flags}
+      COMMAND devbin::tool cmake-image "--image=${directory}" ${step_flags}
       ${forget_dependencies}
-      DEPENDS ${step_depends} ${compilers}
+      DEPENDS "${module_directory}/${directory}/job.json" ${step_depends} ${compilers}
       DEPFILE "${module_directory}/${directory}/depfile"
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
       COMMENT "${comment}"
@@ -181,7 +182,7 @@ function(_devbin_add_update_target)
   add_dependencies(${library}-update-prebuilt ${library}-update-prebuilt-${module_id})
 endfunction()
 
-# CMake has no way to add entries, and writes the file anew whenever it generates the build.
+# CMake has no way to add entries, and rewrites the file whenever it generates the build.
 function(_devbin_add_compile_commands_rule result)
   set(database "${CMAKE_BINARY_DIR}/compile_commands.json")
   set(stamp "${module_directory}/compile_commands.stamp")

@@ -1,66 +1,78 @@
 // How one vendor's images are built. Shared code calls this, and never tests a vendor's name.
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string>
 
-#include "build_tools/compile/image_build.h"
-#include "support/error.h"
+#include "build_tools/compile/steps.h"
+#include "build_tools/module/plan.h"
 
 namespace devbin {
 
-/// Why one target cannot be built, where others of its vendor may be.
-struct Unsupported {
-  std::string reason;  ///< It goes into manifests, and so holds no path.
-  Fault fault = Fault::kNoToolchain;
-  std::optional<Target> other_name;  ///< The toolchain's own name for the same chip.
+struct Clang;
+
+/// One entry of `devbin doctor`.
+struct ToolchainReport {
+  std::string name;                  ///< "LLVM", "CUDA", "ROCm device libraries", "C compiler".
+  std::string version;               ///< Empty if it has none.
+  std::string path;                  ///< Empty if it is missing.
+  std::string origin;                ///< How it was found: "PATH", "CUDA_HOME", "--cuda-root".
+  std::vector<std::string> targets;  ///< The targets in the map that it can build.
+  std::string advice;                ///< What is missing, and how to get it; else empty.
+  bool is_unusable = false;          ///< It is installed, and `advice` says why it does not work.
 };
 
-struct ContainerStep {
-  std::string extension;
-  CommandLine command;
+/// The result of `devbin targets --check`.
+struct MapCheck {
+  std::vector<std::string> compared;  ///< The tools that were asked: "clang 22.1.8".
+  std::string missing_rows;           ///< TOML for the processors that they know and the map lacks.
 };
 
+/// Only the first two functions are required.
 class Compiler {
  public:
   virtual ~Compiler() = default;
 
-  /// Clears the settings that are other vendors', sets aside those that this job has no step for,
-  /// and throws kUsage for what it cannot take. Needs no toolchain.
-  virtual void settle(const TargetMap& map, ImageJob& job) const = 0;
-
-  /// Throws kNoToolchain where a compiler is missing altogether.
+  /// Throws kNoToolchain if the compiler is missing altogether, and kUsage for a wrong setting.
   virtual std::optional<Unsupported> find_unsupported(Toolchains& toolchains,
                                                       const ImageJob& job) const = 0;
+  virtual ImageSteps steps(const CompileContext& context) const = 0;
 
-  /// Runs the steps, and returns the image, or the text that `build.emit()` asks for.
-  virtual std::string build(ImageBuild& build) const = 0;
-
-  /// Throws kFailed if the vendor's tools reject a finished image, whoever compiled it.
-  virtual void check_image(ImageBuild& /*build*/, const std::string& /*image*/) const {}
-
-  /// Of what `--emit isa` writes; empty where it has no such form, nor one in LLVM IR.
+  /// The check for an image that a producer wrote.
+  virtual ImageCheck producer_check(const CompileContext& /*context*/) const { return {}; }
+  /// The extension for `--emit isa`; empty if the vendor has neither that form nor LLVM IR.
   virtual std::string isa_extension() const { return ""; }
-
-  /// The command that writes the images into the vendor's container, if it has one.
-  virtual std::optional<ContainerStep> container(Toolchains& /*toolchains*/,
-                                                 std::span<const ImageJob> /*jobs*/,
-                                                 const fs::path& /*directory*/,
-                                                 const fs::path& /*output*/) const {
+  /// The step that puts the jobs' images, which are in `directory`, into the vendor's container. It
+  /// sets `output` to `stem` and the container's extension.
+  virtual std::optional<Step> container_step(Toolchains& /*toolchains*/,
+                                             std::span<const ImageJob> /*jobs*/,
+                                             const fs::path& /*directory*/,
+                                             const fs::path& /*stem*/) const {
     return std::nullopt;
   }
+
+  /// The names that `--tool NAME=PATH` accepts for this vendor.
+  virtual std::vector<std::string> tool_names() const { return {}; }
+  /// Adds the vendor's targets that this clang can build to its report.
+  virtual void describe_clang(Toolchains& /*toolchains*/, const Clang& /*clang*/,
+                              ToolchainReport& /*report*/) const {}
+  /// Adds the vendor's own toolchains. If it throws kNoToolchain, the last one added is unusable.
+  virtual void add_reports(Toolchains& /*toolchains*/,
+                           std::vector<ToolchainReport>& /*reports*/) const {}
+  virtual void check_map(Toolchains& /*toolchains*/, MapCheck& /*check*/) const {}
 };
 
-const Compiler& compiler_for(const ImageJob& job);
+/// The vendor's compiler; null if it has none.
+const Compiler* vendor_compiler(const Target& target);
 
-/// Calls check_image() on the compiler of the target's vendor, even if a producer made the image.
-void check_with_vendor_tools(ImageBuild& build, const std::string& image);
+/// The steps of the job's producer, or else of its vendor's compiler.
+ImageSteps steps_for(const CompileContext& context);
 
-const Compiler& amdgpu_compiler();
-const Compiler& nvidia_compiler();
-const Compiler& host_compiler();
-/// Runs the user's command, for any vendor.
-const Compiler& producer_compiler();
+CompilerSupport compiler_support(Toolchains& toolchains);
+
+/// One report for each toolchain that is found, and one for each kind that is not.
+std::vector<ToolchainReport> toolchain_reports(Toolchains& toolchains);
+
+/// Throws kNoToolchain if there is no compiler to compare the map with.
+MapCheck check_map(Toolchains& toolchains);
 
 }  // namespace devbin

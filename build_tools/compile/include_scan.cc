@@ -34,4 +34,14 @@ std::vector<IncludeMention> scan_includes(std::string_view text) {
   return mentions;
 }
 
+bool mentions_target_macro(std::string_view text) {
+  constexpr std::string_view kMacro = "DEVBIN_TARGET";
+  for (size_t at = 0; (at = text.find("DEVBIN", at)) != text.npos; ++at) {
+    const std::string_view name =
+        text.substr(at, text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", at) - at);
+    if (name.starts_with(kMacro) || kMacro.starts_with(name)) return true;
+  }
+  return false;
+}
+
 }  // namespace devbin

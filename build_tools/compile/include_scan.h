@@ -26,4 +26,7 @@ struct IncludeMention {
 /// from a macro is not found.
 std::vector<IncludeMention> scan_includes(std::string_view text);
 
+/// Whether the text may use DEVBIN_TARGET or a DEVBIN_TARGET_* macro, also by pasting tokens.
+bool mentions_target_macro(std::string_view text);
+
 }  // namespace devbin

@@ -1,10 +1,11 @@
 #include "build_tools/compile/input_watch.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "build_tools/compile/include_scan.h"
-#include "build_tools/compile/user_options.h"
 #include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/module/compiler_options.h"
 #include "support/content_hash.h"
 #include "support/files.h"
 #include "support/paths.h"
@@ -12,8 +13,100 @@
 
 namespace devbin {
 
-InputWatch::InputWatch(const ImageJob& job, const BuildTrace& expected,
-                       const WatchedInputs& previous)
+namespace {
+
+/// A stamp file is rows of three fields, each ended by a NUL: a role, a path or name, and a value.
+/// It is private to one build of the tool, which its key names. `visit` gets each part and its
+/// role.
+template <typename AnyStamp>
+void visit_stamp(AnyStamp& stamp, const auto& visit) {
+  visit("image", stamp.image_hash);
+  visit("tool", stamp.reads.tools);
+  visit("project", stamp.reads.project_files);
+  visit("toolchain", stamp.reads.toolchain_files);
+  visit("system", stamp.reads.system_headers);
+  visit("source", stamp.inputs.sources);
+  visit("header", stamp.inputs.headers);
+  visit("directory", stamp.inputs.include_directories);
+  visit("outside", stamp.inputs.outside_includes);
+  visit("shadowing", stamp.inputs.shadowing_headers);
+  visit("variable", stamp.inputs.environment);
+  visit("identity", stamp.identities);
+  visit("changed", stamp.changed_named_files);
+  visit("key", stamp.key);  // Last, so that a truncated file has none.
+}
+
+template <typename Part>
+constexpr bool kHoldsPairs = !std::is_constructible_v<std::string, typename Part::value_type>;
+
+}  // namespace
+
+Stamp read_stamp(const fs::path& file) {
+  Stamp stamp;
+  std::istringstream text(fs::exists(file) ? read_file(file) : "");
+  for (std::string role, name, value; std::getline(text, role, '\0') &&
+                                      std::getline(text, name, '\0') &&
+                                      std::getline(text, value, '\0');) {
+    visit_stamp(stamp, [&]<typename Part>(std::string_view own_role, Part& part) {
+      if (role != own_role) return;
+      if constexpr (std::is_same_v<Part, std::string>) {
+        part = name;
+      } else if constexpr (kHoldsPairs<Part>) {
+        part.insert(part.end(), {name, value});
+      } else {
+        part.insert(part.end(), name);
+      }
+    });
+  }
+  return stamp;
+}
+
+void write_stamp(const fs::path& file, const Stamp& stamp) {
+  std::string text;
+  visit_stamp(stamp, [&]<typename Part>(std::string_view role, const Part& part) {
+    const auto add = [&](const std::string& name, const std::string& value = "") {
+      text += concat(role, '\0', name, '\0', value, '\0');
+    };
+    if constexpr (std::is_same_v<Part, std::string>) {
+      add(part);
+    } else if constexpr (kHoldsPairs<Part>) {
+      for (const auto& [name, value] : part) add(name, value);
+    } else {
+      for (const auto& name : part) add(name);
+    }
+  });
+  write_file(file, text);
+}
+
+std::vector<fs::path> Stamp::changed_files() const {
+  std::vector<fs::path> changed;
+  for (const auto& [file, identity] : identities) {
+    if (identity.empty() || file_identity(file).text != identity) changed.push_back(file);
+  }
+  if (!changed.empty()) return changed;
+  std::ranges::set_difference(find_shadowing_headers(inputs), inputs.shadowing_headers,
+                              std::back_inserter(changed));
+  return changed;
+}
+
+void StepReads::add_declared(const Step& step) {
+  if (!step.tool.empty() && !has_name(tools, step.tool)) tools.push_back(step.tool);
+  if (!step.command.empty())
+    toolchain_files.insert(fs::absolute(find_program(step.command[0]).value_or(step.command[0])));
+  for (const fs::path& file : step.toolchain_files) toolchain_files.insert(fs::absolute(file));
+  for (const fs::path& file : step.project_files) project_files.insert(logical_path(file));
+  for (const fs::path& file : step.named_files) named_files.insert(logical_path(file));
+}
+
+void StepReads::merge(const StepReads& other) {
+  for (const std::string& tool : other.tools) add_declared({.tool = tool});
+  for (const auto files : {&StepReads::project_files, &StepReads::named_files,
+                           &StepReads::toolchain_files, &StepReads::system_headers}) {
+    (this->*files).insert((other.*files).begin(), (other.*files).end());
+  }
+}
+
+InputWatch::InputWatch(const ImageJob& job, const StepReads& expected, const Stamp& previous)
     : job_(job),
       start_time_(file_clock_now()),
       before_(previous.identities),
@@ -36,12 +129,13 @@ bool InputWatch::is_unchanged(const fs::path& file, const std::string& identity)
 void InputWatch::add_file(const fs::path& file) {
   if (hashes_.contains(file)) return;
   const std::string text = fs::is_regular_file(file) ? read_file(file) : "";
-  // Taken after the read, so that it vouches for the text too.
+  // Taken after the read, so that it covers the text too.
   const std::string identity = file_identity(file).text;
   const bool is_valid = is_unchanged(file, identity);
   hashes_[file] = is_valid ? content_hash(text) : kChangedWhileRead;
   result_.identities[file] = is_valid ? identity : "";
   add_mentions(file, text);
+  saw_target_macro_ |= mentions_target_macro(text);
   const std::string epoch = environment_variable("SOURCE_DATE_EPOCH");
   for (const char* macro : {"__DATE__", "__TIME__", "__TIMESTAMP__"}) {
     if (!epoch.empty() && text.find(macro) != text.npos)
@@ -67,8 +161,8 @@ void InputWatch::add_mentions(const fs::path& includer, std::string_view text) {
     const auto has_name = [ending = '/' + name](const fs::path& file) {
       return file.native().ends_with(ending);
     };
-    const bool was_read = std::ranges::any_of(trace_->system_headers, has_name) ||
-                          std::ranges::any_of(trace_->toolchain_files, has_name);
+    const bool was_read = std::ranges::any_of(reads_->system_headers, has_name) ||
+                          std::ranges::any_of(reads_->toolchain_files, has_name);
     if ((kind == Kind::kHasInclude || was_read) && !directories.empty() &&
         !name.starts_with("devbin/")) {
       outside_includes_.insert(is_angled ? concat('<', name, '>') : name);
@@ -76,17 +170,17 @@ void InputWatch::add_mentions(const fs::path& includer, std::string_view text) {
   }
 }
 
-WatchedInputs InputWatch::finish(const BuildTrace& trace) {
-  trace_ = &trace;
-  for (const fs::path& file : trace.project_files) add_file(file);
-  for (const fs::path& file : trace.named_files) {
+Stamp InputWatch::finish(const StepReads& reads) {
+  reads_ = &reads;
+  for (const fs::path& file : reads.project_files) add_file(file);
+  for (const fs::path& file : reads.named_files) {
     if (!hashes_.contains(file) && !is_unchanged(file, file_identity(file).text)) {
       result_.changed_named_files.insert(file);
       if (changed_last_time_.contains(file)) continue;
     }
     add_file(file);
   }
-  for (const fs::path& file : trace.toolchain_files) {
+  for (const fs::path& file : reads.toolchain_files) {
     const auto known = before_.find(file);
     result_.identities[file] = known != before_.end() ? known->second : file_identity(file).text;
     // devbin's own headers include the C library's, which a header of the project can shadow.
@@ -96,7 +190,7 @@ WatchedInputs InputWatch::finish(const BuildTrace& trace) {
   }
 
   InputSet& inputs = result_.inputs;
-  for (const fs::path& source : job_.settings.sources) {
+  for (const fs::path& source : job_.settings.sources()) {
     const fs::path path = logical_path(source);
     if (const auto entry = hashes_.extract(path)) inputs.sources.push_back({path, entry.mapped()});
   }
@@ -107,7 +201,7 @@ WatchedInputs InputWatch::finish(const BuildTrace& trace) {
                          const auto is_inside = [&](const RecordedFile& file) {
                            return path_below(directory, file.path).has_value();
                          };
-                         return std::ranges::count(job_.settings.include_directories, directory,
+                         return std::ranges::count(job_.settings["INCLUDE_DIRECTORIES"], directory,
                                                    logical_path) != 0 ||
                                 path_below(fs::current_path(), directory) ||
                                 std::ranges::any_of(inputs.headers, is_inside);
@@ -116,7 +210,7 @@ WatchedInputs InputWatch::finish(const BuildTrace& trace) {
     std::erase_if(outside_includes_, [](const std::string& name) { return name.starts_with('<'); });
   }
   inputs.outside_includes.assign(outside_includes_.begin(), outside_includes_.end());
-  inputs.environment.merge(option_variables(join(trace.tools, ", ")));
+  inputs.environment.merge(option_variables(join(reads.tools, ", ")));
   for (const fs::path& file : find_shadowing_headers(inputs)) {
     // One that appeared meanwhile stays new, since the compiler may have looked before it existed.
     if (before_.contains(file) ? !before_[file].empty() : !changed_since(file, start_time_)) {

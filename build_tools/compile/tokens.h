@@ -1,4 +1,4 @@
-// Splits text in the manner of C, as both C and PTX are, into words, literals and punctuation.
+// Splits C, PTX or LLVM IR into words, literals and punctuation.
 #pragma once
 
 #include <string_view>

@@ -1,10 +1,10 @@
 #include "build_tools/compile/toolchains.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "build_tools/compile/compiler.h"
 #include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/vendors/registry.h"
 #include "support/argument_file.h"
 #include "support/content_hash.h"
 #include "support/error.h"
@@ -14,7 +14,7 @@
 namespace devbin {
 namespace {
 
-/// Empty where the user has none that can be written.
+/// Empty if the user has no writable cache directory.
 fs::path work_directory_in_cache() {
   const std::string home = environment_variable("HOME");
   fs::path cache = environment_variable("XDG_CACHE_HOME");
@@ -23,7 +23,7 @@ fs::path work_directory_in_cache() {
   const fs::path directory = cache / "devbin" / "work";
   std::error_code ignored;
   fs::create_directories(directory, ignored);
-  return access(directory.c_str(), W_OK) == 0 ? directory : fs::path();
+  return is_writable(directory) ? directory : fs::path();
 }
 
 void check_named_directory(std::string_view flag, const std::string& directory) {
@@ -42,9 +42,10 @@ Toolchains::Toolchains(const TargetMap& map, ToolchainOptions options)
     fail(Fault::kUsage, "unknown toolchain '", options_.kind,
          "'; --toolchain or DEVBIN_TOOLCHAIN is one of ", join(kinds, ", "));
   }
-  const std::vector<std::string> known = {"clang",     "ld.lld", "clang-offload-bundler",
-                                          "nvcc",      "ptxas",  "nvlink",
-                                          "fatbinary", "cc",     "nvcc-host"};
+  std::vector<std::string> known = {"clang"};
+  for (const VendorTools& vendor : all_vendor_tools()) {
+    if (vendor.compiler != nullptr) append(known, vendor.compiler->tool_names());
+  }
   for (const std::string& setting : options_.tools) {
     const size_t sign = setting.find('=');
     const std::string name = setting.substr(0, sign);
@@ -104,7 +105,7 @@ ProcessResult Toolchains::probe(const CommandLine& command, const std::string& c
                           compiler_environment_key();
   const fs::path file = work_directory() / "answers" / content_hash(key);
   if (fs::exists(file)) return answers_[question] = {.output = read_file(file)};
-  // The answer is kept, so it must not depend on this user's language or search paths.
+  // The output is cached, so it must not depend on this user's language or search paths.
   std::vector<std::string> variables = {"LC_ALL=C",
                                         "CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH="};
   // Only a dry run asks about the user's options. Others ask about the tool itself.

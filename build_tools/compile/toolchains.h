@@ -1,5 +1,4 @@
-// What the searches for compilers share: the user's settings, and the answers that tools gave.
-// clang.h, cuda.h, rocm.h and host_cc.h each find one kind.
+// What the searches for compilers share: the user's options, and the cached output of tools.
 #pragma once
 
 #include <filesystem>
@@ -9,17 +8,35 @@
 #include <string>
 #include <vector>
 
-#include "build_tools/compile/options.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "targets/target_map.h"
 
 namespace devbin {
 
+/// What a user says about the compilers. None of it makes a prebuilt image stale.
+struct ToolchainOptions {
+  std::string kind = "auto";  ///< Where LLVM comes from: or "rocm", "llvm-tools", "llvm-project".
+  std::string rocm_root;
+  std::string llvm_tools;  ///< The directory that holds clang and ld.lld.
+  std::string cuda_root;
+  std::vector<std::string> cuda_roots_for;  ///< "SELECTORS=DIR": a toolkit for those targets.
+  /// "NAME=PATH", with a name from Compiler::tool_names(). "clang=none" hides every clang.
+  std::vector<std::string> tools;
+  std::string resource_directory;  ///< clang's own headers are in its include/.
+  std::string device_libs;         ///< Holds ROCm's ocml.bc, there or in a usual subdirectory.
+  std::string launcher;            ///< A command, as split_words() reads it, put before compilers.
+  /// Holds the cached output of tools, devbin's headers, and the stamps of images.
+  /// Any number of builds may share it. Empty: a directory in the user's cache.
+  std::string work_directory;
+
+  bool operator==(const ToolchainOptions&) const = default;
+};
+
 /// Where a tool or a root may be.
 struct ToolPlace {
   std::filesystem::path path;
-  std::string origin;  ///< What led there: "PATH", "CUDA_HOME", "--cuda-root".
+  std::string origin;  ///< How it was found: "PATH", "CUDA_HOME", "--cuda-root".
 
   /// The user named it, so it is never skipped.
   bool is_explicit() const { return origin.starts_with("--"); }
@@ -35,7 +52,7 @@ class Toolchains {
   const ToolchainOptions& options() const { return options_; }
   const std::filesystem::path& work_directory();
 
-  /// Throws for a setting that names what is not there, whether or not this build needs it.
+  /// Throws for an option that names a missing path, even if this build does not need it.
   void check_options() const;
 
   /// The program that `--tool NAME=PATH` names.
@@ -65,17 +82,17 @@ class Toolchains {
   std::map<std::filesystem::path, std::vector<std::filesystem::path>> clangs_;
 };
 
-/// The places that those of the environment variables name which are set.
+/// Paths from these environment variables; unset ones are skipped.
 std::vector<ToolPlace> places_in_variables(std::initializer_list<const char*> variables);
 
-/// What lies in `directory` under `prefix` and a version ("/opt", "rocm-"), the newest first.
+/// The entries of `directory` named `prefix` and a version ("/opt", "rocm-"), the newest first.
 std::vector<std::filesystem::path> versioned_entries(const std::filesystem::path& directory,
                                                      std::string_view prefix);
 
 /// "'/usr/bin/cc' does not work (status 1): " and what the program said.
 std::string complaint(const std::filesystem::path& program, const ProcessResult& result);
 
-/// The digits and dots that follow `marker` in a tool's answer; empty where it is not there.
+/// The digits and dots that follow `marker` in a tool's output; empty if there is no marker.
 std::string version_after(std::string_view answer, std::string_view marker);
 
 }  // namespace devbin

@@ -31,7 +31,8 @@ std::string filter_options(const std::string& value, bool for_host_compiler) {
   for (const std::string_view word : split(value, " \t\n")) {
     const std::string_view name = word.substr(0, word.find('='));
     const bool names_compiler = name == "-ccbin" || name == "--compiler-bindir";
-    if (for_host_compiler == (is_value || names_compiler || name.ends_with("-allow-unsupported-compiler"))) {
+    if (for_host_compiler ==
+        (is_value || names_compiler || name.ends_with("-allow-unsupported-compiler"))) {
       kept.emplace_back(word);
     }
     is_value = names_compiler && name == word;

@@ -18,7 +18,8 @@ namespace devbin {
 struct Recipe {
   std::vector<fs::path> sources;
   std::vector<fs::path> include_directories;
-  std::vector<std::string> flags;  ///< All other options, one word each: "-DN=4", "--wave-size=64".
+  std::vector<std::string>
+      flags;  ///< All other options, one argument each: "-DN=4", "--wave-size=64".
 };
 
 /// Increase it when a fix changes the code that devbin generates, and describe the images that the
@@ -30,7 +31,7 @@ struct ImageRecord {
   std::string target;
   std::string variant;
   std::string hash;
-  std::string toolchain;  ///< For people: "clang 22.1.0, ptxas 13.0".
+  std::string toolchain;  ///< For information only: "clang 22.1.0, ptxas 13.0".
   std::string excludes;   ///< A device list, as in Rule.
   Attributes attributes;
   std::vector<std::string> flags;
@@ -41,7 +42,7 @@ struct ImageRecord {
 /// A target that the toolchain could not build.
 struct Substitution {
   std::string target;
-  std::vector<std::string> replaced_by;  ///< A generic's members; empty where it was skipped.
+  std::vector<std::string> replaced_by;  ///< A generic's members; empty if it was skipped.
   std::string reason;
 };
 
@@ -57,12 +58,12 @@ struct Manifest {
   std::vector<Substitution> substitutions;
 };
 
-/// Nothing where the directory has none. Throws kBadInput for a faulty one, or a later format.
+/// Nothing if the directory has none. Throws kBadInput for an invalid one, or a later format.
 std::optional<Manifest> read_manifest(const fs::path& directory);
 /// Sorts the entries, and leaves a file that would not change untouched.
 void write_manifest(const fs::path& directory, const Manifest& manifest);
 
-/// The text of the file, for a manifest that lies in `directory`.
+/// The text of the file, for a manifest that is in `directory`.
 Manifest parse_manifest(std::string_view json, const fs::path& directory);
 std::string format_manifest(Manifest manifest, const fs::path& directory);
 

@@ -1,65 +1,99 @@
 #include "build_tools/module/module_spec.h"
 
-#include <set>
+#include <algorithm>
 
-#include "build_tools/formats/names.h"
-#include "support/error.h"
+#include "build_tools/module/compiler_options.h"
 #include "support/text.h"
 
 namespace devbin {
 namespace {
 
-void check_settings(const BuildSettings& settings) {
-  for (const std::string& text : settings.definitions) {
-    const std::string name = lower_case(text.substr(0, text.find_first_of("=(")));
-    if (!is_spelled_with(name, "_") || std::isdigit(name[0]) != 0 || text.find('\n') != text.npos) {
-      fail(Fault::kUsage, "the definition '", text, "' is not NAME or NAME=VALUE, on one line");
-    }
-  }
-  if (const uint32_t version = settings.code_object_version;
-      version != 0 && (version < 4 || version > 6)) {
-    fail(Fault::kUsage, "there is no code object version ", version, "; use 4, 5 or 6");
-  }
-  if (const uint32_t lanes = settings.wave_size; lanes != 0 && lanes != 32 && lanes != 64) {
-    fail(Fault::kUsage, "there is no wave size ", lanes, "; use 32 or 64");
-  }
-  for (const auto& [key, value] : settings.attributes) check_attribute_key(key);
+/// In "/usr/bin/python3", "-I/opt/x" and "--script=/src/gen.py" the directory is one machine's.
+std::string without_absolute_directory(const std::string& argument) {
+  const size_t slash = argument.find('/');
+  const bool is_absolute =
+      slash != std::string::npos &&
+      (slash == 0 || argument[slash - 1] == '=' || (slash == 2 && argument[0] == '-'));
+  if (!is_absolute || argument.starts_with("-D")) return argument;
+  return argument.substr(0, slash) + argument.substr(argument.rfind('/') + 1);
 }
 
 }  // namespace
 
-std::vector<std::string> spell_settings(const BuildSettings& settings) {
-  std::vector<std::string> texts;
-  const auto add_words = [&](std::string_view flag, const std::vector<std::string>& words) {
-    for (const std::string& word : words) texts.push_back(concat(flag, word));
-  };
-  const auto add_number = [&](std::string_view flag, uint32_t number) {
-    if (number != 0) texts.push_back(concat(flag, number));
-  };
-  add_words("-D", settings.definitions);
-  add_words("--compile-option=", settings.compile_options);
-  add_words("--cuda-option=", settings.cuda_options);
-  add_words("--hip-option=", settings.hip_options);
-  add_words("--ptxas-option=", settings.ptxas_options);
-  add_words("--link-option=", settings.link_options);
-  add_words("--producer=", settings.producer);
-  add_number("--code-object-version=", settings.code_object_version);
-  add_number("--wave-size=", settings.wave_size);
-  return texts;
+std::vector<std::string> ModuleSpec::variants() const {
+  std::vector<std::string> names;
+  for (const Section& section : sections) {
+    if (section.selectors.empty()) names.push_back(section.variant);
+  }
+  return names.empty() ? std::vector<std::string>(1) : names;
 }
 
-void check_module(const ModuleSpec& spec) {
-  check_settings(spec.common);
-  for (const TargetSettings& section : spec.for_targets) check_settings(section.settings);
-  std::set<std::string> seen;
-  for (const VariantSettings& variant : spec.variants) {
-    check_settings(variant.settings);
-    check_variant_name(variant.name);
-    if (!seen.insert(lower_case(variant.name)).second) {
-      fail(Fault::kUsage, "two variants are named '", variant.name,
-           "', so nothing could tell their images apart; rename one");
+bool ModuleSpec::has_input() const {
+  return common.has_input() ||
+         std::ranges::any_of(sections, &Settings::has_input, &Section::settings);
+}
+
+std::vector<fs::path> ModuleSpec::all_sources() const {
+  std::vector<fs::path> all = common.sources();
+  for (const Section& section : sections)
+    std::ranges::copy(section.settings["SOURCES"], std::back_inserter(all));
+  return all;
+}
+
+std::string ImageJob::label() const {
+  return concat(target.name, variant.empty() ? "" : "@", variant);
+}
+
+std::string ImageJob::title() const {
+  return variant.empty() ? target.name : concat(target.name, " (", variant, ')');
+}
+
+Recipe ImageJob::recipe() const {
+  Recipe recipe{settings.sources(), search_directories(settings)};
+  for (const SettingRow& row : setting_rows()) {
+    if (!row.affects_output || row.kind == SettingRow::Kind::kPaths) continue;
+    const bool holds_paths = row.kind != SettingRow::Kind::kDefinitions;
+    for (const std::string& value : settings[row.keyword]) {
+      recipe.flags.push_back(row.spell(holds_paths ? without_absolute_directory(value) : value));
     }
   }
+  return recipe;
+}
+
+ImageRecord ImageJob::record() const {
+  ImageRecord record{
+      .file = file(), .target = target.name, .variant = variant, .excludes = excludes};
+  for (const std::string& text : settings["ATTRIBUTES"]) {
+    record.attributes.emplace_back(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+  }
+  return record;
+}
+
+ImageJob make_job(const TargetMap& map, const ModuleSpec& spec, const Target& target,
+                  const std::string& variant) {
+  ImageJob job{target, variant};
+  job.settings.merge(spec.common);
+  for (const Section& section : spec.sections) {
+    if (section.selectors.empty() ? section.variant == variant
+                                  : selectors_cover(map, section.selectors, target)) {
+      job.settings.merge(section.settings);
+    }
+  }
+  for (const SettingRow& row : setting_rows()) {
+    if (!unused_reason(row, target, job.settings).empty())
+      job.settings.move_to(job.unused, row.keyword);
+  }
+  std::vector<std::string> excludes;
+  for (const DeviceModel& device : expand_devices(map, join(spec.common["EXCLUDES"], " "))) {
+    if (may_serve(map, map.rule(target), device)) excludes.push_back(device.text());
+  }
+  job.excludes = join(excludes, " ");
+  return job;
+}
+
+bool selectors_cover(const TargetMap& map, std::string_view selectors, const Target& target) {
+  return std::ranges::any_of(expand_selectors(map, selectors),
+                             [&](const Request& scope) { return map.covers(scope, target); });
 }
 
 }  // namespace devbin

@@ -1,69 +1,87 @@
-// What a user says about one module: its sources and settings, and where it may run.
+// What a user says about one module, and the job that follows from it for one image.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <string>
-#include <vector>
-
-#include "build_tools/formats/image.h"
-#include "support/process.h"
+#include "build_tools/manifest/manifest.h"
+#include "build_tools/module/settings.h"
+#include "targets/selectors.h"
 
 namespace devbin {
 
-/// Paths are as typed: absolute, or relative to the working directory.
-struct BuildSettings {
-  std::vector<std::filesystem::path> sources;
-  std::vector<std::filesystem::path> include_directories;
-  std::vector<std::string> definitions;  ///< "NAME" or "NAME=VALUE".
-  std::vector<std::string> compile_options;
-  std::vector<std::string> cuda_options;  ///< For .cu sources only, after `compile_options`.
-  std::vector<std::string> hip_options;   ///< For .hip sources, likewise.
-  std::vector<std::string> ptxas_options;
-  std::vector<std::string> link_options;
-  uint32_t code_object_version = 0;  ///< 0: the target's default.
-  uint32_t wave_size = 0;            ///< 0: the target's default.
-  /// Where set, this command writes the image, and `sources` are only what it reads.
-  CommandLine producer;
-  Attributes attributes;  ///< For the image's entry in a pack. They do not change its bytes.
-
-  bool operator==(const BuildSettings&) const = default;
-};
-
-/// Settings for some targets only, which add to the common ones.
-struct TargetSettings {
+/// Settings that add to the common ones: for the targets in `selectors`, or for one variant.
+struct Section {
   std::string selectors;
-  BuildSettings settings;
+  std::string variant;
+  Settings settings;
 
-  bool operator==(const TargetSettings&) const = default;
+  bool operator==(const Section&) const = default;
 };
 
-struct VariantSettings {
-  std::string name;
-  size_t sections_before = 0;  ///< How many of `for_targets` were written before it.
-  BuildSettings settings;
+enum class PrebuiltMode { kAuto, kPrebuilt, kSource };
 
-  bool operator==(const VariantSettings&) const = default;
+struct PrebuiltOptions {
+  PrebuiltMode mode = PrebuiltMode::kSource;
+  fs::path directory;
+  /// Files that are packed in every mode, each with its variant.
+  std::vector<std::pair<fs::path, std::string>> named_files;
+  /// A build system may plan before it knows every setting, and before it has generated any file.
+  bool settings_are_complete = true;
+  bool generated_files_exist = true;
+  std::string missing_hint;  ///< What the user should do about missing or stale images.
+
+  bool operator==(const PrebuiltOptions&) const = default;
 };
 
 struct ModuleSpec {
-  BuildSettings common;
-  std::vector<TargetSettings> for_targets;
-  /// With none, each target has one image, whose variant is "". Else it has one for each.
-  std::vector<VariantSettings> variants;
-  std::vector<std::string> supports;  ///< Lists of selectors; empty for any target.
-  std::vector<std::string> excludes;  ///< Lists of devices.
-  bool relocatable = false;           ///< CUDA and HIP sources may call each other's functions.
-  bool strict = false;                ///< A requested target that ends with no image is an error.
+  Settings common;
+  std::vector<Section> sections;  ///< In the order in which they were written.
+  PrebuiltOptions prebuilt;
+
+  /// The declared variants, or one with an empty name.
+  std::vector<std::string> variants() const;
+  /// Whether any section has sources or a producer.
+  bool has_input() const;
+  std::vector<fs::path> all_sources() const;
 
   bool operator==(const ModuleSpec&) const = default;
 };
 
-/// Each definition, option and number, and the producer's words, spelled as on the command line.
-/// Manifests hold these spellings: to change one makes every prebuilt image that has it stale.
-std::vector<std::string> spell_settings(const BuildSettings& settings);
+/// Everything that decides one image.
+struct ImageJob {
+  Target target;
+  std::string variant;
+  Settings settings;     ///< The common settings and then its sections', without the unused ones.
+  Settings unused;       ///< Those that no step of this image uses.
+  std::string excludes;  ///< A device list, for the image's Rule.
 
-/// Throws kUsage for a setting or a variant that no target could take.
-void check_module(const ModuleSpec& spec);
+  bool is_prebuilt = false;
+  std::string reason;                    ///< Why it is prebuilt, or why it is compiled.
+  std::vector<fs::path> prebuilt_files;  ///< The files for this target and variant, even if stale.
+  /// Another job compiles the same sources for the same processor, so they may share steps.
+  bool has_twin = false;
+
+  /// Its path in a directory of images: the variant's subdirectory, if any, and image_file_name().
+  fs::path file() const { return fs::path(variant) / image_file_name(target); }
+  std::string label() const;  ///< "sm_90" or "sm_90@tile64"
+  std::string title() const;  ///< "sm_90" or "sm_90 (tile64)"
+  Recipe recipe() const;
+  /// A manifest entry with the fields that do not depend on the build.
+  ImageRecord record() const;
+};
+
+/// The variant need not be declared: a prebuilt image may have any.
+ImageJob make_job(const TargetMap& map, const ModuleSpec& spec, const Target& target,
+                  const std::string& variant);
+
+/// Whether the map covers() `target` with any of the selectors.
+bool selectors_cover(const TargetMap& map, std::string_view selectors, const Target& target);
+
+/// What is built if the user names no targets. As with `all`, a vendor whose compilers cannot take
+/// the module's sources is left out.
+std::vector<Request> default_requests(const TargetMap& map);
+
+/// Intersects the requests with what the module supports and excludes. Needs no toolchain.
+std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
+                                   const std::vector<Request>& requests,
+                                   std::vector<std::string>& notes);
 
 }  // namespace devbin

@@ -1,64 +1,47 @@
-// From a module and the requested targets to the images that it needs. plan_module() is the whole;
-// its steps stand alone for prebuilt images, and only fit_to_toolchain() needs a compiler.
+// The build plan of a module: a job for each image, prebuilt or compiled. It is data, and making it
+// runs no compile step. `devbin build`, `devbin run` and the CMake functions all start from it.
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <vector>
+#include <functional>
+#include <optional>
 
-#include "build_tools/compile/toolchains.h"
-#include "build_tools/manifest/manifest.h"
 #include "build_tools/module/module_spec.h"
-#include "targets/target_map.h"
+#include "support/error.h"
 
 namespace devbin {
 
-struct IdleSetting {
-  std::string text;  ///< "--link-option=-s".
-  std::string reason;
-};
-
-/// All that decides one image.
-struct ImageJob {
-  Target target;
-  std::string variant;
-  BuildSettings settings;  ///< The common ones, then its sections' in the order written.
-  bool relocatable = false;
-  std::string excludes;           ///< A device list, for the image's Rule.
-  std::vector<IdleSetting> idle;  ///< Taken out of `settings`, as no step would get them.
-  /// For a PTX image: the ptxas options that it does not use itself. Its check runs with them, so
-  /// that a cubin of the same code can share the run.
-  CommandLine cubin_ptxas_options;
-
-  /// Its place in a directory of images: the variant's subdirectory, if any, and image_file_name().
-  std::filesystem::path file() const;
-};
-
-struct Plan {
+struct BuildPlan {
   std::vector<ImageJob> jobs;
   std::vector<Substitution> substitutions;
-  std::vector<std::string> notes;  ///< For the build log: each step, and each target left out.
+  std::vector<std::string>
+      notes;  ///< For the build log: each substitution, and each target left out.
+  std::vector<std::string> warnings;
+  std::vector<fs::path> inputs;  ///< The files and directories whose change calls for a new plan.
 };
 
-/// What is built if the user names no targets. As with `all`, a vendor whose compilers cannot take
-/// the module's sources is left out.
-std::vector<Request> default_requests(const TargetMap& map);
+/// Why one target cannot be built, although others of its vendor may be.
+struct Unsupported {
+  std::string reason;  ///< It goes into manifests, so it holds no path.
+  Fault fault = Fault::kNoToolchain;
+  std::optional<Target> other_name;  ///< The toolchain's own name for the same chip.
+};
 
-/// Intersects the requests with what the module supports and excludes.
-std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
-                                   const std::vector<Request>& requests,
-                                   std::vector<std::string>& notes);
+/// What planning needs to know about the installed compilers. It asks only if a job is compiled.
+struct CompilerSupport {
+  std::function<void()> check_options;
+  /// Throws kNoToolchain if the vendor's compiler is missing altogether.
+  std::function<std::optional<Unsupported>(const ImageJob&)> find_unsupported;
+};
 
-/// The images of one target: one for each variant. Throws kUsage for settings that it cannot take.
-std::vector<ImageJob> jobs_for_target(const TargetMap& map, const ModuleSpec& spec,
-                                      const Target& target);
+/// With no requests, the plan has every prebuilt image. Throws kNoToolchain for an explicitly named
+/// target that cannot be built, and kFailed for images that can be neither taken nor compiled.
+BuildPlan make_plan(const TargetMap& map, const ModuleSpec& spec,
+                    const std::vector<Request>& requests, const CompilerSupport& support);
 
-/// The jobs for requests that already fit the module. Throws kNoToolchain for a target that is
-/// named outright and cannot be built, and where a vendor's compiler is missing altogether.
-Plan fit_to_toolchain(const TargetMap& map, const ModuleSpec& spec,
-                      const std::vector<Request>& requests, Toolchains& toolchains);
+/// Throws kFailed, listing the jobs that have no prebuilt image and that `spec` forbids compiling.
+void check_may_compile(const ModuleSpec& spec, const std::vector<ImageJob>& jobs);
 
-Plan plan_module(const TargetMap& map, const ModuleSpec& spec, const std::vector<Request>& requests,
-                 Toolchains& toolchains);
+/// One line for each distinct reason, with the images that have it.
+std::vector<std::string> group_by_reason(const std::vector<ImageJob>& jobs);
 
 }  // namespace devbin

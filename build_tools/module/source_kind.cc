@@ -1,7 +1,6 @@
 #include "build_tools/module/source_kind.h"
 
 #include <algorithm>
-#include <array>
 
 #include "support/error.h"
 
@@ -12,26 +11,38 @@ struct Language {
   SourceKind kind;
   std::string_view name;
   std::string_view extensions;
-  std::string_view selector;  ///< Of the targets that take it.
+  std::string_view vendors;   ///< Those that compile it; empty for all.
+  std::string_view selector;  ///< Of those vendors' targets, for a hint.
 };
 
-constexpr std::array<Language, 7> kLanguages = {{
-    {SourceKind::kC, "C", ".c", "'all host'"},
-    {SourceKind::kCuda, "CUDA C++", ".cu", "nvidia-all"},
-    {SourceKind::kHip, "HIP", ".hip", "amdgpu-all"},
-    {SourceKind::kLlvmIr, "LLVM IR", ".ll .bc", "all"},
-    {SourceKind::kPtx, "PTX", ".ptx", "nvidia-all"},
-    {SourceKind::kAssembly, "AMD assembly", ".s", "amdgpu-all"},
-    {SourceKind::kHeader, "a header", ".h .hh .hpp .cuh .inc .inl .def", ""},
-}};
+constexpr Language kLanguages[] = {
+    {SourceKind::kC, "C", ".c"},
+    {SourceKind::kCuda, "CUDA C++", ".cu", "nvidia", "nvidia-all"},
+    {SourceKind::kHip, "HIP", ".hip", "amdgpu", "amdgpu-all"},
+    {SourceKind::kLlvmIr, "LLVM IR", ".ll .bc", "amdgpu nvidia", "all"},
+    {SourceKind::kPtx, "PTX", ".ptx", "nvidia", "nvidia-all"},
+    {SourceKind::kAssembly, "AMD assembly", ".s", "amdgpu", "amdgpu-all"},
+    {SourceKind::kHeader, "a header", ".h .hh .hpp .cuh .inc .inl .def"},
+};
 
 const Language& language_of(const fs::path& source) {
   const std::string extension = lower_case(source.extension().native());
   for (const Language& language : kLanguages) {
     if (std::ranges::count(split(language.extensions, " "), extension) != 0) return language;
   }
-  fail(Fault::kUsage, "'", source.string(), "' is of no language that devbin compiles (.c, .cu, ",
+  fail(Fault::kUsage, "'", source.string(),
+       "' is not in a language that devbin compiles (.c, .cu, ",
        ".hip, .ll, .bc, .ptx, .s); rename it, or name its compiler as the module's producer");
+}
+
+std::optional<fs::path> first_foreign_source(const ImageJob& job) {
+  for (const fs::path& source :
+       job.settings.has("PRODUCER") ? std::vector<fs::path>() : job.settings.sources()) {
+    const std::string_view vendors = language_of(source).vendors;
+    if (!vendors.empty() && std::ranges::count(split(vendors, " "), job.target.vendor) == 0)
+      return source;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -39,40 +50,27 @@ const Language& language_of(const fs::path& source) {
 SourceKind source_kind(const fs::path& source) { return language_of(source).kind; }
 
 std::vector<size_t> sources_of_kind(const ImageJob& job, std::initializer_list<SourceKind> kinds) {
+  const Settings::Values& sources = job.settings["SOURCES"];
   std::vector<size_t> indices;
-  for (size_t i = 0; i < job.settings.sources.size(); ++i) {
-    if (std::ranges::count(kinds, source_kind(job.settings.sources[i])) != 0) indices.push_back(i);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (std::ranges::count(kinds, source_kind(sources[i])) != 0) indices.push_back(i);
   }
   return indices;
 }
 
-bool has_source(const ImageJob& job, std::string_view extension) {
-  return std::ranges::any_of(job.settings.sources, [&](const fs::path& source) {
-    return lower_case(source.extension().native()) == extension;
-  });
+std::string foreign_source(const ImageJob& job) {
+  const std::optional<fs::path> source = first_foreign_source(job);
+  return source ? concat("'", source->string(), "' is ", language_of(*source).name) : "";
 }
 
-std::string foreign_source(const std::vector<fs::path>& sources, const Target& target) {
-  for (const fs::path& source : sources) {
-    const Language& language = language_of(source);
-    if (language.selector.ends_with("-all") && language.selector != target.vendor + "-all") {
-      return concat("has '", source.string(), "', which is ", language.name);
-    }
-  }
-  return "";
-}
-
-void accept_only(const ImageJob& job, std::initializer_list<SourceKind> kinds) {
-  for (const fs::path& source : job.settings.sources) {
-    const Language& language = language_of(source);
-    if (language.kind == SourceKind::kHeader || std::ranges::count(kinds, language.kind) != 0) {
-      continue;
-    }
-    fail(Fault::kUsage, "'", source.string(), "' is ", language.name, ", which ", job.target.name,
-         " cannot take; give the source for some targets only (--for ", language.selector,
+void check_sources(const ImageJob& job) {
+  if (const std::optional<fs::path> source = first_foreign_source(job)) {
+    fail(Fault::kUsage, foreign_source(job), ", which ", job.target.name,
+         " cannot take; give the source for some targets only (--for ",
+         language_of(*source).selector,
          " --source FILE), or state the targets that the module supports");
   }
-  if (sources_of_kind(job, kinds).empty()) {
+  if (sources_of_kind(job, {SourceKind::kHeader}).size() == job.settings["SOURCES"].size()) {
     fail(Fault::kUsage, "there is no source to compile for ", job.target.name);
   }
 }

@@ -18,9 +18,9 @@ FAULTS = [
     (f"{K} SOURCES k.c TARGETS gfx924)", "closest is 'gfx942'"),
     (f"{HOST} MODE binary)", "unknown mode 'binary'; MODE is auto, prebuilt or source"),
     (f"set(DEVBIN_MODE fast)\n{HOST})", "unknown mode 'fast'; DEVBIN_MODE is"),
-    (f"{HOST} COMPRESS most)", "COMPRESS: 'most' is none of none, fast, best"),
+    (f"{HOST} COMPRESS most)", "COMPRESS: 'most' is not one of none fast best"),
     (f"{HOST} WAVE_SIZE wide)", "WAVE_SIZE: 'wide' is not a whole number"),
-    (f"{HOST} CODE_OBJECT_VERSION 9)", "no code object version 9"),
+    (f"{HOST} CODE_OBJECT_VERSION 9)", "CODE_OBJECT_VERSION: '9' is not one of 4 5 6"),
     (f"{HOST} DEFINITIONS $<$<COMPILE_LANGUAGE:CUDA>:A>)", "use CUDA_OPTIONS, HIP_OPTIONS"),
     (f"{HOST} LINK_OPTIONS $<$<COMPILE_LANG_AND_ID:HIP,Clang>:-s>)", "use CUDA_OPTIONS"),
     (

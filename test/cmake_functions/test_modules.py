@@ -288,3 +288,14 @@ def test_generator_expressions_may_pick_every_source(project):
         "-DCMAKE_BUILD_TYPE=Debug",
     )
     assert project.answers("kernels") == [1]
+
+
+def test_a_library_with_only_targets_gives_them_to_its_modules(project):
+    project.make(
+        """devbin_add_kernels(kernels TARGETS host gfx90a)
+        devbin_add_module(kernels inherits SOURCES k.c)
+        devbin_add_module(kernels own SOURCES k.c TARGETS host)""",
+        "-DDEVBIN_TARGETS=gfx1100",
+    )
+    images = sorted(f"{image['module']} {image['target']}" for image in project.images())
+    assert images == ["inherits gfx90a", "inherits host", "own host"]

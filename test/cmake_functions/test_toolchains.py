@@ -109,3 +109,12 @@ def test_find_targets_keeps_those_that_have_a_compiler(project):
     assert "leaving out gfx90a" in log
     project.define("devbin_find_targets(found gfx90a)")
     assert "no compiler was found" in project.configure(status=1)
+
+
+def test_the_rules_of_a_cubin_and_its_ptx_run_nvcc_once(project):
+    script, log = logging_script(project, "launcher")
+    project.write("k.cu", "__global__ void k() {}")
+    call = "devbin_add_kernels(kernels SOURCES k.cu TARGETS sm_80 compute_80)"
+    project.make(call, f"-DDEVBIN_COMPILER_LAUNCHER={script}")
+    assert project.targets() == ["compute_80", "sm_80"]
+    assert len(log.read_text().splitlines()) == 1

@@ -183,7 +183,9 @@ def test_files_that_nvcc_finds_through_the_environment_are_inputs(project, tmp_p
     assert_stale(project, "options changed")
 
 
-@pytest.mark.parametrize("command", ["./make", "sh make", "sh run --script=make", "sh -c 'sh make \"$0\"'"])
+@pytest.mark.parametrize(
+    "command", ["./make", "sh make", "sh run --script=make", "sh -c 'sh make \"$0\"'"]
+)
 def test_a_producers_script_is_an_input(project, command):
     project.write("run", 'sh "${1#*=}" "$2"')
     script = f'#!/bin/sh\nprintf "{PTX}" > "$1"'

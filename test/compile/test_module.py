@@ -58,7 +58,7 @@ def test_a_pinned_code_object_version_builds_members_in_place_of_a_generic(proje
 
 def test_a_wave_size_that_the_target_lacks_is_an_error(project):
     failure = project.build("k.c", "--wave-size", 32, targets="gfx90a", status=2)
-    assert "gfx90a has no waves of 32" in failure.stderr
+    assert "gfx90a does not support wave32" in failure.stderr
 
 
 def test_macros_name_the_vendor_and_the_target(project):

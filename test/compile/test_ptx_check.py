@@ -51,14 +51,13 @@ def test_a_ptx_image_builds_only_if_ptxas_accepts_it(project, cuda, origin):
 
 
 @pytest.mark.parametrize("origin", ["c", "cu", "ptx"])
-@pytest.mark.parametrize("builds", [["sm_80 compute_80"], ["compute_80", "sm_80"]])
-def test_a_cubin_and_ptx_of_the_same_code_share_one_run(project, cuda, origin, builds):
+@pytest.mark.parametrize("targets", ["sm_80 compute_80", "compute_80 sm_80"])
+def test_a_cubin_and_ptx_of_the_same_code_share_one_run(project, cuda, origin, targets):
     log = project.write("log", "")
     script = f'#!/bin/sh\necho "$1" >> {shlex.quote(str(log))}\nexec {cuda}/bin/ptxas "$@"\n'
     flags = ["--tool", f"ptxas={project.write('ptxas', script, executable=True)}"]
     flags += ["--cuda-root", cuda, "--ptxas-option=-v", *write_source(project, origin, "trap;")]
-    for targets in builds:
-        result = project.build(*flags, targets=targets)
+    result = project.build(*flags, targets=targets)
     assert log.read_text().count("-arch") == 1
     assert result.stderr.count("registers") == 1
     assert project.kernels("sm_80") == ["k"]

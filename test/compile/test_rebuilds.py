@@ -187,3 +187,32 @@ def test_debug_information_is_the_same_from_any_directory(new_project):
         project.build(spell("k.c"), "--compile-option=-g", targets=EACH_KIND)
     first, second = (project.files() for project in projects)
     assert [name for name in first if first[name] != second[name]] == []
+
+
+@pytest.mark.parametrize(
+    ("prelude", "runs", "values"),
+    [
+        ("#define V 11", 2, [11, 11]),
+        ("#if DEVBIN_TARGET_SM_80\n#define V 11\n#else\n#define V 22\n#endif", 3, [11, 22]),
+    ],
+)
+def test_a_cubin_and_its_ptx_share_nvcc_unless_a_source_tells_them_apart(
+    project, prelude, runs, values
+):
+    project.write("v.h", prelude)
+    project.write("a.cu", '#include "v.h"\nextern "C" __global__ void a(int* y) { *y = V; }')
+    project.write("b.cu", 'extern "C" __global__ void b(int* y) { *y = 1; }')
+    log = project.build("a.cu", "b.cu", "-v", "--emit=isa", targets="sm_80 compute_80").stderr
+    assert log.count(" -ptx ") == runs
+    for target, value in zip(["sm_80", "compute_80"], values, strict=True):
+        assert f" {value};" in project.image(target).read_text()
+
+
+def test_an_image_that_shared_a_step_still_watches_its_headers(project):
+    project.write("a.cu", '#include "v.h"\nextern "C" __global__ void a(int* y) { *y = V; }')
+    for value in (11, 22):
+        project.write("v.h", f"#define V {value}")
+        assert rebuilt(project, "a.cu", targets="sm_80 compute_80") == ["sm_80", "compute_80"]
+        assert f" {value};" in project.image("compute_80").read_text()
+        for image in project.manifest()["images"]:
+            assert [header["path"] for header in image["headers"]] == ["../v.h"]

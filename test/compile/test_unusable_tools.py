@@ -66,6 +66,9 @@ def test_all_means_the_vendors_that_can_compile_the_sources(
         result = devbin("build", *flags, cwd=project.root)
         images = [line for line in result.stdout.splitlines() if line.startswith("#")]
         assert len(images) > 5 and all(kept in line for line in images)
-        assert f"no image for {left_out} targets: the module has '{source}'" in result.stderr
+        assert (
+            f"no image for {left_out} targets: the module cannot be compiled for them: '{source}'"
+            in result.stderr
+        )
     assert "cannot take" in project.build(source, targets=f"{left_out}-all", status=2).stderr
     assert "strict" in project.build(source, "--strict", targets="all", status=1).stderr

@@ -2,13 +2,64 @@
 
 #include <algorithm>
 
-#include "build_tools/cli/cmake/keywords.h"
+#include "build_tools/cli/cmake/source_list.h"
 #include "support/error.h"
 
 namespace devbin {
 namespace {
 
 constexpr char kUnitSeparator = '\x1f';
+
+struct Keyword {
+  enum Scope { kLibrary, kModule, kSection };
+  enum Values {
+    kNone,
+    kOne,
+    kNames,     ///< Needed while the project is configured.
+    kSettings,  ///< May hold generator expressions.
+    kCommand,   ///< Likewise, but each argument is one value, and not a list.
+  };
+
+  std::string_view name;
+  Scope scope;
+  Values values;
+  std::string_view choices;
+  const SettingRow* setting = nullptr;
+};
+
+/// CMake's own keywords, and then one for each build setting.
+const std::vector<Keyword>& all_keywords() {
+  static const std::vector<Keyword> kAll = [] {
+    using enum Keyword::Scope;
+    using enum Keyword::Values;
+    std::vector<Keyword> all = {{"COMPRESS", kLibrary, kOne, "none fast best"},
+                                {"ALLOW_DIFFERENT_PARAMS", kLibrary, kNone},
+                                {"OVERRIDE_VARIABLE", kLibrary, kOne},
+                                {"REQUIRE", kLibrary, kNames},
+                                {"EMBED_METHOD", kLibrary, kOne, "assembly array"},
+                                {"SIDE_FILES", kLibrary, kNames},
+                                {"SIDE_FILE_DIR", kLibrary, kOne},
+                                {"SIDE_FILE_DESTINATION", kLibrary, kOne},
+                                {"TARGETS", kModule, kNames},
+                                {"MODE", kModule, kOne},
+                                {"PREBUILT_DIR", kModule, kOne},
+                                {"FOR", kModule, kNames},
+                                {"VARIANT", kModule, kOne},
+                                {"SOURCE_LIST", kSection, kNames},
+                                {"IMAGES", kSection, kNames}};
+    using Kind = SettingRow::Kind;
+    const std::map<Kind, Keyword::Values> values = {{Kind::kSwitch, kNone},
+                                                    {Kind::kNumber, kOne},
+                                                    {Kind::kSelectors, kNames},
+                                                    {Kind::kCommand, kCommand}};
+    for (const SettingRow& row : setting_rows()) {
+      all.push_back({row.keyword, row.is_for_module() ? kModule : kSection,
+                     values.contains(row.kind) ? values.at(row.kind) : kSettings, "", &row});
+    }
+    return all;
+  }();
+  return kAll;
+}
 
 /// Splits at each separator that is neither escaped nor inside a generator expression.
 std::vector<std::string> split_outside_expressions(std::string_view text, char separator) {
@@ -28,45 +79,46 @@ std::vector<std::string> split_outside_expressions(std::string_view text, char s
   return items;
 }
 
-const Keyword* find_keyword(std::string_view word) {
-  const auto found = std::ranges::find(call_keywords(), word, &Keyword::name);
-  return found == call_keywords().end() ? nullptr : &*found;
+const Keyword* find_keyword(std::string_view argument) {
+  const auto found = std::ranges::find(all_keywords(), argument, &Keyword::name);
+  return found == all_keywords().end() ? nullptr : &*found;
 }
 
 std::vector<std::string> keyword_names() {
   std::vector<std::string> names;
-  for (const Keyword& keyword : call_keywords()) names.emplace_back(keyword.name);
+  for (const Keyword& keyword : all_keywords()) names.emplace_back(keyword.name);
   return names;
 }
 
-[[noreturn]] void fail_as_unknown_keyword(const std::string& word) {
+[[noreturn]] void fail_as_unknown_keyword(const std::string& argument) {
   const std::vector<std::string> names = keyword_names();
-  fail(Fault::kUsage, "unknown keyword '", word, "'", suggest_closest(word, names),
+  fail(Fault::kUsage, "unknown keyword '", argument, "'", suggest_closest(argument, names),
        "; the keywords are ", join(names, ", "));
 }
 
-/// A misspelt keyword would pass for one more value of the keyword before it.
+/// A misspelt keyword would be taken for one more value of the keyword before it.
 bool is_stray_keyword(const Keyword& keyword, const std::vector<std::string>& values,
-                      const std::string& word) {
-  if (word.empty() || word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != std::string::npos) {
+                      const std::string& argument) {
+  if (argument.empty() ||
+      argument.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != std::string::npos) {
     return false;
   }
   if (keyword.values == Keyword::kCommand || keyword.values == Keyword::kOne) return false;
-  if (find_keyword(word + 'S') ||
-      (word.ends_with('S') && find_keyword({word.begin(), word.end() - 1}))) {
+  if (find_keyword(argument + 'S') ||
+      (argument.ends_with('S') && find_keyword({argument.begin(), argument.end() - 1}))) {
     return true;
   }
   if (keyword.name.ends_with("_OPTIONS")) return values.empty() || !values.back().starts_with('-');
   return (keyword.name == "SOURCES" || keyword.name == "IMAGES" ||
           keyword.name == "INCLUDE_DIRECTORIES") &&
-         !fs::exists(word);
+         !fs::exists(argument);
 }
 
 class CallParser {
  public:
   explicit CallParser(CallStage stage) : stage_(stage) {}
 
-  Call parse(std::string_view text) {
+  CMakeArgs parse(std::string_view text) {
     std::vector<std::string> arguments = split_outside_expressions(text, kUnitSeparator);
     if (!arguments.back().empty()) fail(Fault::kUsage, "a '$<' is never closed; add its '>'");
     arguments.pop_back();
@@ -93,16 +145,69 @@ class CallParser {
            " has no value; give one, take the keyword out, or put a variable that may be empty in "
            "quotes");
     }
-    call_.has_module |= keyword.scope != Keyword::kLibrary;
+    // TARGETS alone gives the library's modules their default targets.
+    call_.has_module |= keyword.scope != Keyword::kLibrary && keyword.name != "TARGETS";
     const bool opens_section = keyword.name == "FOR" || keyword.name == "VARIANT";
     const std::vector<std::string> values = values_of(keyword, arguments);
-    if (keyword.scope != Keyword::kSection) section_ = "";
+    if (keyword.scope != Keyword::kSection) in_section_ = false;
     if (values.empty() && opens_section) fail(Fault::kUsage, keyword.name, " has an empty value");
-    if (values.empty() && keyword.name == "SOURCES" && settings().sources.empty())
-      add_stand_in(arguments.back());
+    if (values.empty() && keyword.name == "SOURCES" && !settings().has("SOURCES"))
+      add_placeholder_source(arguments.back());
     if (values.empty() && keyword.values != Keyword::kNone) return;
-    about(keyword.name, [&] { keyword.apply({call_, settings(), section_, values}); });
-    if (opens_section) section_ = keyword.name;
+    about(keyword.name, [&] { apply(keyword, values); });
+    in_section_ |= opens_section;
+  }
+
+  void apply(const Keyword& keyword, const std::vector<std::string>& values) {
+    ModuleSpec& spec = call_.spec;
+    if (keyword.setting != nullptr) {
+      if (keyword.values == Keyword::kNone) settings().add(keyword.name);
+      for (const std::string& value : values) {
+        // As target_compile_definitions() does, this removes a leading -D.
+        const bool has_flag = keyword.name == "DEFINITIONS" && value.starts_with("-D");
+        if (!has_flag || value != "-D")
+          settings().add(keyword.name, value.substr(has_flag ? 2 : 0));
+      }
+    } else if (keyword.name == "FOR") {
+      spec.sections.push_back({.selectors = join(values, " ")});
+    } else if (keyword.name == "VARIANT") {
+      spec.sections.push_back({.variant = values[0]});
+    } else if (keyword.name == "PREBUILT_DIR") {
+      spec.prebuilt.directory = values[0];
+    } else if (keyword.name == "SOURCE_LIST") {
+      add_source_list(values);
+    } else if (keyword.name == "IMAGES") {
+      if (in_section_ && !spec.sections.back().selectors.empty()) {
+        fail(Fault::kUsage, "an image says itself what it is for; move it before the first FOR");
+      }
+      for (const std::string& file : values)
+        spec.prebuilt.named_files.emplace_back(file,
+                                               in_section_ ? spec.sections.back().variant : "");
+    } else if (!keyword.choices.empty()) {
+      if (std::ranges::count(split(keyword.choices, " "), lower_case(values[0])) == 0) {
+        fail(Fault::kUsage, "'", values[0], "' is not one of ", keyword.choices);
+      }
+      call_.values[std::string(keyword.name)] = {lower_case(values[0])};
+    } else {
+      std::vector<std::string>& stored = call_.values[std::string(keyword.name)];
+      if (keyword.values == Keyword::kOne) stored.clear();
+      stored.insert(stored.end(), values.begin(), values.end());
+    }
+  }
+
+  void add_source_list(const std::vector<std::string>& values) {
+    if (values.size() > 2) fail(Fault::kUsage, "it takes one file, and the name of a list in it");
+    const fs::path& file = call_.source_lists.emplace_back(values[0]);
+    const std::string text = read_text_file(file);
+    about(file.string(), [&] {
+      for (const auto& path : parse_source_list(text, values.size() > 1 ? values[1] : "")) {
+        if (!fs::is_regular_file(file.parent_path() / path)) {
+          fail(Fault::kBadInput, "'", path,
+               "' is missing; paths start at the list's own directory");
+        }
+        settings().add("SOURCES", file.parent_path() / path);
+      }
+    });
   }
 
   std::vector<std::string> values_of(const Keyword& keyword,
@@ -128,8 +233,8 @@ class CallParser {
 
   /// Any name may be a macro's, so this cannot be an error.
   void warn_if_like_a_keyword(const std::string& definition) {
-    constexpr size_t kShortestTypo = 5;  // Shorter names are too often near FOR or MODE.
-    if (definition.size() < kShortestTypo || !is_spelled_with(lower_case(definition), "_")) return;
+    constexpr size_t kMinTypoLength = 5;  // Shorter names are too often near FOR or MODE.
+    if (definition.size() < kMinTypoLength || !is_spelled_with(lower_case(definition), "_")) return;
     const std::string closest = suggest_closest(definition, keyword_names());
     if (closest.empty()) return;
     call_.warnings.push_back(concat("'", definition, "' is taken for a macro, as it is no keyword",
@@ -146,52 +251,39 @@ class CallParser {
            "', since to CMake no device ",
            "source has a language; use CUDA_OPTIONS, HIP_OPTIONS or a FOR section");
     }
-    call_.is_partial |= keyword.name != "INCLUDE_DIRECTORIES" && keyword.name != "ATTRIBUTES";
+    // Include directories are not compared with the manifest; the headers in them are.
+    if (keyword.setting->affects_output && keyword.name != "INCLUDE_DIRECTORIES")
+      call_.spec.prebuilt.settings_are_complete = false;
     if (keyword.name == "SOURCES" ||
         (keyword.name == "PRODUCER" && expression.starts_with("$<TARGET_FILE:"))) {
       call_.unevaluated_dependencies.push_back(expression);
     }
   }
 
-  void add_stand_in(const std::string& argument) {
+  void add_placeholder_source(const std::string& argument) {
     const fs::path source = argument.substr(0, argument.find_last_not_of('>') + 1);
-    if (is_stand_in(source)) settings().sources.push_back(source);
+    if (is_placeholder_source(source)) settings().add("SOURCES", source);
   }
 
-  BuildSettings& settings() {
-    if (section_ == "FOR") return call_.spec.for_targets.back().settings;
-    return section_ == "VARIANT" ? call_.spec.variants.back().settings : call_.spec.common;
+  Settings& settings() {
+    return in_section_ ? call_.spec.sections.back().settings : call_.spec.common;
   }
 
   CallStage stage_;
-  Call call_;
-  std::string_view section_;
+  CMakeArgs call_;
+  bool in_section_ = false;
 };
-
-std::vector<const BuildSettings*> all_settings(const ModuleSpec& spec) {
-  std::vector<const BuildSettings*> all = {&spec.common};
-  for (const TargetSettings& section : spec.for_targets) all.push_back(&section.settings);
-  for (const VariantSettings& section : spec.variants) all.push_back(&section.settings);
-  return all;
-}
 
 }  // namespace
 
-bool Call::has_sources() const {
-  return std::ranges::any_of(all_settings(spec), [](const BuildSettings* settings) {
-    return !settings->sources.empty() || !settings->producer.empty();
-  });
+std::string CMakeArgs::text(std::string_view keyword) const {
+  const auto found = values.find(keyword);
+  return found == values.end() ? "" : join(found->second, " ");
 }
 
-std::vector<fs::path> Call::sources() const {
-  std::vector<fs::path> all;
-  for (const BuildSettings* settings : all_settings(spec)) {
-    all.insert(all.end(), settings->sources.begin(), settings->sources.end());
-  }
-  return all;
+bool is_placeholder_source(const fs::path& source) {
+  return source.native().find("$<") != std::string::npos;
 }
-
-bool is_stand_in(const fs::path& source) { return source.native().find("$<") != std::string::npos; }
 
 std::vector<std::string> split_cmake_list(std::string_view list) {
   std::vector<std::string> items = split_outside_expressions(list, ';');
@@ -199,6 +291,8 @@ std::vector<std::string> split_cmake_list(std::string_view list) {
   return items;
 }
 
-Call parse_call(std::string_view text, CallStage stage) { return CallParser(stage).parse(text); }
+CMakeArgs parse_call(std::string_view text, CallStage stage) {
+  return CallParser(stage).parse(text);
+}
 
 }  // namespace devbin

@@ -1,12 +1,6 @@
 #include "build_tools/cli/cmake/search_variables.h"
 
-#include <fnmatch.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
-#include <set>
 
 #include "build_tools/manifest/compiler_environment.h"
 #include "support/process.h"
@@ -28,33 +22,39 @@ Environment read_variables(const fs::path& file) {
 }
 
 bool selects_compiler(const std::string& name) {
-  constexpr char kPattern[] =
-      "@(PATH|CONDA_PREFIX|CUDACXX|CUDAHOSTCXX|@(ROCM|HIP|CUDA|DEVICE_LIB)*([A-Za-z_])_@(PATH|HOME|"
-      "ROOT|DIR))";
-  return fnmatch(kPattern, name.c_str(), FNM_EXTMATCH) == 0;
+  const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  const auto ends = [&](std::string_view suffix) { return name.ends_with(suffix); };
+  return std::ranges::count(split("PATH CONDA_PREFIX CUDACXX CUDAHOSTCXX", " "), name) != 0 ||
+         (std::ranges::any_of(split("ROCM HIP CUDA DEVICE_LIB", " "), starts) &&
+          std::ranges::any_of(split("_PATH _HOME _ROOT _DIR", " "), ends));
 }
 
 }  // namespace
 
 void remember_search_variables(const fs::path& file) {
-  for (const auto& [name, value] : read_variables(file)) setenv(name.c_str(), value.c_str(), 0);
-  std::set<std::string> settings;
-  for (char** setting = environ; *setting != nullptr; ++setting) {
-    const std::string name(*setting, std::strcspn(*setting, "="));
-    if (selects_compiler(name) || std::ranges::count(compiler_variable_names(), name) != 0)
-      settings.insert(*setting);
+  Environment variables = environment_variables();
+  variables.merge(read_variables(file));
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : variables) {
+    if (!selects_compiler(name) && std::ranges::count(compiler_variable_names(), name) == 0)
+      continue;
+    set_environment_variable(name.c_str(), value);
+    settings.push_back(concat(name, '=', value));
   }
-  write_file_if_changed(file, join(std::vector(settings.begin(), settings.end()), kSettingEnd));
+  write_file_if_changed(file, join(settings, kSettingEnd));
 }
 
 bool restore_search_variables(const fs::path& file) {
   const std::string own_path = environment_variable("PATH");
+  const Environment own = environment_variables();
   Environment remembered = read_variables(file);
-  for (const auto& [name, value] : remembered)
-    setenv(name.c_str(), value.c_str(), selects_compiler(name));
+  for (const auto& [name, value] : remembered) {
+    if (selects_compiler(name) || !own.contains(name))
+      set_environment_variable(name.c_str(), value);
+  }
   // A producer or a launcher may run what only the build's own PATH holds.
   if (!own_path.empty())
-    setenv("PATH", concat(environment_variable("PATH"), ':', own_path).c_str(), true);
+    set_environment_variable("PATH", concat(environment_variable("PATH"), ':', own_path));
   return std::ranges::any_of(option_variables("nvcc clang"), [&](const auto& variable) {
     return remembered[variable.first] != environment_variable(variable.first.c_str());
   });

@@ -6,6 +6,10 @@
 
 namespace devbin {
 
+inline fs::path search_variables_file(const fs::path& work_directory) {
+  return work_directory / "search_variables";
+}
+
 /// Sets the variables in `file` that are not set now, and writes all of them back.
 void remember_search_variables(const fs::path& file);
 

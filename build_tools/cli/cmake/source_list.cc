@@ -159,7 +159,7 @@ std::vector<std::string> parse_source_list(std::string_view text, std::string_vi
   }
   if (found->second.size() > 1) {
     fail_at_line(found->second[1][0].line, found->first,
-                 " is not a literal list, as it is changed here; write it once, whole");
+                 " is not a literal list, as it is changed here; assign the complete list once");
   }
   return read_literal_list(found->second[0]);
 }

@@ -6,7 +6,6 @@
 #include "build_tools/cli/build_flags.h"
 #include "build_tools/cli/run/crash_notice.h"
 #include "build_tools/cli/run/devices.h"
-#include "build_tools/compile/survey.h"
 #include "support/error.h"
 #include "support/report.h"
 
@@ -92,7 +91,7 @@ class DoctorCommand final : public Command {
  private:
   void add_toolchains(const TargetMap& map) {
     Toolchains toolchains(map, toolchain_options_);
-    for (const ToolchainReport& tool : survey_toolchains(map, toolchains)) {
+    for (const ToolchainReport& tool : toolchain_reports(toolchains)) {
       report_["toolchains"].push_back({{"name", tool.name},
                                        {"version", tool.version},
                                        {"path", tool.path},

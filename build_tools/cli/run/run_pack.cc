@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "build_tools/cli/build_flags.h"
 #include "build_tools/module/source_kind.h"
 #include "build_tools/pack/pack_inputs.h"
 #include "build_tools/pack/pack_writer.h"
@@ -50,20 +51,25 @@ void keep_requested(std::vector<PackImage>& images, std::vector<Request> request
 }
 
 // The driver compiles PTX itself. AMD's assembly has to go through the assembler first.
-fs::path build_by_way_of_isa(Toolchains& toolchains, ImageJob job, const fs::path& directory,
-                             BuildOptions options) {
-  options.emit = "isa";
-  const fs::path isa = build_images(toolchains, {&job, 1}, directory, options)[0].path;
+fs::path build_through_isa(Toolchains& toolchains, ImageJob job, const fs::path& directory,
+                           BuildOptions options) {
+  options.emit = Emit::kIsa;
+  const fs::path isa =
+      directory / build_plan(toolchains, {{job}}, directory, options).manifest.images[0].file;
   if (source_kind(isa) == SourceKind::kPtx) {
     fs::path unlabelled = isa.parent_path() / (job.target.name + ".ptx");
     fs::rename(isa, unlabelled);
     return unlabelled;
   }
-  options.emit = "bin";
-  job.settings = {.sources = {isa},
-                  .code_object_version = job.settings.code_object_version,
-                  .wave_size = job.settings.wave_size};
-  return build_images(toolchains, {&job, 1}, directory, options)[0].path;
+  options.emit = Emit::kImage;
+  Settings settings;
+  settings.add("SOURCES", isa);
+  for (const SettingRow& row : setting_rows()) {
+    if (row.kind == SettingRow::Kind::kNumber) job.settings.move_to(settings, row.keyword);
+  }
+  job.settings = settings;
+  build_plan(toolchains, {{job}}, directory, options);
+  return directory / job.file();
 }
 
 }  // namespace
@@ -74,7 +80,7 @@ bool needs_building(const std::vector<std::string>& inputs, const RunBuild& buil
     return kind_if_source(input) == SourceKind::kPtx;
   };
   const bool asked = !build.form.empty() || build.spec != ModuleSpec{};
-  if (build.spec.common.producer.empty() && !std::ranges::all_of(inputs, is_source)) {
+  if (!build.spec.common.has("PRODUCER") && !std::ranges::all_of(inputs, is_source)) {
     const std::string& other = *std::ranges::find_if_not(inputs, is_source);
     if (!asked &&
         std::ranges::all_of(inputs, [&](auto& each) { return is_ptx(each) || !is_source(each); })) {
@@ -92,29 +98,27 @@ RunPack build_run_pack(const TargetMap& map, const std::vector<std::string>& sou
   const TemporaryDirectory directory;
   if (build.toolchain.work_directory.empty())
     build.toolchain.work_directory = directory.path() / "work";
-  std::vector<fs::path>& all_sources = build.spec.common.sources;
-  all_sources.insert(all_sources.begin(), sources.begin(), sources.end());
+  add_positional_sources(sources, build.spec);
   Toolchains toolchains(map, build.toolchain);
-  const Plan plan = plan_module(map, build.spec, exact_requests(requests), toolchains);
+  const BuildPlan plan =
+      make_plan(map, build.spec, exact_requests(requests), compiler_support(toolchains));
   std::ranges::for_each(plan.notes, report_note);
 
+  build.options.with_manifest = false;
+  build.options.with_containers = build.form == "fatbin";
   std::vector<fs::path> files;
   if (build.form == "isa") {
-    for (const ImageJob& job : plan.jobs) {
-      files.push_back(build_by_way_of_isa(toolchains, job, directory.path(), build.options));
-    }
+    for (const ImageJob& job : plan.jobs)
+      files.push_back(build_through_isa(toolchains, job, directory.path(), build.options));
   } else {
-    for (const BuiltImage& image :
-         build_images(toolchains, plan.jobs, directory.path(), build.options)) {
-      files.push_back(image.path);
-    }
-  }
-  if (build.form == "fatbin") {
-    StagedFiles staged(directory.path());
-    files = build_containers(toolchains, plan.jobs, directory.path(), build.options, staged);
-    staged.commit();
-    if (files.empty())
+    const Manifest built = build_plan(toolchains, plan, directory.path(), build.options).manifest;
+    for (const ContainerRecord& container : built.containers)
+      files.push_back(directory.path() / container.file);
+    if (build.form == "fatbin" && files.empty())
       fail(Fault::kUsage, "these targets have no container; leave --emit fatbin out");
+    for (const ImageRecord& image : built.images) {
+      if (built.containers.empty()) files.push_back(directory.path() / image.file);
+    }
   }
   if (files.empty()) fail(Fault::kNoMatch, "no image was built; pick another --target");
 

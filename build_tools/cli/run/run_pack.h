@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "build_tools/compile/build_images.h"
+#include "build_tools/compile/build.h"
 #include "build_tools/pack/pack_image.h"
 
 namespace devbin {

@@ -37,10 +37,10 @@ std::vector<ToolPlace> clang_directories(const ToolchainOptions& options) {
     for (const std::string_view directory : split(path, ":"))
       directories.push_back({directory, "PATH"});
   }
-  for (const ToolPlace& root : usual_rocm_roots()) add_rocm_clang_directories(root, directories);
+  for (const ToolPlace& root : default_rocm_roots()) add_rocm_clang_directories(root, directories);
   if (options.kind == "auto") {
     for (const fs::path& root : versioned_entries("/usr/lib", "llvm-")) {
-      directories.push_back({root / "bin", "a usual place"});
+      directories.push_back({root / "bin", "a default location"});
     }
   }
   return directories;
@@ -50,7 +50,9 @@ Clang examine_clang(Toolchains& toolchains, const ToolPlace& place, const std::s
   Clang clang{.place = place, .installed_directory = place.path.parent_path()};
   if (!find_program(place.path)) return clang;
   const std::string answer =
-      toolchains.ask({place.path, "--target=" + triple, "-nogpulib", "--print-supported-cpus"});
+      toolchains.ask(triple.empty() ? CommandLine{place.path, "--version"}
+                                    : CommandLine{place.path, "--target=" + triple, "-nogpulib",
+                                                  "--print-supported-cpus"});
   clang.version = version_after(answer, "clang version ");
   if (clang.version.empty()) {
     clang.version = "of no known version";
@@ -143,7 +145,7 @@ ClangSearch find_clang(Toolchains& toolchains, const std::string& triple,
       reasons.push_back(concat(subject, ' ', missing_tool_reason(toolchains, clang, *tool)));
     } else {
       // Only the first is named: the reason goes into manifests, which hold no machine's paths.
-      if (!search.any_usable) search.obstacle = clang.description() + " does not know " + processor;
+      if (!search.any_usable) search.reason = clang.description() + " does not know " + processor;
       search.any_usable = true;
       if (clang.knows(processor)) search.found = clang;
     }
@@ -151,27 +153,23 @@ ClangSearch find_clang(Toolchains& toolchains, const std::string& triple,
   });
   if (!search.found && !search.any_usable) {
     if (reasons.empty()) reasons.emplace_back("no clang was found");
-    search.obstacle = concat(join(reasons, "; "), "; ", kHowToGetClang);
+    search.reason = concat(join(reasons, "; "), "; ", kHowToGetClang);
   }
   return search;
 }
 
-std::vector<Clang> usable_clangs(Toolchains& toolchains, const std::string& triple) {
+std::vector<Clang> installed_clangs(Toolchains& toolchains) {
   std::vector<Clang> clangs;
-  visit_clangs(toolchains, triple, [&](const Clang& clang) {
-    if (clang.major >= kMinimumLlvm) clangs.push_back(clang);
+  visit_clangs(toolchains, "", [&](const Clang& clang) {
+    if (clang.major >= kMinimumLlvm || !clang.is_usable()) clangs.push_back(clang);
     return false;
   });
   return clangs;
 }
 
-std::vector<Clang> broken_clangs(Toolchains& toolchains) {
-  std::vector<Clang> clangs;
-  visit_clangs(toolchains, kAmdgpuTriple, [&](const Clang& clang) {
-    if (!clang.problem.empty()) clangs.push_back(clang);
-    return false;
-  });
-  return clangs;
+std::vector<std::string> clang_processors(Toolchains& toolchains, const fs::path& path,
+                                          const std::string& triple) {
+  return examine_clang(toolchains, {path}, triple).processors;
 }
 
 std::string missing_tool_reason(Toolchains& toolchains, const Clang& clang,

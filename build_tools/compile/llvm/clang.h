@@ -5,9 +5,6 @@
 
 namespace devbin {
 
-inline constexpr const char* kAmdgpuTriple = "amdgcn-amd-amdhsa";
-inline constexpr const char* kNvptxTriple = "nvptx64-nvidia-cuda";
-
 struct Clang {
   ToolPlace place;
   std::string version;  ///< "22.1.8"; empty for the clang of an LLVM project that is not built yet.
@@ -17,24 +14,26 @@ struct Clang {
   std::string problem;                        ///< Its own complaint, if it does not run.
 
   std::string description() const { return "clang " + version; }
+  bool is_usable() const { return problem.empty(); }
   bool knows(const std::string& processor) const;
 };
 
 struct ClangSearch {
   std::optional<Clang> found;
   bool any_usable = false;  ///< Some clang can build for the triple, if not for this processor.
-  std::string obstacle;     ///< Where none is found: why, and the fix.
+  std::string reason;       ///< If none is found: why, and how to fix it.
 };
 
 /// The first clang, in the order of docs/building.md, that knows the processor and has the tools.
 ClangSearch find_clang(Toolchains& toolchains, const std::string& triple,
                        const std::string& processor, const std::vector<std::string>& tools = {});
 
-/// Every distinct clang that is new enough, in the same order.
-std::vector<Clang> usable_clangs(Toolchains& toolchains, const std::string& triple);
+/// Every distinct clang that is new enough or that does not run, in the same order.
+std::vector<Clang> installed_clangs(Toolchains& toolchains);
 
-/// The complaint of each clang that is installed and does not run.
-std::vector<Clang> broken_clangs(Toolchains& toolchains);
+/// The processors that the clang at `path` supports for a triple.
+std::vector<std::string> clang_processors(Toolchains& toolchains, const fs::path& path,
+                                          const std::string& triple);
 
 /// Why find_llvm_tool() finds none: "has no ld.lld of its own release", or the tool's own
 /// complaint.

@@ -2,21 +2,21 @@
 
 #include <algorithm>
 
-#include "build_tools/compile/preprocessor_flags.h"
-#include "build_tools/compile/user_options.h"
+#include "build_tools/compile/executor.h"
 #include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/module/compiler_options.h"
 #include "build_tools/module/source_kind.h"
-#include "support/report.h"
 #include "support/text.h"
 
 namespace devbin {
 
-ClangSteps::ClangSteps(ImageBuild& build, const Clang& clang, CommandLine target_flags,
+ClangSteps::ClangSteps(CompileContext context, Clang clang, CommandLine target_flags,
                        uint32_t wave_size)
-    : build_(build), clang_(clang), target_flags_(std::move(target_flags)), wave_size_(wave_size) {
-  build.uses(clang.place.path, clang.description());
-  CommandLine options = build.job().settings.compile_options;
-  append(options, build.job().settings.hip_options);
+    : context_(std::move(context)),
+      clang_(std::move(clang)),
+      target_flags_(std::move(target_flags)),
+      wave_size_(wave_size) {
+  const CommandLine options = context_.job.settings.options_for("any.hip");
   reject_options(options, {"-Xptxas", "-Xcuda-ptxas"}, "clang", "--ptxas-option");
   reject_options(options, {"-Wl,", "-Xlinker", "-Xoffload-linker"}, "clang", "--link-option");
 }
@@ -24,28 +24,27 @@ ClangSteps::ClangSteps(ImageBuild& build, const Clang& clang, CommandLine target
 CommandLine ClangSteps::driver() const {
   CommandLine command = {clang_.place.path, "-O3", "-nogpulib",
                          "-Wno-unused-command-line-argument"};
-  const std::string& resources = build_.toolchains().options().resource_directory;
+  const std::string& resources = context_.toolchains.options().resource_directory;
   if (!resources.empty()) command.push_back("-resource-dir=" + resources);
   return command;
 }
 
 Step ClangSteps::compile(size_t source, const CommandLine& flags,
                          const std::string& extension) const {
-  const fs::path& path = build_.job().settings.sources[source];
-  Step step{.source = path, .launchable = true, .depfile = build_.file_for(source, ".d")};
-  CommandLine& command = step.command = driver();
+  CommandLine command = driver();
   append(command, flags);
-  CommandLine bare = command;
-  bare.insert(bare.begin() + 1, {"-v", "-x", "c"});
-  step.search_list = search_list_command(bare, build_.job());
-  append(command, preprocessor_flags(build_, wave_size_));
-  append(command, build_.job().settings.compile_options);
-  if (source_kind(path) == SourceKind::kHip) append(command, build_.job().settings.hip_options);
+  CommandLine verbose = command;
+  verbose.insert(verbose.begin() + 1, {"-v", "-x", "c"});
+  Step step = context_.source_step(source, verbose);
+  const fs::path& path = step.source;
+  append(command, context_.preprocessor_flags(wave_size_));
+  append(command, context_.job.settings.options_for(path));
   append(command, {"-c", path.native().starts_with('-') ? "." / path : path});
   step.editor_command = command;
-  append(command, path_hiding_flags(build_, path));
-  append(command, depfile_flags(step.depfile));
-  append(command, {"-fdebug-compilation-dir=.", "-o", build_.file_for(source, extension)});
+  append(command, context_.path_flags(path, step.depfile));
+  append(command, {"-fdebug-compilation-dir=.", "-o", context_.file_for(source, extension)});
+  step.command = command;
+  step.tool = clang_.description();
   return step;
 }
 
@@ -53,16 +52,15 @@ Step ClangSteps::compile_to_bitcode(size_t source, const CommandLine& extra_flag
   CommandLine flags = target_flags_;
   append(flags, extra_flags);
   flags.emplace_back("-flto");
-  if (source_kind(build_.job().settings.sources[source]) == SourceKind::kLlvmIr) {
+  if (source_kind(context_.source(source)) == SourceKind::kLlvmIr) {
     append(flags, {"-Wno-override-module", "-x", "ir"});
-    Step step = compile(source, flags);
-    return {.command = step.command};
+    return {compile(source, flags).command, clang_.description()};
   }
-  // Until LLVM 21 a hidden kernel stays hidden, and the linker drops it without a word.
+  // Until LLVM 21 a hidden kernel stays hidden, and the linker drops it silently.
   const char* visibility = clang_.major < 21 ? "-fvisibility=protected" : "-fvisibility=hidden";
   append(flags, {"-ffreestanding", "-nostdlibinc", "-fconvergent-functions", "-fno-math-errno",
                  "-fno-ident", visibility, "-isystem",
-                 kernel_headers_directory(build_.toolchains()) / "devbin/kernel/libc", "-x", "c"});
+                 context_.kernel_headers() / "devbin/kernel/libc", "-x", "c"});
   // CPATH often names the host's C library, which must not hide the freestanding headers.
   const std::vector<fs::path> directories = include_path_variables();
   Step step = compile(source, flags);
@@ -77,68 +75,74 @@ Step ClangSteps::compile_hip(size_t source, CommandLine flags) const {
 }
 
 bool ClangSteps::is_hip(size_t source) const {
-  return source_kind(build_.job().settings.sources[source]) == SourceKind::kHip;
+  return source_kind(context_.source(source)) == SourceKind::kHip;
 }
 
 bool ClangSteps::is_relocatable() const {
-  const BuildSettings& settings = build_.job().settings;
-  return build_.job().relocatable || has_name(settings.hip_options, "-fgpu-rdc") ||
-         has_name(settings.compile_options, "-fgpu-rdc");
+  const Settings& settings = context_.job.settings;
+  return settings.has("RELOCATABLE") || has_name(settings.options_for("any.hip"), "-fgpu-rdc");
 }
 
-std::vector<IrFile> ClangSteps::read_as_text(const std::vector<size_t>& sources) const {
+std::vector<fs::path> ClangSteps::objects(const std::vector<size_t>& sources) const {
+  std::vector<fs::path> files;
+  files.reserve(sources.size());
+  for (const size_t i : sources) files.push_back(context_.file_for(i, ".o"));
+  return files;
+}
+
+std::vector<IrFile> ClangSteps::read_as_text(StepExecutor& executor,
+                                             const std::vector<size_t>& sources) const {
   std::vector<Step> steps;
   for (const size_t i : sources) {
     CommandLine flags = {"-S", "-emit-llvm"};
-    fs::path input = build_.file_for(i, ".o");
+    const fs::path input = context_.file_for(i, is_hip(i) ? ".statics.ll" : ".o");
     if (is_hip(i)) {
-      const std::string text = build_.read(build_.file_for(i, ".unoptimized.ll"));
-      input = build_.write(build_.file_for(i, ".statics.ll"), keep_static_variables(text));
-      append(flags, build_.job().settings.hip_options);
+      write_file(input, keep_static_variables(read_file(context_.file_for(i, ".unoptimized.ll"))));
+      append(flags, context_.job.settings["HIP_OPTIONS"]);
       // clang's driver adds this when it compiles HIP.
       if (!is_relocatable()) append(flags, {"-mllvm", "-amdgpu-internalize-symbols"});
     } else {
       append(flags, {"-Xclang", "-disable-llvm-passes"});
     }
-    steps.push_back({join_command({input}, flags, build_.file_for(i, ".ll"))});
+    steps.push_back(join({input}, flags, context_.file_for(i, ".ll")));
   }
-  build_.run(steps);
+  executor.run(steps);
   std::vector<IrFile> files;
   files.reserve(sources.size());
   for (const size_t i : sources) {
-    files.push_back({concat("'", build_.job().settings.sources[i].string(), "'"),
-                     build_.read(build_.file_for(i, ".ll")), is_hip(i)});
+    files.push_back({concat("'", context_.source(i).string(), "'"),
+                     read_file(context_.file_for(i, ".ll")), is_hip(i)});
   }
   return files;
 }
 
-CommandLine ClangSteps::library_flags(const DeviceLibraries& libraries) const {
+Step ClangSteps::link_libraries(const std::vector<fs::path>& bitcodes,
+                                const DeviceLibraries& libraries, const fs::path& output) const {
+  const std::vector<fs::path> files = libraries.find();
   CommandLine flags = libraries.flags;
   // Unlike a plain link, this gives a library's functions the target's wave size and features.
-  for (const fs::path& library : libraries.find()) {
-    append(flags, {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", library});
-    build_.uses(library);
-  }
+  for (const fs::path& file : files)
+    append(flags, {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", file});
   append(flags, {"-flto", "-c"});
-  return flags;
+  Step step = join(bitcodes, flags, output);
+  step.toolchain_files = files;
+  return step;
 }
 
-std::vector<fs::path> ClangSteps::prepare_to_join(const std::vector<size_t>& sources,
+std::vector<fs::path> ClangSteps::prepare_to_join(StepExecutor& executor,
+                                                  const std::vector<size_t>& sources,
                                                   const DeviceLibraries& libraries) const {
-  std::vector<fs::path> bitcodes;
-  bitcodes.reserve(sources.size());
-  for (const size_t i : sources) bitcodes.push_back(build_.file_for(i, ".o"));
+  std::vector<fs::path> bitcodes = objects(sources);
   if (sources.empty()) return bitcodes;
   // One C or IR file needs no edits, and bitcode holds its symbols' names as plain bytes.
   const bool needs_edits = sources.size() > 1 || is_hip(sources[0]);
-  const std::vector<IrFile> originals =
-      needs_edits ? read_as_text(sources) : std::vector{IrFile{.text = build_.read(bitcodes[0])}};
+  const std::vector<IrFile> originals = needs_edits
+                                            ? read_as_text(executor, sources)
+                                            : std::vector{IrFile{.text = read_file(bitcodes[0])}};
   std::vector<IrFile> files = originals;
   bool overrides_library = false;
   if (needs_edits) {
-    for (const std::string& note : separate_ir_files(files, is_relocatable())) {
-      report_note(concat(job_title(build_.job()), ": ", note));
-    }
+    for (const std::string& note : separate_ir_files(files, is_relocatable())) executor.note(note);
     for (const IrFile& file : files) {
       overrides_library |= std::ranges::any_of(libraries.prefixes, [&](std::string_view prefix) {
         return defines_symbol_with_prefix(file.text, prefix);
@@ -148,51 +152,57 @@ std::vector<fs::path> ClangSteps::prepare_to_join(const std::vector<size_t>& sou
 
   std::vector<Step> steps;
   for (size_t n = 0; n < sources.size(); ++n) {
+    const auto is_used = [&](std::string_view prefix) {
+      return files[n].text.find(prefix) != std::string::npos;
+    };
     const bool links_library =
-        !overrides_library && std::ranges::any_of(libraries.prefixes, [&](std::string_view prefix) {
-          return files[n].text.find(prefix) != std::string::npos;
-        });
+        !overrides_library && std::ranges::any_of(libraries.prefixes, is_used);
     if (files[n].is_hip || files[n].text != originals[n].text) {
-      bitcodes[n] = build_.write(build_.file_for(sources[n], ".separate.ll"), files[n].text);
+      bitcodes[n] = context_.file_for(sources[n], ".separate.ll");
+      write_file(bitcodes[n], files[n].text);
     } else if (!links_library) {
       continue;
     }
-    const fs::path output = build_.file_for(sources[n], ".bc");
-    const CommandLine flags = links_library
-                                  ? library_flags(libraries)
-                                  : CommandLine{"-Xclang", "-disable-llvm-passes", "-flto", "-c"};
-    steps.push_back({join_command({bitcodes[n]}, flags, output)});
+    const fs::path output = context_.file_for(sources[n], ".bc");
+    steps.push_back(
+        links_library
+            ? link_libraries({bitcodes[n]}, libraries, output)
+            : join({bitcodes[n]}, {"-Xclang", "-disable-llvm-passes", "-flto", "-c"}, output));
     bitcodes[n] = output;
   }
-  build_.run(steps);
+  executor.run(steps);
   if (!overrides_library) return bitcodes;
   // A source replaces part of a library for all files, so the library is linked last.
-  build_.run(join_command(bitcodes, library_flags(libraries), build_.file("joined.o")));
-  return {build_.file("joined.o")};
+  executor.run_one(link_libraries(bitcodes, libraries, context_.file("joined.o")));
+  return {context_.file("joined.o")};
 }
 
-CommandLine ClangSteps::join_command(const std::vector<fs::path>& bitcodes,
-                                     const CommandLine& output_flags,
-                                     const fs::path& output) const {
+Step ClangSteps::join(const std::vector<fs::path>& bitcodes, const CommandLine& output_flags,
+                      const fs::path& output) const {
   CommandLine command = driver();
   append(command, target_flags_);
-  append(command, build_.job().settings.compile_options);
+  append(command, context_.job.settings["COMPILE_OPTIONS"]);
   append(command, {"-x", "ir", bitcodes.front()});
   for (size_t i = 1; i < bitcodes.size(); ++i) {
     append(command, {"-Xclang", "-mlink-bitcode-file", "-Xclang", bitcodes[i]});
   }
   append(command, output_flags);
   append(command, {"-o", output});
-  return command;
+  return {command};
 }
 
-std::string ClangSteps::join_to_text(const std::vector<fs::path>& bitcodes) const {
-  build_.run(join_command(bitcodes, {"-S", "-emit-llvm"}, build_.file("joined.ll")));
-  std::string text = build_.read(build_.file("joined.ll"));
-  while (text.starts_with("; ModuleID") || text.starts_with("source_filename")) {
-    text.erase(0, text.find('\n') + 1);
-  }
-  return text;
+Stage ClangSteps::llvm_text_stage(const std::vector<size_t>& sources,
+                                  const DeviceLibraries& libraries) const {
+  const CommandLine flags = {"-S", "-emit-llvm"};
+  const fs::path joined = context_.file("joined.ll");
+  return {{join(objects(sources), flags, joined)}, [=, *this](StepExecutor& executor) {
+            executor.run_one(join(prepare_to_join(executor, sources, libraries), flags, joined));
+            std::string text = read_file(joined);
+            while (text.starts_with("; ModuleID") || text.starts_with("source_filename")) {
+              text.erase(0, text.find('\n') + 1);
+            }
+            write_file(context_.file("image"), text);
+          }};
 }
 
 }  // namespace devbin

@@ -17,8 +17,8 @@ std::vector<ToolPlace> all_rocm_roots(const ToolchainOptions& options, const Cla
     roots.push_back({root, "beside clang"});
   }
   std::ranges::copy(places_in_variables({"CONDA_PREFIX"}), std::back_inserter(roots));
-  std::ranges::copy(usual_rocm_roots(), std::back_inserter(roots));
-  roots.push_back({"/usr", "a usual place"});
+  std::ranges::copy(default_rocm_roots(), std::back_inserter(roots));
+  roots.push_back({"/usr", "a default location"});
   return roots;
 }
 
@@ -29,10 +29,10 @@ std::vector<ToolPlace> stated_rocm_roots(const ToolchainOptions& options) {
   return places_in_variables({"ROCM_PATH", "ROCM_HOME", "ROCM_ROOT", "HIP_PATH"});
 }
 
-std::vector<ToolPlace> usual_rocm_roots() {
-  std::vector<ToolPlace> roots = {{"/opt/rocm", "a usual place"}};
+std::vector<ToolPlace> default_rocm_roots() {
+  std::vector<ToolPlace> roots = {{"/opt/rocm", "a default location"}};
   for (const fs::path& root : versioned_entries("/opt", "rocm-")) {
-    roots.push_back({root, "a usual place"});
+    roots.push_back({root, "a default location"});
   }
   return roots;
 }

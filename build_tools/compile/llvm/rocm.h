@@ -5,9 +5,9 @@
 
 namespace devbin {
 
-/// The root that the user named, or else those of ROCM_PATH and its kin.
+/// The root that the user named, or else those of ROCM_PATH and similar variables.
 std::vector<ToolPlace> stated_rocm_roots(const ToolchainOptions& options);
-std::vector<ToolPlace> usual_rocm_roots();
+std::vector<ToolPlace> default_rocm_roots();
 
 /// The bitcode library that tells the others which processor they run on.
 inline std::string isa_library(const std::string& processor) {
