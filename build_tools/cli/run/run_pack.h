@@ -1,5 +1,5 @@
-// From whatever `devbin run` is given to a pack in memory. No file is left by the time it returns,
-// so a kernel that crashes the process leaves none either.
+// Makes a pack in memory from the inputs of `devbin run`. Temporary files are removed before the
+// launch, so a kernel that crashes the process leaves none behind.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ struct RunBuild {
   ModuleSpec spec;
   ToolchainOptions toolchain;
   BuildOptions options;
-  std::string form;  ///< "bin", "isa" or "fatbin": what the image is made by way of. May be empty.
+  std::string form;  ///< "bin", "isa" or "fatbin": the value of --emit. May be empty.
 };
 
 struct RunPack {
@@ -22,11 +22,11 @@ struct RunPack {
   std::vector<PackImage> images;  ///< What is in it. Their bytes can no longer be read.
 };
 
-/// PTX is an image too, unless `build` asks for more than loading it. Throws where `build`
-/// has settings that images, which are not built, would drop.
+/// PTX counts as an image unless `build` has settings. Throws kUsage if `build` has settings and an
+/// input is an image, since they would be ignored.
 bool needs_building(const std::vector<std::string>& inputs, const RunBuild& build);
 
-/// Processors are built exactly, as every runtime loads those.
+/// Builds for exact processors instead of generic targets, since every driver loads those.
 RunPack build_run_pack(const TargetMap& map, const std::vector<std::string>& sources,
                        RunBuild build, const std::vector<Request>& requests);
 
