@@ -23,7 +23,7 @@ TOOL_LAYERS = [
 ALSO_ALLOWED = {
     "runtime/*": [
         "runtime/*",
-        *(f"targets/{name}.h" for name in ("match", "target")),
+        "targets/match.h",
         *(f"support/{name}.h" for name in ("error", "text", "version", "mapped_file")),
     ],
     "build_tools/*": ["build_tools/vendors/registry.h", "runtime/pack/*", "runtime/include/*"],
