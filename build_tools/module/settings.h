@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "support/files.h"
-#include "targets/target.h"
+#include "targets/vendor.h"
 
 namespace devbin {
 
