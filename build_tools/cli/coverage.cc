@@ -1,4 +1,4 @@
-// devbin coverage: GPUs against modules, and a gate for releases.
+// devbin coverage: which modules run on which GPUs, as a table or a release check.
 #include "build_tools/cli/reports/coverage.h"
 
 #include <fmt/core.h>
@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <map>
 
-#include "build_tools/cli/reports/coverage_text.h"
 #include "build_tools/cli/reports/json_output.h"
 #include "build_tools/cli/scanned_file.h"
-#include "build_tools/formats/summary.h"
+#include "build_tools/formats/names.h"
 #include "support/report.h"
 #include "targets/selectors.h"
 
@@ -61,7 +60,7 @@ class CoverageCommand final : public Command {
   void declare(Flags& flags) override {
     file_.declare(flags);
     flags.option("--require", required_,
-                 "Fail unless every module serves these GPUs or families; may be repeated",
+                 "Fail unless every module runs on these GPUs or families; may be repeated",
                  {.value_name = "LIST"});
     flags.flag("--partial", partial_,
                "With --require, pass if each GPU runs some kernel, and list those that it lacks");
@@ -72,7 +71,7 @@ class CoverageCommand final : public Command {
   }
 
   void run(const TargetMap& map) override {
-    if (markdown_ && json_) fail(Fault::kUsage, "give --markdown or --json, not both");
+    if (markdown_ && json_) fail(Fault::kUsage, "pass --markdown or --json, not both");
     const std::vector<DeviceModel> required = expand_devices(map, join(required_, " "));
     if (required.empty() && !required_.empty()) {
       fail(Fault::kUsage, "--require names no GPU; list some, like 'sm_86 gfx110X-all'");
@@ -80,13 +79,14 @@ class CoverageCommand final : public Command {
     if (partial_ && required.empty()) fail(Fault::kUsage, "--partial needs --require");
     const Driver driver = parse_driver(driver_);
     std::vector<ModuleImages> modules;
-    file_.scan_some(
-        map, [&](const FoundImage& image) { add_to_modules(modules, image, true, partial_); });
+    file_.scan_some(map, [&](Image image) {
+      add_to_modules(modules, examine_if_present(std::move(image)), partial_);
+    });
     mark_optional_modules(modules);
     note_unloadable_images(modules);
     if (!required.empty() && !partial_) note_optional_modules(modules);
 
-    std::vector<CoverageRow> rows = work_out_coverage(map, modules, required, driver);
+    std::vector<CoverageRow> rows = compute_coverage(map, modules, required, driver);
     for (CoverageRow& row : rows) {
       if (partial_ && row.required) row.kernels = find_kernel_coverage(modules, row);
     }
@@ -148,7 +148,7 @@ class CoverageCommand final : public Command {
 const CommandInfo kCoverageCommand = {
     "coverage",
     make_command<CoverageCommand>,
-    "Show which GPUs a file serves, and from which driver on",
+    "Show which GPUs a file runs on, and their minimum drivers",
     {"devbin coverage libblas.so --markdown",
      "devbin coverage libblas.so --require '8.6 Hopper gfx110X-all' --driver cuda-12.4",
      "devbin coverage libcublasLt.so --require 9.0 --partial"}};

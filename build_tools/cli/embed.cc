@@ -13,18 +13,18 @@ class EmbedCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.option("files", files_, "A pack; with --plain, any files", {"FILE", true});
-    flags.option("--name", name_, "Names the generated files and functions", {"ID", true});
+    flags.option("--name", name_, "Name of the generated files and functions", {"ID", true});
     flags.option("-o,--output", directory_, "The directory to write to", {"DIR", true});
     flags.option("--method", method_,
-                 "The default, assembly, is far faster than the portable array",
+                 "How to embed; the default, assembly, compiles far faster than the portable array",
                  {.value_name = "METHOD", .choices = {"assembly", "array"}});
-    flags.option("--max-size", max_size_, "Reject to embed more than this", {"BYTES"});
+    flags.option("--max-size", max_size_, "Maximum size to embed", {"BYTES"});
     flags.option("--override-variable", override_variable_,
                  "Let this environment variable name a pack file to use instead", {"NAME"});
     flags.flag("--plain", plain_, "Make a table of files, which needs no runtime");
     flags.flag("--flatten", flatten_, "With --plain: name each file without its directories");
     flags.option("--strip-prefix", prefix_,
-                 "With --plain: take this directory off the front of each name", {"PREFIX"});
+                 "With --plain: remove this directory from the start of each name", {"PREFIX"});
   }
 
   void run(const TargetMap& /*map*/) override {

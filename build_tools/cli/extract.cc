@@ -15,18 +15,18 @@
 namespace devbin {
 namespace {
 
-// Gives each image a path of its own. A file's name may carry its target, so it is the directory
-// that is numbered where two would meet: "gemm", "gemm-2".
+// Assigns each image a unique path. A file's name may state its target, so on a collision the
+// directory is numbered: "gemm", "gemm-2".
 class ExtractedPaths {
  public:
-  fs::path take(const FoundImage& image) {
+  fs::path take(const Image& image) {
     fs::path rest = harmless_file_name(image_file_name(image.target));
     if (!image.variant.empty()) rest = harmless_file_name(image.variant) / rest;
     const std::string module = harmless_module_name(image.module);
     uint64_t& number = last_numbers_[module + '/' + rest.string()];
     while (true) {
       const std::string directory = ++number == 1 ? module : concat(module, '-', number);
-      const Owner owner{image.container, image.module};
+      const Owner owner{image.origin.container, image.module};
       if (owners_.try_emplace(directory, owner).first->second != owner) continue;
       if (taken_.insert(directory / rest).second) return directory / rest;
     }
@@ -41,13 +41,13 @@ class ExtractedPaths {
 };
 
 // An image's bytes do not hold its exclusions and attributes, so a manifest lists those that have
-// any. One that is already there keeps its other entries, and all that it says of unchanged bytes.
+// any. An existing manifest keeps its other entries, and its records of unchanged images.
 class ExtractedManifests {
  public:
   explicit ExtractedManifests(fs::path directory) : directory_(std::move(directory)) {}
 
   /// `path` begins with the module's directory.
-  void add(const fs::path& path, const FoundImage& image, std::string_view bytes) {
+  void add(const fs::path& path, const Image& image, std::string_view bytes) {
     const fs::path module = *path.begin();
     const auto [slot, is_new] = by_module_.try_emplace(module);
     std::optional<Manifest>& manifest = slot->second;
@@ -82,7 +82,8 @@ class ExtractCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     file_.declare(flags);
-    flags.option("-o,--output", directory_, "Gets a directory for each module",
+    flags.option("-o,--output", directory_,
+                 "Output directory; it gets a subdirectory for each module",
                  {.value_name = "DIR", .required = true});
   }
 
@@ -90,7 +91,7 @@ class ExtractCommand final : public Command {
     ExtractedPaths paths;
     ExtractedManifests manifests(directory_);
     uint64_t missing = 0;
-    file_.scan_some(map, [&](const FoundImage& image) {
+    file_.scan_some(map, [&](const Image& image) {
       const fs::path path = paths.take(image);
       try {
         const SharedBytes bytes = image.read_bytes();

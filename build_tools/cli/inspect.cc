@@ -42,22 +42,21 @@ void print_inspected_kernel(const ImageKernel& kernel) {
   if (!facts.empty()) print_inspect_line("    ", join(facts, ", "));
 }
 
-void print_inspected_image(const FoundImage& image, const ImageInfo* info) {
+void print_inspected_image(const Image& image, bool examined) {
   print_inspect_line(
-      image.qualified_module(), ": ", image.target.name, ", ", image.target.format, ", ",
-      image.size, " bytes",
-      image.stored_size != image.size ? concat(", ", image.stored_size, " stored") : "",
-      image.side_file.empty() ? "" : concat(", in ", image.side_file));
-  if (info == nullptr) return;
-  if (!info->unloadable.empty()) print_inspect_line("  will not load: ", info->unloadable);
-  if (!info->unsupported.empty()) print_inspect_line("  cannot be packed: ", info->unsupported);
-  const Rule& rule = info->rule;
+      qualified_module(image), ": ", image.target.name, ", ", image.target.format, ", ", image.size,
+      " bytes", image.stored_size != image.size ? concat(", ", image.stored_size, " stored") : "",
+      image.origin.side_file.empty() ? "" : concat(", in ", image.origin.side_file));
+  if (!examined) return;
+  if (!image.unloadable.empty()) print_inspect_line("  will not load: ", image.unloadable);
+  if (!image.unsupported.empty()) print_inspect_line("  cannot be packed: ", image.unsupported);
+  const Rule& rule = image.rule;
   if (const std::string driver = rule.minimum_driver.text(); !driver.empty()) {
     print_inspect_line("  minimum driver: ", driver, " (", rule.driver_reason, ")");
   }
   if (!rule.excludes.empty()) print_inspect_line("  excludes: ", rule.excludes);
   for (const auto& [key, value] : image.attributes) print_inspect_line("  ", key, ": ", value);
-  for (const ImageKernel& kernel : info->kernels) print_inspected_kernel(kernel);
+  for (const ImageKernel& kernel : image.kernels) print_inspected_kernel(kernel);
 }
 
 void print_target_totals(std::vector<TargetTotal> totals) {
@@ -84,13 +83,13 @@ class InspectCommand final : public Command {
   }
 
   void run(const TargetMap& map) override {
-    file_.scan(map, [&](FoundImage image) {
-      std::optional<ImageInfo> info;
-      if (!list_) {
-        info = read_info_if_present(image);
-        image.target = info->target;
+    file_.scan(map, [&](Image image) {
+      if (!list_) image = examine_if_present(std::move(image));
+      if (json_) {
+        fmt::print("{}\n{}", totals_.empty() ? kOpening : ",", image_json(image, !list_));
+      } else {
+        print_inspected_image(image, !list_);
       }
-      print(image, info ? &*info : nullptr);
       count(image);
     });
     if (json_) {
@@ -105,19 +104,16 @@ class InspectCommand final : public Command {
  private:
   static constexpr std::string_view kOpening = "{\"images\":[";
 
-  void print(const FoundImage& image, const ImageInfo* info) const {
-    if (!json_) return print_inspected_image(image, info);
-    fmt::print("{}\n{}", totals_.empty() ? kOpening : ",", image_json(image, info));
-  }
-
-  void count(const FoundImage& image) {
+  void count(const Image& image) {
     const auto [slot, is_new] = total_of_target_.try_emplace(image.target.name, totals_.size());
     if (is_new) totals_.push_back({.target = image.target.name});
     TargetTotal& total = totals_[slot->second];
     ++total.images;
     total.size += image.size;
-    if (!image.stored_offset ||
-        counted_.emplace(image.container, image.side_file, *image.stored_offset).second) {
+    if (!image.origin.stored_offset ||
+        counted_
+            .emplace(image.origin.container, image.origin.side_file, *image.origin.stored_offset)
+            .second) {
       total.stored_size += image.stored_size;
     }
   }

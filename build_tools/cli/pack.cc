@@ -1,4 +1,8 @@
+#include <algorithm>
+#include <fstream>
+
 #include "build_tools/cli/command.h"
+#include "build_tools/formats/format.h"
 #include "build_tools/pack/pack_inputs.h"
 #include "build_tools/pack/pack_writer.h"
 #include "support/error.h"
@@ -7,13 +11,26 @@
 namespace devbin {
 namespace {
 
+// A pack is never plain text, so such an output is some other file, such as the argument file.
+void check_output_is_not_text(const fs::path& output) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(output, ignored)) return;
+  std::string head(4096, '\0');
+  head.resize(std::ifstream(output, std::ios::binary).read(head.data(), std::ssize(head)).gcount());
+  const auto is_text = [](uint8_t c) { return c >= ' ' || (c >= '\t' && c <= '\r'); };
+  if (head.empty() || head.starts_with(kLfsPointerMagic) || !std::ranges::all_of(head, is_text))
+    return;
+  fail(Fault::kUsage, "-o would overwrite '", output.string(),
+       "', which is text and not a pack; choose another name, or remove that file");
+}
+
 class PackCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.option("inputs", inputs_, "Image files, containers, packs, host files or directories",
                  {"[MODULE[@VARIANT]=]PATH", true});
     flags.option("-o,--output", output_, "The pack to write", {"FILE", true});
-    flags.option("--compress", compression_, "How hard to compress; the default is fast",
+    flags.option("--compress", compression_, "Compression level; the default is fast",
                  {.value_name = "MODE", .choices = {"none", "fast", "best"}});
     flags.flag("--side-files", options_.side_files,
                "Put the images in one file for each GPU family, beside the pack");
@@ -22,11 +39,12 @@ class PackCommand final : public Command {
                  {"DIR"});
     flags.option("--excludes", exclusions_, "Never choose these images on those devices",
                  {"[MODULE[@VARIANT]=]DEVICES"});
-    flags.option("--attribute", attributes_, "Store a text with these images",
+    flags.option("--attribute", attributes_, "Store an attribute with these images",
                  {"[MODULE[@VARIANT]:]KEY=VALUE"});
     flags.flag("--allow-different-params", options_.allow_different_params,
                "Accept a kernel whose parameters differ among a module's images");
-    flags.option("-j,--jobs", options_.jobs, "Threads; the default is one for each core", {"N"});
+    flags.option("-j,--jobs", options_.jobs, "Number of threads; the default is one for each core",
+                 {"N"});
   }
 
   void run(const TargetMap& map) override {
@@ -40,10 +58,11 @@ class PackCommand final : public Command {
            "' must be relative, so that the installed files can be moved together");
     }
 
-    std::vector<PackImage> images = gather_pack_images(map, inputs_, output_, options_.jobs);
+    std::vector<Image> images = gather_pack_images(map, inputs_, output_, options_.jobs);
     for (const std::string& exclusion : exclusions_) apply_exclusion(map, exclusion, images);
     for (const std::string& attribute : attributes_) apply_attribute(attribute, images);
     check_output_is_not_source(output_, "-o");
+    check_output_is_not_text(output_);
     write_pack(std::move(images), options_, output_);
   }
 

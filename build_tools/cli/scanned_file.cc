@@ -22,8 +22,8 @@ void ScannedFile::scan(const TargetMap& map, const VisitImage& visit) const {
   const auto scan_path = fs::is_directory(path, ignored) ? scan_image_directory : scan_file;
   if (modules.empty()) return scan_path(map, path, visit);
   std::set<std::string> present;
-  scan_path(map, path, [&](FoundImage image) {
-    const std::array names{image.module, image.qualified_module()};
+  scan_path(map, path, [&](Image image) {
+    const std::array names{image.module, qualified_module(image)};
     present.insert(names.begin(), names.end());
     if (std::ranges::find_first_of(modules, names) != modules.end()) visit(std::move(image));
   });
@@ -37,7 +37,7 @@ void ScannedFile::scan(const TargetMap& map, const VisitImage& visit) const {
 
 void ScannedFile::scan_some(const TargetMap& map, const VisitImage& visit) const {
   bool found = false;
-  scan(map, [&](FoundImage image) {
+  scan(map, [&](Image image) {
     found = true;
     visit(std::move(image));
   });

@@ -16,7 +16,7 @@ struct ScannedFile {
   void declare(Flags& flags);
   /// Visits the images of `modules`, or all. A module that the file lacks is an error.
   void scan(const TargetMap& map, const VisitImage& visit) const;
-  /// The same, but so is a file with no images.
+  /// The same, but a file with no images is an error too.
   void scan_some(const TargetMap& map, const VisitImage& visit) const;
 };
 

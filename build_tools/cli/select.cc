@@ -6,8 +6,8 @@
 
 #include "build_tools/cli/reports/json_output.h"
 #include "build_tools/cli/scanned_file.h"
-#include "build_tools/formats/packable_images.h"
-#include "build_tools/formats/summary.h"
+#include "build_tools/formats/module_images.h"
+#include "build_tools/formats/names.h"
 #include "support/report.h"
 
 namespace devbin {
@@ -16,9 +16,9 @@ namespace {
 // A vendor's library may have hundreds of modules with no match, and only a few lists of targets.
 std::string explain_unmatched_modules(std::span<const ModuleImages* const> unmatched,
                                       size_t module_count, const DeviceModel& device) {
-  constexpr size_t kMostExplained = 3;
-  constexpr size_t kMostGroups = 6;
-  if (unmatched.size() <= kMostExplained) {
+  constexpr size_t kMaxExplained = 3;
+  constexpr size_t kMaxGroups = 6;
+  if (unmatched.size() <= kMaxExplained) {
     std::vector<std::string> messages;
     for (const ModuleImages* module : unmatched)
       messages.push_back(module->explain_no_match(device));
@@ -35,7 +35,7 @@ std::string explain_unmatched_modules(std::span<const ModuleImages* const> unmat
   std::vector<std::pair<std::string, std::vector<std::string>>> groups(names_by_targets.begin(),
                                                                        names_by_targets.end());
   std::ranges::stable_sort(groups, std::greater(), [](auto& group) { return group.second.size(); });
-  groups.resize(std::min(groups.size(), kMostGroups));
+  groups.resize(std::min(groups.size(), kMaxGroups));
 
   std::string text =
       concat(unmatched.size(), " of ", module_count, " modules have no image for ", device.text());
@@ -55,7 +55,8 @@ class SelectCommand final : public Command {
     file_.declare(flags);
     flags.option("--device", device_, "One GPU model: sm_89, 8.9, gfx90a:xnack-, Ascend910B1",
                  {.value_name = "DEVICE", .required = true});
-    flags.option("--driver", driver_, "Its driver: 12.4 or rocm-6.3; by default, the newest",
+    flags.option("--driver", driver_,
+                 "The device's driver: 12.4 or rocm-6.3; by default, the newest",
                  {.value_name = "VERSION"});
     flags.flag("--json", json_, "Print JSON");
   }
@@ -91,10 +92,12 @@ class SelectCommand final : public Command {
     std::vector<ModuleImages> modules;
     DeviceModel any_driver = device;
     any_driver.driver.version = {};
-    file_.scan_some(map, [&](const FoundImage& image) {
-      // Only the content tells which driver an image needs, so read all that are for this GPU.
-      add_to_modules(modules, image,
-                     mismatch_reason(image.rule, any_driver).empty() || may_be_empty(image));
+    file_.scan_some(map, [&](Image image) {
+      // Only the content shows which driver an image needs, so examine all that are for this GPU.
+      if (mismatch_reason(image.rule, any_driver).empty() || may_be_empty(image)) {
+        image = examine_if_present(std::move(image));
+      }
+      add_to_modules(modules, std::move(image));
     });
     // As in the runtime, a module's name alone means its untagged images, where it has some.
     const auto is_named = [&](const ModuleImages& module) {

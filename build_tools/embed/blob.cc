@@ -1,9 +1,9 @@
 #include "build_tools/embed/blob.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
+#include <algorithm>
 
-#include "build_tools/embed/source_text.h"
+#include "build_tools/formats/bytes.h"
 #include "runtime/pack/layout.h"
 #include "support/mapped_file.h"
 #include "support/text.h"
@@ -11,12 +11,12 @@
 namespace devbin {
 namespace {
 
-/// Code reaches ordinary data by 32-bit offsets, so all of a program's must lie within 2 GiB. On
-/// x86-64, linkers put large sections out of the way; several middling blobs add up, too.
+/// Code reaches ordinary data by 32-bit offsets, so all of a program's must be within 2 GiB. On
+/// x86-64, linkers put large sections out of the way; several medium-sized blobs add up, too.
 constexpr uint64_t kLargeBlobSize = uint64_t{256} << 20;
 constexpr uint64_t kMaxOrdinaryBlobSize = (uint64_t{2} << 30) - (uint64_t{128} << 20);
 
-/// An object without these notes would make the stack executable, and turn off the whole program's
+/// An object without these notes would make the stack executable, and turn off the entire program's
 /// branch protection.
 constexpr std::string_view kAssemblyNotes = R"(
   .section .note.GNU-stack,"",%progbits
@@ -31,7 +31,7 @@ constexpr std::string_view kAssemblyNotes = R"(
 #endif
 )";
 
-/// Gives each piece back to the system after `visit`, so that memory does not grow with the file.
+/// Releases each piece after `visit`, so that memory does not grow with the file.
 template <typename Visit>
 void for_each_file_piece(const fs::path& path, Visit visit) {
   constexpr size_t kPieceSize = 4 << 20;
@@ -39,7 +39,7 @@ void for_each_file_piece(const fs::path& path, Visit visit) {
   for (size_t offset = 0; offset < file.bytes().size(); offset += kPieceSize) {
     const std::string_view piece = file.bytes().substr(offset, kPieceSize);
     visit(piece);
-    madvise(const_cast<char*>(piece.data()), piece.size(), MADV_DONTNEED);
+    release_pages(piece);
   }
 }
 
@@ -47,7 +47,7 @@ uint64_t blob_content_hash(const Blob& blob) {
   PayloadChecksum hash{};
   for (const BlobPart& part : blob.parts) {
     for_each_file_piece(part.file, [&hash](std::string_view piece) {
-      hash = payload_checksum(piece, record_bytes(hash));  // The quickest that we have.
+      hash = payload_checksum(piece, record_bytes(hash));  // Our fastest hash.
     });
   }
   return hash.low;
@@ -130,6 +130,32 @@ static const unsigned char {1}[] = {{
     write_bytes(std::string(pack_aligned(written + 1) - written, '\0'));
   }
   source.write("};\n");
+}
+
+namespace {
+
+bool is_identifier_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+}  // namespace
+
+bool is_c_identifier(std::string_view text) {
+  return !text.empty() && (text[0] < '0' || text[0] > '9') &&
+         std::ranges::all_of(text, is_identifier_character);
+}
+
+std::string string_literal(std::string_view text) {
+  // Three octal digits end an escape, whatever follows. Escaping '?' rules out trigraphs.
+  std::string literal = "\"";
+  for (const char c : text) {
+    if (is_identifier_character(c) || std::string_view(" +-./").find(c) != std::string_view::npos) {
+      literal += c;
+    } else {
+      literal += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+    }
+  }
+  return literal + '"';
 }
 
 }  // namespace devbin

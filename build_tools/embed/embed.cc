@@ -5,7 +5,6 @@
 #include <map>
 
 #include "build_tools/embed/blob.h"
-#include "build_tools/embed/source_text.h"
 #include "runtime/pack/toc.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
@@ -97,9 +96,10 @@ __attribute__((visibility("hidden"))) const unsigned char {}[];
 std::string checked_blob_symbol(const std::string& name) {
   if (!is_c_identifier(name)) {
     fail(Fault::kUsage, "the name '", name,
-         "' is not a C identifier; use letters, digits and '_', ", "and begin with no digit");
+         "' is not a C identifier; use letters, digits and '_', and do not begin with a digit");
   }
-  if (name == "devbin") fail(Fault::kUsage, "the name 'devbin' is the runtime's own; take another");
+  if (name == "devbin")
+    fail(Fault::kUsage, "the name 'devbin' is reserved for the runtime; choose another");
   return name + "_devbin_data";
 }
 
@@ -115,15 +115,15 @@ void check_blob_size(const Blob& blob, const EmbedOptions& options, std::string_
        hint, is_array ? ", use --method assembly" : "", ", or raise --max-size");
 }
 
-/// A kernel's source is often named as its pack is.
+/// A kernel's source often has the same name as its pack.
 void check_is_generated(const fs::path& path) {
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) return;
   const MappedFile file(path);
   if (file.bytes().empty() || file.bytes().starts_with(kGeneratedBanner)) return;
-  fail(
-      Fault::kUsage, "'", path.string(),
-      "' would be overwritten, and `devbin embed` did not make it; take another name or directory");
+  fail(Fault::kUsage, "'", path.string(),
+       "' would be overwritten, and `devbin embed` did not generate it; choose another name or "
+       "directory");
 }
 
 std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declarations,
@@ -148,8 +148,8 @@ std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declara
   return {stem + ".c", stem + "_data.S"};
 }
 
-/// Not the payloads: that would expand every image, and embedding is to cost about one copy.
-void check_whole_pack(const fs::path& path) {
+/// Payloads are not checked: that would decompress every image, and embedding should cost one copy.
+void check_all_pack(const fs::path& path) {
   const MappedFile file(path);
   about(path.string(), [&] {
     const Toc toc(file.bytes());
@@ -170,7 +170,7 @@ std::vector<fs::path> embed_pack(const fs::path& pack, const std::string& overri
   }
   const Blob blob =
       lay_out_blob(checked_blob_symbol(options.name), std::string(kPackSection), {&pack, 1});
-  check_whole_pack(pack);
+  check_all_pack(pack);
   check_blob_size(blob, options, "move the images into side files with `devbin pack --side-files`");
 
   const std::string variable =

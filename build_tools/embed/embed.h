@@ -17,7 +17,7 @@ struct EmbedOptions {
   std::string name;
   fs::path directory;
   EmbedMethod method = EmbedMethod::kAssembly;
-  std::optional<uint64_t> max_size;  ///< Unset: what the method can take.
+  std::optional<uint64_t> max_size;  ///< If unset, the method's own limit.
 };
 
 struct NamedFile {

@@ -20,6 +20,14 @@ struct SharedBytes {
   std::shared_ptr<const void> storage;
 };
 
+inline SharedBytes share_bytes(std::string bytes) {
+  auto storage = std::make_shared<const std::string>(std::move(bytes));
+  return {*storage, storage};
+}
+
+/// Stops these pages of a MappedFile from counting as the process's memory. They stay readable.
+void release_pages(std::string_view mapped);
+
 /// `what` names the range for the error: "the section table".
 inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size,
                               std::string_view what) {

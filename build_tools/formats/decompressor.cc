@@ -7,14 +7,13 @@
 #include <algorithm>
 #include <limits>
 #include <new>
-
-#include "build_tools/formats/bytes.h"
+#include <utility>
 
 namespace devbin {
 namespace {
 
-[[noreturn]] void fail_with_false_size(std::string_view than) {
-  fail_damaged("its compressed data expands to ", than, " than the size that it states");
+[[noreturn]] void fail_with_wrong_size(std::string_view than) {
+  fail_damaged("its compressed data decompresses to ", than, " than the size that it states");
 }
 
 class ZstdDecompressor final : public Decompressor {
@@ -24,7 +23,7 @@ class ZstdDecompressor final : public Decompressor {
   }
 
  private:
-  size_t expand_into(std::span<char> output) override {
+  size_t decompress_into(std::span<char> output) override {
     ZSTD_outBuffer buffer{output.data(), output.size(), 0};
     while (!ended_ && buffer.pos < buffer.size) {
       const size_t before = input_.pos + buffer.pos;
@@ -57,7 +56,7 @@ class ZlibDecompressor final : public Decompressor {
     return static_cast<uInt>(std::min<size_t>(size, std::numeric_limits<uInt>::max()));
   }
 
-  size_t expand_into(std::span<char> output) override {
+  size_t decompress_into(std::span<char> output) override {
     const uint64_t start = stream_.total_out;
     while (!ended_ && stream_.total_out - start < output.size()) {
       const std::string_view input = stored_.substr(stream_.total_in);
@@ -92,7 +91,7 @@ std::unique_ptr<Decompressor> Decompressor::zlib(std::string_view stored) {
 }
 
 void Decompressor::fill(std::span<char> output) {
-  if (expand_into(output) != output.size()) fail_with_false_size("less");
+  if (decompress_into(output) != output.size()) fail_with_wrong_size("less");
 }
 
 std::string Decompressor::read(uint64_t size) {
@@ -117,13 +116,13 @@ void Decompressor::skip(uint64_t size) {
 
 uint64_t Decompressor::finish() {
   char extra = 0;
-  if (expand_into({&extra, 1}) != 0) fail_with_false_size("more");
+  if (decompress_into({&extra, 1}) != 0) fail_with_wrong_size("more");
   return consumed();
 }
 
-std::string expand_lz4(std::string_view stored, uint64_t size, uint64_t wanted) {
+std::string decompress_lz4(std::string_view stored, uint64_t size, uint64_t wanted) {
   constexpr uint64_t kBestRatio = 255;
-  if (size > kBestRatio * stored.size()) fail_with_false_size("less");
+  if (size > kBestRatio * stored.size()) fail_with_wrong_size("less");
   if (std::max<uint64_t>(size, stored.size()) > LZ4_MAX_INPUT_SIZE) {
     fail_damaged("it is larger than an LZ4 block can be");
   }
@@ -133,7 +132,47 @@ std::string expand_lz4(std::string_view stored, uint64_t size, uint64_t wanted) 
   const int written =
       wanted < size ? LZ4_decompress_safe_partial(stored.data(), bytes.data(), from, room, room)
                     : LZ4_decompress_safe(stored.data(), bytes.data(), from, room);
-  if (written != room) fail_damaged("its LZ4 data does not expand to the size that it states");
+  if (written != room) fail_damaged("its LZ4 data does not decompress to the size that it states");
+  return bytes;
+}
+
+void reject_extreme_ratio(uint64_t stored_size, uint64_t decompressed_size) {
+  // Code compresses by a factor of tens. Only a run of one byte reaches this, and only with zstd.
+  constexpr uint64_t kMaxRatio = 1024;
+  constexpr uint64_t kLargestOfAnyRatio = 256 << 20;
+  if (decompressed_size <= std::max(kLargestOfAnyRatio, kMaxRatio * stored_size)) return;
+  fail(Fault::kBadInput, "its ", stored_size, " bytes would decompress to ", decompressed_size,
+       ", past the limit of ", kMaxRatio,
+       " times; fetch it again, or build it without compression");
+}
+
+SharedBytes SharedStream::read(uint64_t offset, uint64_t size) {
+  reject_extreme_ratio(stored_.size(), size_);
+  const std::lock_guard lock(mutex_);
+  if (!all_.storage) {
+    if (offset >= position_) return read_forward(offset, size);
+    decompressor_.reset();
+    position_ = 0;
+    all_ = read_forward(0, size_);
+  }
+  return {all_.view.substr(offset, size), all_.storage};
+}
+
+SharedBytes SharedStream::read_forward(uint64_t offset, uint64_t size) {
+  // After the last image or an error there is no position to continue from.
+  const uint64_t start = std::exchange(position_, std::numeric_limits<uint64_t>::max());
+  std::unique_ptr<Decompressor> decompressor =
+      decompressor_ ? std::move(decompressor_) : open_(stored_);
+  decompressor->skip(offset - start);
+  SharedBytes bytes = share_bytes(decompressor->read(size));
+  const uint64_t end = offset + size;
+  if (end < images_end_) {
+    decompressor_ = std::move(decompressor);
+    position_ = end;
+  } else {
+    decompressor->skip(size_ - end);
+    decompressor->finish();
+  }
   return bytes;
 }
 

@@ -8,7 +8,7 @@
 namespace devbin {
 namespace {
 
-// Names may share their tails. With no bound on that, a small file could name terabytes.
+// Names may share suffixes. Without a limit, a small file could contain terabytes of names.
 class ElfNames {
  public:
   explicit ElfNames(std::string_view table) : table_(table), allowance_(64 * table.size()) {}
@@ -16,9 +16,9 @@ class ElfNames {
   std::string_view at(uint32_t offset) {
     constexpr uint64_t kOrdinaryLength = 256;
     const size_t end = table_.find('\0', offset);
-    if (end == std::string_view::npos) fail_damaged("a name lies outside its string table");
+    if (end == std::string_view::npos) fail_damaged("a name is outside its string table");
     allowance_ += kOrdinaryLength;
-    if (end - offset > allowance_) fail_damaged("its names overlap without end");
+    if (end - offset > allowance_) fail_damaged("its names overlap too much");
     allowance_ -= end - offset;
     return table_.substr(offset, end - offset);
   }
@@ -28,8 +28,9 @@ class ElfNames {
   uint64_t allowance_;
 };
 
-// An unlinked cubin gives its variables types of the processor's own, which act like SHT_NOBITS.
-bool takes_room_in_file(const Elf64_Shdr& section) {
+// An unlinked cubin puts its variables in processor-specific section types, which act like
+// SHT_NOBITS.
+bool has_file_contents(const Elf64_Shdr& section) {
   const bool own_variables = section.sh_type >= SHT_LOPROC && (section.sh_flags & SHF_WRITE) != 0;
   return section.sh_size != 0 && section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS &&
          !own_variables;
@@ -73,12 +74,12 @@ void ElfFile::read_sections() {
   uint64_t total = 0;
   for (size_t offset = 0; offset < table.size(); offset += sizeof first) {
     const auto section = load_at<Elf64_Shdr>(table, offset, "a section header");
-    if (takes_room_in_file(section)) {
+    if (has_file_contents(section)) {
       total += cover(section.sh_offset, section.sh_size, "a section").size();
     }
     sections_.push_back({.header = section});
   }
-  // A cubin may give some bytes two sections, but no more.
+  // A cubin may cover some bytes with two sections, but not more.
   if (total > 2 * size_) fail_damaged("its sections overlap");
 
   if (names_index == SHN_UNDEF) return;
@@ -87,7 +88,8 @@ void ElfFile::read_sections() {
 }
 
 const ElfSection& ElfFile::section_at(uint64_t index) const {
-  if (index >= sections_.size()) fail_damaged("it refers to a section ", index, " that it lacks");
+  if (index >= sections_.size())
+    fail_damaged("it refers to section ", index, ", which does not exist");
   return sections_[index];
 }
 

@@ -10,7 +10,7 @@
 
 namespace devbin {
 
-/// e_machine, where `bytes` begins with the header of a file that ElfFile reads.
+/// e_machine, if `bytes` begins with the header of a file that ElfFile reads.
 std::optional<uint16_t> elf_machine(std::string_view bytes);
 
 struct ElfSection {
@@ -32,10 +32,10 @@ struct ElfNote {
   std::string_view data;
 };
 
-/// Every function checks what it reads, and throws kBadInput for a cut or damaged file.
+/// Every function checks what it reads, and throws kBadInput for a truncated or damaged file.
 class ElfFile {
  public:
-  /// `bytes` may go on after the file.
+  /// `bytes` may continue after the file.
   explicit ElfFile(std::string_view bytes);
 
   const Elf64_Ehdr& header() const { return header_; }
@@ -48,7 +48,7 @@ class ElfFile {
   std::string_view contents(const ElfSection& section) const;
   std::string_view contents(const ElfSymbol& symbol) const;
 
-  /// Those of SHT_SYMTAB or SHT_DYNSYM, by index; none where the table is absent.
+  /// The symbols of SHT_SYMTAB or SHT_DYNSYM, by index; empty if there is no such table.
   std::vector<ElfSymbol> symbols(uint32_t table_type) const;
   std::vector<ElfNote> notes(const ElfSection& section) const;
 

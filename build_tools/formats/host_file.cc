@@ -1,17 +1,15 @@
 #include "build_tools/formats/host_file.h"
 
 #include <algorithm>
+#include <charconv>
 
-#include "build_tools/formats/container.h"
 #include "build_tools/formats/elf_file.h"
-#include "build_tools/formats/image_format.h"
-#include "runtime/pack/layout.h"
 #include "runtime/pack/toc.h"
 
 namespace devbin {
 namespace {
 
-// Finds the places where anything that we read could begin. Each magic goes over the data once.
+// Finds the places where a known format could begin. The data is searched once for each magic.
 class MagicSearch {
  public:
   explicit MagicSearch(std::string_view data) : data_(data) {
@@ -20,7 +18,7 @@ class MagicSearch {
     for (const ContainerFormat* format : container_formats()) add(format->magic);
   }
 
-  /// The size of the data where there is none. `from` may not go back.
+  /// Returns the size of the data if there is none. `from` must not decrease.
   size_t next(size_t from) {
     size_t nearest = data_.size();
     for (auto& [magic, position] : hits_) {
@@ -41,7 +39,7 @@ class MagicSearch {
   std::vector<std::pair<std::string_view, size_t>> hits_;
 };
 
-// Nothing for an ELF file that is not a GPU's, or is one whose content does not give its target.
+// Returns 0 for an ELF file that is not a GPU's, or whose content does not show its target.
 uint64_t measure_embedded(std::string_view bytes) {
   if (starts_with_pack(bytes)) return Toc(bytes).bytes().size();
   if (const ContainerFormat* format = find_container_format(bytes)) return format->open(bytes).size;
@@ -51,7 +49,7 @@ uint64_t measure_embedded(std::string_view bytes) {
 
 void search_host_data(std::string_view section, std::string_view data,
                       std::vector<HostRegion>& regions) {
-  constexpr int kMostFalseStarts = 1000;  // Each may take a skip the data to refute.
+  constexpr int kMaxFalseStarts = 1000;  // Each may cost a pass over the data.
   int false_starts = 0;
   MagicSearch search(data);
   for (size_t start = search.next(0); start < data.size();) {
@@ -59,21 +57,26 @@ void search_host_data(std::string_view section, std::string_view data,
     try {
       size = measure_embedded(data.substr(start));
     } catch (const Failure&) {
-      // Programs that read these formats hold their magic numbers.
-      if (++false_starts > kMostFalseStarts) fail_damaged("its data is full of false headers");
+      // Programs that read these formats contain their magic numbers.
+      if (++false_starts > kMaxFalseStarts) fail_damaged("its data is full of false headers");
     }
     if (size > 0)
-      regions.push_back({HostRegion::Kind::kEmbedded, section, data.substr(start, size)});
+      regions.push_back(
+          {HostRegion::Kind::kEmbedded, {std::string(section), data.substr(start, size)}});
     start = search.next(start + std::max<uint64_t>(size, 1));
   }
 }
 
-bool holds_only_containers(std::string_view section) {
-  return section == kPackSection || section == ".nv_fatbin" || section == kRelocatableSection ||
-         section == ".hip_fatbin" || section == ".llvm.offloading";
+const ContainerFormat* format_of_section(std::string_view name) {
+  if (name.empty()) return nullptr;
+  for (const ContainerFormat* format : container_formats()) {
+    if (name == format->section || name == format->relocatable_section) return format;
+    if (format->describe_section != nullptr && name.starts_with(format->magic)) return format;
+  }
+  return nullptr;
 }
 
-bool holds_program_data(const Elf64_Shdr& section) {
+bool is_program_data(const Elf64_Shdr& section) {
   return section.sh_type == SHT_PROGBITS &&
          (section.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
 }
@@ -86,21 +89,72 @@ std::vector<HostRegion> find_host_regions(std::string_view file) {
   if (elf.sections().empty()) search_host_data("data", file, regions);
   uint64_t total = 0;
   for (const ElfSection& section : elf.sections()) {
-    const auto add = [&](HostRegion::Kind kind) {
-      regions.push_back({kind, section.name, elf.contents(section)});
-      total += regions.back().bytes.size();
+    const auto add = [&](HostRegion region) {
+      region.content.name = section.name;
+      region.content.bytes = elf.contents(section);
+      total += region.content.bytes.size();
       if (total > file.size()) fail_damaged("its sections overlap");
+      regions.push_back(std::move(region));
     };
-    if (holds_only_containers(section.name)) {
-      add(HostRegion::Kind::kContainers);
-    } else if (section.name.starts_with(kOffloadBundleFormat.magic)) {
-      if (section.name.find("__host-") == std::string_view::npos)
-        add(HostRegion::Kind::kBundleEntry);
-    } else if (holds_program_data(section.header)) {
+    const ContainerFormat* format = format_of_section(section.name);
+    if (format != nullptr && section.name.starts_with(format->magic)) {
+      if (const auto member = format->describe_section(section.name))
+        add({HostRegion::Kind::kMember, *member});
+    } else if (format != nullptr || section.name == kPackSection) {
+      add({HostRegion::Kind::kContainers,
+           {},
+           format != nullptr && section.name == format->relocatable_section});
+    } else if (is_program_data(section.header)) {
       search_host_data(section.name, elf.contents(section), regions);
     }
   }
   return regions;
 }
+
+namespace {
+
+constexpr std::string_view kArchiveMagic = "!<arch>\n";
+
+uint64_t read_archive_number(std::string_view field) {
+  uint64_t number = 0;
+  if (std::from_chars(field.begin(), field.end(), number).ec != std::errc()) {
+    fail_damaged("an archive member's header has '", field, "' in place of a number");
+  }
+  return number;
+}
+
+// Reads both GNU's and BSD's long names.
+Container open_archive(std::string_view bytes) {
+  constexpr size_t kHeaderSize = 60;
+  constexpr size_t kLongestName = 1024;
+  constexpr std::string_view kNameEnds("\n\0", 2);
+  Container archive{.size = bytes.size()};
+  std::string_view long_names;
+  for (uint64_t offset = kArchiveMagic.size(); offset < bytes.size();) {
+    const std::string_view header = slice(bytes, offset, kHeaderSize, "an archive member's header");
+    std::string_view data = slice(bytes, offset + kHeaderSize,
+                                  read_archive_number(header.substr(48, 10)), "an archive member");
+    offset += kHeaderSize + padded_to(data.size(), 2);
+
+    std::string_view name = header.substr(0, 16);
+    if (name.starts_with("// ")) long_names = data;
+    if (name.starts_with("// ") || name.starts_with("/ ") || name.starts_with("/SYM64/")) continue;
+    if (name.starts_with('/')) {
+      name = long_names.substr(std::min(read_archive_number(name.substr(1)), long_names.size()));
+    } else if (name.starts_with("#1/")) {
+      name = slice(data, 0, read_archive_number(name.substr(3)), "an archive member's name");
+      data.remove_prefix(name.size());
+    }
+    name = name.substr(0, kLongestName);
+    name = name.substr(0, name.find_first_of(kNameEnds));
+    name = name.substr(0, name.find_last_not_of("/ ") + 1);
+    archive.members.push_back({.name = std::string(name), .bytes = data});
+  }
+  return archive;
+}
+
+}  // namespace
+
+const ContainerFormat kArchiveFormat = {"an archive", kArchiveMagic, open_archive};
 
 }  // namespace devbin

@@ -1,25 +1,24 @@
-// Where device code lies in a host executable, library or object.
+// Finds the device code in a host executable, library or object.
 #pragma once
 
 #include <string_view>
 #include <vector>
 
+#include "build_tools/formats/format.h"
+
 namespace devbin {
 
 struct HostRegion {
   enum class Kind {
-    kContainers,   ///< Packs or containers, with zeros between.
-    kBundleEntry,  ///< One entry of an offload bundle, whose ID ends the section's name.
-    kEmbedded,     ///< One sound pack, container or image, found among the program's other data.
+    kContainers,  ///< Packs or containers, with zeros between.
+    kMember,      ///< One member of a container that has a section for each.
+    kEmbedded,    ///< One valid pack, container or image, found among the program's other data.
   };
 
   Kind kind;
-  std::string_view section;
-  std::string_view bytes;
+  Member content;  ///< Its name is that of the section.
+  bool for_linker = false;
 };
-
-/// Where nvcc puts relocatable device code.
-inline constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
 
 /// In file order. Needs no symbols, and no section table either.
 std::vector<HostRegion> find_host_regions(std::string_view file);

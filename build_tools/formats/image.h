@@ -1,13 +1,15 @@
-// What one device binary says about itself.
+// One device binary: its key, the facts about it, its bytes and its origin.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "build_tools/formats/bytes.h"
 #include "runtime/pack/kernel_table.h"
 #include "targets/target_map.h"
 
@@ -26,27 +28,63 @@ struct ImageKernel {
   std::optional<KernelResources> resources;  ///< Only a GPU's machine code has them.
 };
 
-struct ImageInfo {
+struct ImageOrigin {
+  std::string file;
+  /// Distinguishes the packs and containers of one file, as two packs may share a module name.
+  uint64_t container = 0;
+  std::string side_file;
+  /// Only in a pack, where equal images share one offset in the pack or in a side file.
+  std::optional<uint64_t> stored_offset;
+  bool for_linker = false;  ///< Relocatable device code, which the program's own link completes.
+  bool in_linked_file = false;   ///< In an executable or shared library, so that link is over.
+  bool has_module_name = false;  ///< Users load it by name: it is from a pack or a directory.
+};
+
+/// A scan fills in only what it knows without decompressing the image. examine() reads the rest.
+struct Image {
+  std::string module;  ///< From a pack, or else from the file's name and the container's position.
+  std::string variant;
   Target target;
-  Rule rule;  ///< The target's, with the minimum driver that these bytes need.
+  Rule rule;  ///< Once examined, it has the minimum driver that these bytes need.
+  Attributes attributes;
+
+  // Set by examine():
   std::vector<ImageKernel> kernels;  ///< Sorted by name.
-  std::string unloadable;  ///< Why no driver would take it, with the fix; empty if it is sound.
-  bool needs_jit = false;  ///< The driver compiles it as it loads it.
-  /// It has no kernels and no variables, like the image that nvcc's link step adds to a program.
-  bool is_empty = false;
-  /// Why devbin does not ship it although a driver would load it, with the fix; usually empty.
-  std::string unsupported;
+  std::string unloadable;            ///< Why no driver would load it, with the fix; usually empty.
+  std::string unsupported;           ///< Why devbin rejects it although a driver would load it.
+  bool needs_jit = false;            ///< The driver compiles it as it loads it.
+  bool is_empty = false;             ///< It has no kernels and no variables.
+
+  uint64_t size = 0;
+  uint64_t stored_size = 0;
+  /// Reads on each call, so that few images are in memory at a time. Safe from any thread, and
+  /// after the scan. Throws kBadInput, naming the file, or kNoMatch if a side file is missing.
+  std::function<SharedBytes()> read_bytes;
+  std::function<void(Image&)> read_facts;  ///< For examine(), which clears it.
+  ImageOrigin origin;
 
   /// Why it cannot go into a pack; empty if it can.
   const std::string& rejection() const { return unloadable.empty() ? unsupported : unloadable; }
+  Image read_info() const;  // TEMPORARY
 };
 
-/// Reads a bare image. `file_name`, which may be empty, adds what content cannot show; one that
-/// contradicts the content is an error. Throws kBadInput with the cause and the fix, not the path.
-ImageInfo read_image(const TargetMap& map, std::string_view bytes, std::string_view file_name);
+/// "gemm" or "gemm@tile64", as the command line spells it.
+inline std::string qualified_module(const Image& image) {
+  return image.variant.empty() ? image.module : image.module + '@' + image.variant;
+}
 
-/// The same, but an image that cannot go into a pack is an error too.
-ImageInfo read_loadable_image(const TargetMap& map, std::string_view bytes,
-                              std::string_view file_name);
+/// Returns `image` with the facts from its bytes, which may also correct its target. Throws as
+/// read_bytes() does.
+Image examine(Image image);
+/// The same, except that a missing side file only makes the image unloadable.
+Image examine_if_present(Image image);
+
+/// Reads a bare image. `file_name`, which may be empty, adds what the content cannot show. Throws
+/// kBadInput, without the path, if the name contradicts the content or the image cannot be packed.
+Image read_loadable_image(const TargetMap& map, std::string_view bytes, std::string_view file_name);
+
+using FoundImage = Image;                                         // TEMPORARY
+using ImageInfo = Image;                                          // TEMPORARY
+inline Image Image::read_info() const { return examine(*this); }  // TEMPORARY
 
 }  // namespace devbin

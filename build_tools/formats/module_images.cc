@@ -1,10 +1,61 @@
 #include "build_tools/formats/module_images.h"
 
 #include <algorithm>
+#include <set>
+#include <string>
 
+#include "build_tools/formats/names.h"
 #include "support/report.h"
 
 namespace devbin {
+namespace {
+
+void drop_unlinked_copies(std::vector<Image>& images, const std::filesystem::path& file) {
+  const auto is_copy = [](const Image& image) { return image.origin.for_linker; };
+  const auto copies = static_cast<size_t>(std::ranges::count_if(images, is_copy));
+  if (copies == 0 || copies == images.size()) return;
+
+  std::set<std::string> linked;
+  std::set<std::string> relocatable;
+  std::set<std::string> linked_targets;
+  std::set<std::string> relocatable_targets;
+  for (const Image& listed : images) {
+    const Image image = examine(listed);
+    for (const ImageKernel& kernel : image.kernels) {
+      (is_copy(image) ? relocatable_targets : linked_targets).insert(image.target.name);
+      (is_copy(image) ? relocatable : linked).insert(kernel.info.name);
+    }
+  }
+  std::vector<std::string> lost;
+  std::ranges::set_difference(relocatable, linked, std::back_inserter(lost));
+  if (!lost.empty() && lost.size() == relocatable.size()) return;
+  std::vector<std::string> lost_targets;
+  std::ranges::set_difference(relocatable_targets, linked_targets,
+                              std::back_inserter(lost_targets));
+
+  std::erase_if(images, is_copy);
+  std::string note = concat(file.string(), ": skipped ", count_of(copies, "unlinked image"),
+                            " from separable compilation, and took the linked ones");
+  if (!lost_targets.empty()) note += concat("; none is linked for ", join(lost_targets, ", "));
+  if (!lost.empty()) note += concat("; the device link left out ", summarize_names(lost));
+  report_note(printable(note));
+}
+
+void drop_empty_containers(std::vector<Image>& images) {
+  if (images.empty() || images.front().origin.container == images.back().origin.container) return;
+  std::set<uint64_t> with_code;
+  for (const Image& image : images) {
+    if (with_code.contains(image.origin.container)) continue;
+    if (image.origin.has_module_name || !may_be_empty(image) || !examine(image).is_empty) {
+      with_code.insert(image.origin.container);
+    }
+  }
+  if (with_code.empty()) return;
+  std::erase_if(images,
+                [&](const Image& image) { return !with_code.contains(image.origin.container); });
+}
+
+}  // namespace
 
 std::vector<size_t> ModuleImages::loadable_on(const DeviceModel& device) const {
   std::vector<size_t> ranked = rank_candidates(candidates, device);
@@ -20,61 +71,72 @@ std::string ModuleImages::explain_no_match(const DeviceModel& device) const {
   return join(lines, "\n");
 }
 
-Driver first_driver_of(const TargetMap& map, const DeviceModel& device) {
+KnownDevice known_device(const TargetMap& map, const DeviceModel& device) {
   const std::vector<KnownDevice> all = map.devices();
   const auto known = std::ranges::find(all, device.name, &KnownDevice::name);
-  return known != all.end() ? known->first_driver : Driver{};
+  return known != all.end() ? *known : KnownDevice{};
 }
 
 std::string why_driver_is_too_old(const TargetMap& map, const DeviceModel& device) {
-  const Driver first = first_driver_of(map, device);
+  const Driver first = known_device(map, device).first_driver;
   if (device.driver.version == Version{} || device.driver.version >= first.version) return "";
   return concat("driver ", device.driver.text(), " does not run ", device.name, "; that needs ",
                 first.text(), " or newer");
 }
 
-ImageInfo read_info_if_present(const FoundImage& image) {
-  try {
-    return image.read_info();
-  } catch (const Failure& failure) {
-    if (failure.fault() != Fault::kNoMatch) throw;
-    return {.target = image.target, .rule = image.rule, .unloadable = failure.what()};
-  }
-}
-
-void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image, bool examine,
-                    bool keep_kernels) {
-  const std::string name = image.qualified_module();
+void add_to_modules(std::vector<ModuleImages>& modules, Image image, bool keep_kernels) {
+  const std::string name = qualified_module(image);
   if (modules.empty() || modules.back().name != name ||
-      modules.back().container != image.container) {
-    modules.push_back({.name = name,
-                       .container = image.container,
-                       .for_linker = image.for_linker,
-                       .in_linked_file = image.in_linked_file,
-                       .has_module_name = image.has_module_name});
+      modules.back().origin().container != image.origin.container) {
+    modules.push_back({name});
   }
-  ImageInfo info =
-      examine ? read_info_if_present(image) : ImageInfo{.target = image.target, .rule = image.rule};
   ModuleImages& module = modules.back();
-  module.candidates.push_back({info.target.name, info.rule});
-  module.rejections.push_back(image.for_linker ? "" : info.unloadable);
-  module.details.push_back({info.target, image.attributes, info.needs_jit});
-  module.is_empty &= info.is_empty;
-  if (!keep_kernels) return;
-  for (ImageKernel& kernel : info.kernels) {
-    module.details.back().kernels.push_back(std::move(kernel.info.name));
+  module.candidates.push_back({image.target.name, image.rule});
+  module.rejections.push_back(image.origin.for_linker ? "" : image.unloadable);
+  // A library has thousands of images, so their bytes and parameter lists must not stay in memory.
+  image.read_bytes = nullptr;
+  image.read_facts = nullptr;
+  for (ImageKernel& kernel : std::exchange(image.kernels, {})) {
+    if (keep_kernels) image.kernels.push_back({{std::move(kernel.info.name)}});
   }
+  module.images.push_back(std::move(image));
 }
 
 void mark_optional_modules(std::vector<ModuleImages>& modules) {
   // With separable compilation, the linked image is the one that the driver loads. If that is
   // empty, the device link was for the wrong SM and the kernels really are missing.
+  for (ModuleImages& module : modules) {
+    module.is_optional = std::ranges::all_of(module.images, &Image::is_empty);
+  }
   const auto needs_device_link = [](const ModuleImages& module) {
-    return module.for_linker && !module.is_empty;
+    return module.origin().for_linker && !module.is_optional;
   };
-  if (std::ranges::any_of(modules, needs_device_link)) return;
-  if (std::ranges::all_of(modules, &ModuleImages::is_empty)) return;
-  for (ModuleImages& module : modules) module.is_optional = module.is_empty;
+  if (std::ranges::any_of(modules, needs_device_link) ||
+      std::ranges::all_of(modules, &ModuleImages::is_optional)) {
+    for (ModuleImages& module : modules) module.is_optional = false;
+  }
+}
+
+bool may_be_empty(const Image& image) {
+  constexpr uint64_t kLargestEmptyImage = 16 << 10;
+  return image.size <= kLargestEmptyImage;
+}
+
+void check_pack_image_count(size_t count) {
+  if (count <= kMaxPackImages) return;
+  fail(Fault::kBadInput, "a pack holds at most ", kMaxPackImages, " images; make several packs");
+}
+
+std::vector<Image> packable_images(const TargetMap& map, const std::filesystem::path& file,
+                                   bool one_module) {
+  std::vector<Image> images;
+  scan_file(map, file, [&](Image image) {
+    images.push_back(std::move(image));
+    check_pack_image_count(images.size());
+  });
+  drop_unlinked_copies(images, file);
+  if (one_module) drop_empty_containers(images);
+  return images;
 }
 
 }  // namespace devbin

@@ -1,6 +1,7 @@
-// A file's images by module, in the form that the runtime's choice of image takes.
+// A file's images by module: which of them a device loads, and which of them go into a pack.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -8,49 +9,45 @@
 
 namespace devbin {
 
-/// The images of one variant of one module. The three vectors run in step.
+/// The images of one variant of one module. The three vectors are parallel.
 struct ModuleImages {
-  struct Details {
-    Target target;
-    Attributes attributes;
-    bool needs_jit = false;
-    std::vector<std::string> kernels;  ///< Only if add_to_modules() was asked for them.
-  };
-
   std::string name;  ///< "gemm" or "gemm@tile64".
-  uint64_t container = 0;
+  std::vector<Image>
+      images;  ///< Without their bytes. Of their kernels, at most the names are kept.
   std::vector<Candidate> candidates;
-  std::vector<std::string>
-      rejections;  ///< Why no driver would take the image; empty if it is sound.
-  std::vector<Details> details;
-  bool is_empty = true;      ///< None of its images has a kernel or a variable.
-  bool is_optional = false;  ///< A device that has no image of it loses nothing.
-  // As in FoundImage:
-  bool for_linker = false;
-  bool in_linked_file = false;
-  bool has_module_name = false;
+  std::vector<std::string> rejections;  ///< Why no driver would load the image; usually empty.
+  bool is_optional = false;             ///< A device that has no image of it loses nothing.
 
+  const ImageOrigin& origin() const { return images.front().origin; }
   /// The indices of the images that would load, best first.
   std::vector<size_t> loadable_on(const DeviceModel& device) const;
-  /// Fit for a terminal.
+  /// Safe to print on a terminal.
   std::string explain_no_match(const DeviceModel& device) const;
 };
 
-/// Unset where the map does not say.
-Driver first_driver_of(const TargetMap& map, const DeviceModel& device);
+/// Empty if the map lacks the device.
+KnownDevice known_device(const TargetMap& map, const DeviceModel& device);
 
-/// Why the device's driver does not run it at all, whatever the image; empty where it may.
+/// Why the device's driver does not run it at all, whatever the image; empty if it does.
 std::string why_driver_is_too_old(const TargetMap& map, const DeviceModel& device);
 
-/// Adds the next image of a scan. Unless `examine` is set, the image is taken at its container's
-/// word, and not expanded. `keep_kernels` also stores its kernels' names.
-void add_to_modules(std::vector<ModuleImages>& modules, const FoundImage& image, bool examine,
-                    bool keep_kernels = false);
+/// Adds the next image of a scan, examined or not. `keep_kernels` keeps its kernels' names.
+void add_to_modules(std::vector<ModuleImages>& modules, Image image, bool keep_kernels = false);
 
-/// After a scan, makes empty modules optional: nvcc's link step adds one for its default SM.
+/// After a scan, makes empty modules optional: a device link may add one for its default target.
 void mark_optional_modules(std::vector<ModuleImages>& modules);
 
-/// read_info(), except that a missing side file makes the image unloadable, and is no error.
-ImageInfo read_info_if_present(const FoundImage& image);
+/// The file's images that go into a pack. The relocatable code that separable compilation leaves
+/// beside the linked images is dropped with a note, unless the link produced none of its kernels.
+/// If the containers become `one_module`, those with only empty images are dropped too, as they
+/// would be chosen in place of real code.
+std::vector<Image> packable_images(const TargetMap& map, const std::filesystem::path& file,
+                                   bool one_module);
+
+/// Throws kBadInput if a pack cannot have so many.
+void check_pack_image_count(size_t count);
+
+/// False if the size alone shows that the image holds code.
+bool may_be_empty(const Image& image);
 
 }  // namespace devbin

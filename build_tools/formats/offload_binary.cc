@@ -3,7 +3,7 @@
 // back.
 #include <algorithm>
 
-#include "build_tools/formats/container.h"
+#include "build_tools/formats/format.h"
 
 namespace devbin {
 namespace {
@@ -37,14 +37,14 @@ struct OffloadBinaryString {
 std::string_view offload_binary_string(std::string_view binary, uint32_t version,
                                        const OffloadBinaryEntry& entry, std::string_view key) {
   constexpr uint64_t kLongestString = 256;
-  constexpr uint64_t kMostStrings = 1024;
-  const auto string_at = [binary](uint64_t offset, uint64_t most) {
-    slice(binary, offset, std::min<uint64_t>(most, 1), "a string");
-    const std::string_view rest = binary.substr(offset, most);
+  constexpr uint64_t kMaxStrings = 1024;
+  const auto string_at = [binary](uint64_t offset, uint64_t limit) {
+    slice(binary, offset, std::min<uint64_t>(limit, 1), "a string");
+    const std::string_view rest = binary.substr(offset, limit);
     return rest.substr(0, rest.find('\0'));
   };
   const uint64_t stride = sizeof(OffloadBinaryString) + (version == 1 ? 0 : sizeof(uint64_t));
-  for (uint64_t i = 0; i < std::min(entry.string_count, kMostStrings); ++i) {
+  for (uint64_t i = 0; i < std::min(entry.string_count, kMaxStrings); ++i) {
     const std::string_view row =
         slice(binary, entry.strings_offset + i * stride, stride, "a string table");
     const auto pair = load_at<OffloadBinaryString>(row, 0, "a string table");
@@ -58,10 +58,10 @@ std::string_view offload_binary_string(std::string_view binary, uint32_t version
 
 void add_offload_binary_members(std::string_view binary, const OffloadBinaryHeader& header,
                                 std::vector<Member>& members) {
-  constexpr uint64_t kMostEntries = 4096;
+  constexpr uint64_t kMaxEntries = 4096;
   constexpr uint32_t kMetadataOnly = 1;
   const uint64_t count = header.version == 1 ? 1 : header.entry_count;
-  if (count == 0 || count > kMostEntries) {
+  if (count == 0 || count > kMaxEntries) {
     fail_damaged("the offload binary claims ", count, " entries");
   }
   uint64_t image_bytes = 0;
@@ -99,6 +99,6 @@ Container open_offload_binaries(std::string_view bytes) {
 }  // namespace
 
 const ContainerFormat kOffloadBinaryFormat = {"an LLVM offload binary", kOffloadBinaryMagic,
-                                              open_offload_binaries};
+                                              open_offload_binaries, ".llvm.offloading"};
 
 }  // namespace devbin

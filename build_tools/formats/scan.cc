@@ -1,27 +1,23 @@
 #include "build_tools/formats/scan.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <map>
 #include <new>
 
-#include "build_tools/formats/container.h"
 #include "build_tools/formats/elf_file.h"
+#include "build_tools/formats/format.h"
 #include "build_tools/formats/host_file.h"
-#include "build_tools/formats/image_format.h"
 #include "build_tools/formats/names.h"
-#include "build_tools/formats/other_formats.h"
-#include "build_tools/formats/pack_images.h"
-#include "build_tools/vendors/nvidia/ptx.h"
+#include "runtime/pack/payload.h"
+#include "runtime/pack/toc.h"
 #include "support/mapped_file.h"
 #include "support/report.h"
 
 namespace devbin {
 namespace {
 
-// Where the scan stands.
-struct ScanPlace {
+// A position in the nested containers of a file.
+struct ScanContext {
   std::string path;     // "libk.a: k.o: .nv_fatbin: entry 2"
   int depth = 0;        // The containers around it.
   uint64_t module = 0;  // The number of the outermost one that holds a module; 0 outside any.
@@ -39,16 +35,16 @@ struct ScanPlace {
     }
   }
 
-  void check_room_to_open() const {
-    constexpr int kDeepest = 4;
-    if (depth < kDeepest) return;
+  void check_depth() const {
+    constexpr int kMaxDepth = 4;
+    if (depth < kMaxDepth) return;
     run([&] {
-      fail(Fault::kBadInput, "containers are nested past the limit of ", kDeepest,
+      fail(Fault::kBadInput, "containers are nested past the limit of ", kMaxDepth,
            " deep; unpack the outer ones first");
     });
   }
 
-  ScanPlace inside(std::string_view name) const {
+  ScanContext inside(std::string_view name) const {
     return {concat(path, ": ", name), depth + 1, module, storage, for_linker, in_linked_file};
   }
 };
@@ -57,7 +53,7 @@ bool starts_with_container(std::string_view bytes) {
   return starts_with_pack(bytes) || find_container_format(bytes) != nullptr;
 }
 
-// An image file is named for its target, and lies in a directory that is named for its module.
+// An image file is named for its target, and is in a directory that is named for its module.
 std::string module_of_file(const TargetMap& map, const std::filesystem::path& file) {
   const std::optional<ImageLabel> label = label_of_file_name(map, file.string());
   const std::filesystem::path named =
@@ -68,21 +64,64 @@ std::string module_of_file(const TargetMap& map, const std::filesystem::path& fi
   return parts.empty() ? "module" : harmless_module_name(parts[0]);
 }
 
+std::string_view trim_image(std::string_view bytes) {
+  const ImageFormat* format = find_device_format(bytes);
+  return format != nullptr && format->trim != nullptr ? format->trim(bytes) : bytes;
+}
+
+// `storage` owns the pack's bytes, and `directory` is that of its file.
+Image image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
+                    const std::shared_ptr<const void>& storage, const std::string& directory) {
+  const TocEntry entry = toc.entry(index);
+  // A pack describes itself, so it can be read with a map that lacks its targets.
+  const std::optional<ImageLabel> label = parse_label(map, entry.target);
+  const std::string name(entry.target);
+  const std::string format(entry.format);
+  Image image{.module = std::string(entry.module),
+              .variant = std::string(entry.variant),
+              .target = label ? label->target : Target{"", name, name, format, format},
+              .rule = entry.rule,
+              .attributes = {entry.attributes.begin(), entry.attributes.end()},
+              .size = entry.size,
+              .stored_size = entry.stored_size,
+              .origin = {.side_file = std::string(entry.side_file),
+                         .stored_offset = entry.payload.offset,
+                         .has_module_name = true}};
+  const auto payload = [toc, index, directory] { return read_payload(toc, index, directory); };
+  image.read_bytes = [payload, storage] {
+    const Payload read = payload();
+    return SharedBytes{read.image, read.storage ? read.storage : storage};
+  };
+  image.read_facts = [&map, payload, label](Image& result) {
+    const Payload read = payload();
+    Rule rule = result.rule;  // The pack's rule is the one that the runtime applies.
+    if (label) {
+      read_image({map, read.image, label}, result);
+    } else {
+      for (KernelInfo& kernel : decode_kernel_table(read.kernel_table))
+        result.kernels.push_back({std::move(kernel)});
+    }
+    result.rule = std::move(rule);
+  };
+  return image;
+}
+
 class FileScan {
  public:
   FileScan(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit)
       : map_(map), file_(file), stem_(module_of_file(map, file)), visit_(visit) {}
 
   void run(const SharedBytes& bytes) {
-    const ScanPlace top{.path = file_, .storage = bytes.storage};
+    const ScanContext top{.path = file_, .storage = bytes.storage};
     const std::optional<ImageLabel> label = label_of_file_name(map_, file_.string());
-    const bool declared_host = label && label->exact && kHostFormat.recognizes(bytes.view);
-    if (declared_host) {
+    if (label && label->exact && find_host_format(bytes.view) != nullptr) {
       scan_image(bytes.view, label, top);
     } else if (!scan_known(bytes.view, label, top)) {
       top.run([&] { fail_unrecognized(bytes.view); });
     }
-    deliver_loose_images();
+    for (const auto& [module, image] : loose_images_) {
+      deliver_bare(image.bytes, image.target, image.label, image.place, std::nullopt);
+    }
     for (const auto& [code, count] : skipped_) {
       report_note(concat(printable(top.path), ": skipped ", printable(code), " (", count,
                          count == 1 ? " entry" : " entries", "), which is not a device image"));
@@ -95,17 +134,19 @@ class FileScan {
     std::string_view bytes;
     Target target;
     std::optional<ImageLabel> label;
-    ScanPlace place;
+    ScanContext place;
   };
 
-  // False where `bytes` are nothing that we read.
+  // Returns false if `bytes` are in no known format.
   bool scan_known(std::string_view bytes, const std::optional<ImageLabel>& label,
-                  const ScanPlace& place) {
+                  const ScanContext& place) {
+    const ImageFormat* host = find_host_format(bytes);
     if (starts_with_container(bytes)) {
       scan_containers(bytes, place);
     } else if (bytes.starts_with(kArchiveFormat.magic)) {
       scan_archive(bytes, place);
-    } else if (find_device_format(bytes) || place.run([&] { return is_host_image(bytes); })) {
+    } else if (find_device_format(bytes) ||
+               (host && place.run([&] { return host->has_kernels(bytes); }))) {
       scan_image(bytes, label, place);
     } else if (elf_machine(bytes)) {
       scan_host_file(bytes, place);
@@ -115,72 +156,69 @@ class FileScan {
     return true;
   }
 
-  void scan_archive(std::string_view bytes, const ScanPlace& place) {
-    place.check_room_to_open();
+  void scan_archive(std::string_view bytes, const ScanContext& place) {
+    place.check_depth();
     for (const Member& member : place.run([&] { return kArchiveFormat.open(bytes); }).members) {
       const std::optional<ImageLabel> label = label_of_file_name(map_, member.name);
       if (!scan_known(member.bytes, label, place.inside(member.name))) {
-        pass_over(intermediate_code_name(member.bytes));
+        skip_code(intermediate_code_name(member.bytes));
       }
     }
   }
 
-  void scan_host_file(std::string_view bytes, const ScanPlace& place) {
-    place.check_room_to_open();
+  void scan_host_file(std::string_view bytes, const ScanContext& place) {
+    place.check_depth();
     uint64_t bundle = place.module;
     for (const HostRegion& region : place.run([&] { return find_host_regions(bytes); })) {
-      ScanPlace inner = place.inside(region.section);
-      inner.for_linker = region.section == kRelocatableSection;
+      ScanContext inner = place.inside(region.content.name);
+      inner.for_linker = region.for_linker;
       inner.in_linked_file = load_at<Elf64_Ehdr>(bytes, 0, "its header").e_type != ET_REL;
       switch (region.kind) {
         case HostRegion::Kind::kContainers:
-          scan_containers(region.bytes, inner);
+          scan_containers(region.content.bytes, inner);
           break;
         case HostRegion::Kind::kEmbedded:
-          scan_known(region.bytes, std::nullopt, inner);
+          scan_known(region.content.bytes, std::nullopt, inner);
           break;
-        case HostRegion::Kind::kBundleEntry:
+        case HostRegion::Kind::kMember:
           inner.module = bundle = bundle != 0 ? bundle : ++modules_;
-          scan_member({.bytes = region.bytes,
-                       .label = std::string(target_in_bundle_id(region.section)),
-                       .foreign_code = foreign_code_for_bundle_id(region.section)},
-                      inner);
+          scan_member(region.content, inner);
           break;
       }
     }
   }
 
   // Linkers and `cat` put containers back to back, with zeros between.
-  void scan_containers(std::string_view bytes, const ScanPlace& place) {
+  void scan_containers(std::string_view bytes, const ScanContext& place) {
     for (size_t start = bytes.find_first_not_of('\0'); start != std::string_view::npos;) {
       const std::string_view rest = bytes.substr(start);
       if (!starts_with_container(rest)) {
-        place.run([&] { fail_damaged("what lies at offset ", start, " is not a container"); });
+        place.run([&] { fail_damaged("the data at offset ", start, " is not a container"); });
       }
-      place.check_room_to_open();
+      place.check_depth();
       const uint64_t size =
           starts_with_pack(rest) ? scan_pack(rest, place) : scan_container(rest, place);
       start = bytes.find_first_not_of('\0', start + size);
     }
   }
 
-  uint64_t scan_pack(std::string_view bytes, const ScanPlace& place) {
+  uint64_t scan_pack(std::string_view bytes, const ScanContext& place) {
     const Toc toc = place.run([&] { return Toc(bytes); });
     std::error_code ignored;
     const std::string directory = std::filesystem::canonical(file_, ignored).parent_path();
     const uint64_t container = ++packs_ << 32;
     for (uint64_t index = 0; index < toc.entry_count(); ++index) {
-      FoundImage image =
+      Image image =
           place.run([&] { return image_in_pack(map_, toc, index, place.storage, directory); });
-      image.container = container;
-      const ScanPlace inner =
-          place.inside(concat(image.qualified_module(), ' ', image.target.name));
+      image.origin.container = container;
+      const ScanContext inner =
+          place.inside(concat(qualified_module(image), ' ', image.target.name));
       deliver(std::move(image), inner);
     }
     return toc.bytes().size();
   }
 
-  uint64_t scan_container(std::string_view bytes, ScanPlace place) {
+  uint64_t scan_container(std::string_view bytes, ScanContext place) {
     const Container container =
         place.run([&] { return find_container_format(bytes)->open(bytes); });
     if (place.module == 0) place.module = ++modules_;
@@ -188,32 +226,34 @@ class FileScan {
     return container.size;
   }
 
-  void scan_member(const Member& member, ScanPlace place) {
-    if (!member.other_code.empty()) return pass_over(member.other_code);
+  void scan_member(const Member& member, ScanContext place) {
+    if (!member.other_code.empty()) return skip_code(member.other_code);
     const std::optional<ImageLabel> label = parse_label(map_, member.label);
-    if (member.expand && label) {
+    if (member.decompress && label) {
       place.run([&] { check_image_size(member.decompressed_size); });
-      FoundImage image = describe(member.expand, label->target, label, place);
+      Image image = describe(member.decompress, label->target, label, place);
       image.size = member.decompressed_size;
       image.stored_size = member.bytes.size();
       return deliver(std::move(image), place);
     }
     SharedBytes content{member.bytes, place.storage};
-    if (member.expand) content = place.run(member.expand);
+    if (member.decompress) content = place.run(member.decompress);
     place.storage = content.storage;
     if (const std::string_view code = intermediate_code_name(content.view); !code.empty()) {
-      pass_over(code);
+      skip_code(code);
     } else if (find_device_format(content.view) != nullptr) {
       scan_image(content.view, label, place, member.bytes.size());
     } else if (!scan_known(content.view, std::nullopt, place)) {
       if (member.foreign_code.empty()) place.run([&] { fail_unrecognized(content.view); });
-      pass_over(member.foreign_code);
+      skip_code(member.foreign_code);
     }
   }
 
-  void scan_image(std::string_view bytes, const std::optional<ImageLabel>& label, ScanPlace place,
+  void scan_image(std::string_view bytes, const std::optional<ImageLabel>& label, ScanContext place,
                   std::optional<uint64_t> stored_size = std::nullopt) {
-    const Target target = place.run([&] { return read_image({map_, bytes, label, true}).target; });
+    Image probe;
+    place.run([&] { read_image({map_, bytes, label, true}, probe); });
+    const Target& target = probe.target;
     if (place.module != 0) return deliver_bare(bytes, target, label, place, stored_size);
     const ImageFormat* format = find_device_format(bytes);
     if (place.depth > 0 && format != nullptr && format->kernel_names != nullptr) {
@@ -224,7 +264,7 @@ class FileScan {
     deliver_bare(bytes, target, label, place, stored_size);
   }
 
-  // Those with the same kernels are one module. A second image for a target begins another.
+  // Images with the same kernels are one module. A second image for a target begins another.
   void keep_loose_image(LooseImage image, std::vector<std::string> kernel_names) {
     std::ranges::sort(kernel_names);
     const std::string kernels = join(kernel_names, " ");
@@ -235,49 +275,46 @@ class FileScan {
     loose_images_.emplace(module->second, std::move(image));
   }
 
-  void deliver_loose_images() const {
-    for (const auto& [module, image] : loose_images_) {
-      deliver_bare(image.bytes, image.target, image.label, image.place, std::nullopt);
-    }
-  }
-
   void deliver_bare(std::string_view bytes, const Target& target,
-                    const std::optional<ImageLabel>& label, const ScanPlace& place,
+                    const std::optional<ImageLabel>& label, const ScanContext& place,
                     std::optional<uint64_t> stored_size) const {
-    const auto whole = [shared = SharedBytes{bytes, place.storage}] { return shared; };
-    FoundImage image = describe(whole, target, label, place);
-    image.size = trim_ptx(bytes).size();
+    const auto read = [shared = SharedBytes{bytes, place.storage}] { return shared; };
+    Image image = describe(read, target, label, place);
+    image.size = trim_image(bytes).size();
     image.stored_size = stored_size.value_or(image.size);
     deliver(std::move(image), place);
   }
 
-  FoundImage describe(const std::function<SharedBytes()>& read, const Target& target,
-                      const std::optional<ImageLabel>& label, const ScanPlace& place) const {
-    FoundImage image{.module = place.module == 1 ? stem_ : concat(stem_, '.', place.module),
-                     .container = place.module,
-                     .target = target,
-                     .rule = map_.rule(target)};
+  Image describe(const std::function<SharedBytes()>& read, const Target& target,
+                 const std::optional<ImageLabel>& label, const ScanContext& place) const {
+    Image image{.module = place.module == 1 ? stem_ : concat(stem_, '.', place.module),
+                .target = target,
+                .rule = map_.rule(target),
+                .origin = {.container = place.module}};
     image.read_bytes = [read] {
       SharedBytes bytes = read();
-      bytes.view = trim_ptx(bytes.view);
+      bytes.view = trim_image(bytes.view);
       return bytes;
     };
-    image.read_info = [&map = map_, read = image.read_bytes, label] {
-      return read_image({map, read().view, label});
+    image.read_facts = [&map = map_, read = image.read_bytes, label](Image& result) {
+      read_image({map, read().view, label}, result);
     };
     return image;
   }
 
-  // The place keeps the file in memory for the image's readers, and names it in their errors.
-  void deliver(FoundImage image, const ScanPlace& place) const {
+  // The context keeps the file in memory for the image's readers, and names it in their errors.
+  void deliver(Image image, const ScanContext& place) const {
     image.read_bytes = [place, read = std::move(image.read_bytes)] { return place.run(read); };
-    image.read_info = [place, read = std::move(image.read_info)] { return place.run(read); };
-    image.for_linker = place.for_linker;
-    image.in_linked_file = place.in_linked_file;
+    image.read_facts = [place, read = std::move(image.read_facts)](Image& result) {
+      place.run([&] { read(result); });
+    };
+    image.origin.file = file_;
+    image.origin.for_linker = place.for_linker;
+    image.origin.in_linked_file = place.in_linked_file;
     visit_(std::move(image));
   }
 
-  void pass_over(std::string_view code) {
+  void skip_code(std::string_view code) {
     if (!code.empty()) ++skipped_[std::string(code)];
   }
 
@@ -303,16 +340,14 @@ void scan_bytes(const TargetMap& map, const SharedBytes& bytes, const std::files
 void scan_file(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit) {
   const auto mapped = std::make_shared<const MappedFile>(file);
   const std::string_view bytes = mapped->bytes();
-  // Pages that were read count as the process's memory until they are released. Any that are needed
-  // again come back from the page cache.
   constexpr uint64_t kReleaseInterval = 16 << 20;
   uint64_t visited = 0;
-  scan_bytes(map, {bytes, mapped}, file, [&](FoundImage image) {
+  scan_bytes(map, {bytes, mapped}, file, [&](Image image) {
     visited += image.stored_size;
     visit(std::move(image));
     if (visited < kReleaseInterval) return;
     visited = 0;
-    madvise(const_cast<char*>(bytes.data()), bytes.size(), MADV_DONTNEED);
+    release_pages(bytes);
   });
 }
 

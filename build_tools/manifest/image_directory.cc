@@ -1,16 +1,14 @@
 #include "build_tools/manifest/image_directory.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 #include <utility>
 
-#include "build_tools/formats/container.h"
-#include "build_tools/formats/image_format.h"
+#include "build_tools/formats/format.h"
+#include "build_tools/formats/module_images.h"
 #include "build_tools/formats/names.h"
-#include "build_tools/formats/other_formats.h"
-#include "build_tools/formats/packable_images.h"
+#include "build_tools/vendors/registry.h"
 #include "runtime/pack/toc.h"
 #include "support/content_hash.h"
 #include "support/error.h"
@@ -23,12 +21,14 @@ namespace {
 
 /// A file with such a name must be an image, so that a damaged one is an error and not skipped.
 bool is_named_as_image(const fs::path& file) {
-  static constexpr std::array<std::string_view, 9> kExtensions = {
-      ".so", ".cubin", ".ptx", ".o", ".hsaco", ".co", ".fatbin", ".hipfb", ".dbpack"};
-  return std::ranges::count(kExtensions, lower_case(file.extension().string())) > 0;
+  const std::string extension = lower_case(file.extension().string());
+  return extension == ".dbpack" ||
+         std::ranges::any_of(all_vendor_tools(), [&](const VendorTools& vendor) {
+           return std::ranges::count(split(vendor.extensions, " "), extension) > 0;
+         });
 }
 
-/// Also where it is damaged, or only stands for such a file: reading it then tells the cause.
+/// Also true for a damaged file or a Git LFS pointer, so that reading it reports the cause.
 bool holds_images(const TargetMap& map, const fs::path& file) {
   if (fs::is_other(file)) return false;
   const MappedFile mapped(file);
@@ -40,14 +40,14 @@ bool holds_images(const TargetMap& map, const fs::path& file) {
   if (!bytes.starts_with("\177ELF") && !bytes.starts_with(kArchiveFormat.magic)) return false;
   bool found = false;
   try {
-    scan_file(map, file, [&](const FoundImage&) { found = true; });
+    scan_file(map, file, [&](const Image&) { found = true; });
   } catch (const Failure&) {
     return true;
   }
   return found;
 }
 
-/// A manifest may have been edited, and a directory may have any name. Spells out the exclusions.
+/// A manifest may have been edited, and a directory may have any name. Normalizes the exclusions.
 void check_names(const TargetMap& map, DirectoryImage& image) {
   try {
     if (!image.variant.empty()) check_variant_name(image.variant);
@@ -78,18 +78,6 @@ std::vector<fs::path> visible_entries(const fs::path& directory) {
   return entries;
 }
 
-void apply_image_record(const ImageRecord& record, FoundImage& image) {
-  std::string& excludes = image.rule.excludes;
-  excludes += concat(excludes.empty() || record.excludes.empty() ? "" : " ", record.excludes);
-  image.attributes.insert(image.attributes.end(), record.attributes.begin(),
-                          record.attributes.end());
-  image.read_info = [read = std::move(image.read_info), excludes] {
-    ImageInfo info = read();
-    info.rule.excludes = excludes;
-    return info;
-  };
-}
-
 }  // namespace
 
 ImageDirectory list_image_directory(const TargetMap& map, const fs::path& directory) {
@@ -112,9 +100,9 @@ ImageDirectory list_image_directory(const TargetMap& map, const fs::path& direct
       if (!fs::is_directory(path)) {
         if (is_named_as_image(path) || holds_images(map, path)) images[path] = {path, variant};
       } else if (!variant.empty()) {
-        report_note(concat("skipped the directory '", path.string(), "', which lies too deep; ",
-                           "images belong in '", directory.string(),
-                           "' or in a variant's subdirectory"));
+        report_note(concat("skipped the directory '", path.string(),
+                           "', which is nested too deep; ", "images belong in '",
+                           directory.string(), "' or in a variant's subdirectory"));
       }
     }
   };
@@ -138,7 +126,7 @@ void check_recorded_bytes(const TargetMap& map, const DirectoryImage& image) {
   const std::string bytes = read_file(image.path);
   if (content_hash(bytes) == image.record->hash) return;
   about(image.path.string(), [&] {
-    // Where the bytes are no image at all, the reader knows the cause better.
+    // If the bytes are not an image, the reader's error is more specific.
     read_loadable_image(map, bytes, image.path.filename().string());
     fail(Fault::kBadInput, "it differs from the image that the manifest lists", hint);
   });
@@ -151,38 +139,36 @@ std::string module_name_of_directory(const fs::path& directory) {
 void scan_image_directory(const TargetMap& map, const fs::path& directory,
                           const VisitImage& visit) {
   const std::string module = module_name_of_directory(directory);
-  std::vector<FoundImage> images;
+  std::vector<Image> images;
   for (const DirectoryImage& file : list_image_directory(map, directory).images) {
     check_recorded_bytes(map, file);
-    std::vector<FoundImage> found;
-    scan_file(map, file.path, [&](FoundImage image) { found.push_back(std::move(image)); });
-    drop_unlinked_copies(found, file.path);
-    drop_empty_containers(found);
-    for (FoundImage& image : found) {
+    for (Image& image : packable_images(map, file.path, /*one_module=*/true)) {
       image.module = module;
       if (!file.variant.empty()) image.variant = file.variant;
-      image.container = 1;
-      image.stored_offset.reset();  // It is an offset in one of several files.
-      image.has_module_name = true;
-      if (file.record) apply_image_record(*file.record, image);
+      image.origin.container = 1;
+      image.origin.stored_offset.reset();  // It is an offset in one of several files.
+      image.origin.has_module_name = true;
+      if (const auto& record = file.record) {
+        std::string& excludes = image.rule.excludes;
+        excludes +=
+            concat(excludes.empty() || record->excludes.empty() ? "" : " ", record->excludes);
+        std::ranges::copy(record->attributes, std::back_inserter(image.attributes));
+      }
       images.push_back(std::move(image));
     }
   }
-  std::ranges::stable_sort(images, {}, &FoundImage::variant);
-  for (FoundImage& image : images) visit(std::exchange(image, {}));
+  std::ranges::stable_sort(images, {}, &Image::variant);
+  for (Image& image : images) visit(std::exchange(image, {}));
 }
 
-std::vector<FoundImage> read_directory_image(const TargetMap& map, const DirectoryImage& image) {
+std::vector<Image> read_directory_image(const TargetMap& map, const DirectoryImage& image) {
   check_recorded_bytes(map, image);
-  std::vector<FoundImage> images;
-  scan_file(map, image.path, [&](FoundImage found) { images.push_back(std::move(found)); });
-  drop_unlinked_copies(images, image.path);
-  drop_empty_containers(images);
+  std::vector<Image> images = packable_images(map, image.path, /*one_module=*/true);
   about(image.path.string(), [&] {
-    if (images.empty()) fail(Fault::kBadInput, "it holds no GPU image; take it out");
-    for (const FoundImage& found : images) {
-      const ImageInfo info = found.read_info();
-      if (!info.rejection().empty()) fail(Fault::kBadInput, info.rejection());
+    if (images.empty()) fail(Fault::kBadInput, "it holds no GPU image; remove it");
+    for (const Image& found : images) {
+      if (const std::string why = examine(found).rejection(); !why.empty())
+        fail(Fault::kBadInput, why);
     }
   });
   return images;

@@ -24,8 +24,8 @@ struct ImageDirectory {
 };
 
 /// What the manifests of the directory and its subdirectories list, whether or not it is there, and
-/// every other file that is an image by its name or content, sound or not. Recorded containers and
-/// hidden files are skipped, and deeper directories with a note. Throws kBadInput for a faulty
+/// every other file that is an image by its name or content, valid or not. Recorded containers and
+/// hidden files are skipped, and deeper directories with a note. Throws kBadInput for an invalid
 /// variant or exclusion.
 ImageDirectory list_image_directory(const TargetMap& map, const fs::path& directory);
 
@@ -33,15 +33,15 @@ ImageDirectory list_image_directory(const TargetMap& map, const fs::path& direct
 /// one that its manifest describes.
 void check_recorded_bytes(const TargetMap& map, const DirectoryImage& image);
 
-/// The name of the module in this directory, unless the user gives another.
+/// The name of the module in this directory, unless the user specifies one.
 std::string module_name_of_directory(const fs::path& directory);
 
 /// scan_file() for a directory: its images are one module, with the manifest's exclusions and
-/// attributes, as `devbin pack` would take them.
+/// attributes, as `devbin pack` would read them.
 void scan_image_directory(const TargetMap& map, const fs::path& directory, const VisitImage& visit);
 
 /// The images in the file that go into a pack. Throws as check_recorded_bytes() does, and for an
 /// image that cannot be packed.
-std::vector<FoundImage> read_directory_image(const TargetMap& map, const DirectoryImage& image);
+std::vector<Image> read_directory_image(const TargetMap& map, const DirectoryImage& image);
 
 }  // namespace devbin

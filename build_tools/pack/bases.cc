@@ -1,6 +1,6 @@
 // Compressing every pair to find the best would take longer than packing. So each image is reduced
-// to a sample of its substrings, and what a base lacks of that sample stands for the cost.
-#include "build_tools/pack/bases.h"
+// to a sample of its substrings, and the part of that sample that a base lacks estimates the cost.
+#include "build_tools/pack/compression.h"
 
 #include <algorithm>
 #include <bit>
@@ -15,7 +15,7 @@ namespace {
 using ImageSample = std::vector<uint32_t>;
 
 /// The sorted hashes of about one in 2^`shift` of the 16-byte windows. A window's own bytes decide
-/// whether it is taken, so that two images take the same ones wherever these lie.
+/// whether it is sampled, so that two images sample the same windows at any offset.
 ImageSample sample_image(std::string_view image, int shift) {
   ImageSample sample;
   const uint64_t highest = UINT64_MAX >> shift;
@@ -61,7 +61,7 @@ struct BaseChoice {
   uint64_t cost = 0;
 };
 
-/// A byte stored counts as much as this many bytes that one load must expand on the way to its
+/// A byte stored counts as much as this many bytes that one load must decompress on the way to its
 /// image. So a base that saves little is not taken.
 constexpr uint64_t kStoredByteWeight = 16;
 
@@ -72,23 +72,23 @@ BaseChoice choose_within_tiers(const BaseCosts& costs, std::span<const uint32_t>
   for (uint32_t tier = 0; tier < kMaxChainLength; ++tier) {
     for (uint32_t i = 0; i < costs.size(); ++i) {
       if (tiers[i] != tier) continue;
-      uint64_t least = kStoredByteWeight * costs[i][i];
+      uint64_t lowest = kStoredByteWeight * costs[i][i];
       chain_costs[i] = costs[i][i];
       for (uint32_t j = 0; j < costs.size(); ++j) {
         const uint64_t cost = kStoredByteWeight * costs[i][j] + chain_costs[j];
-        if (tiers[j] >= tier || cost >= least) continue;
-        least = cost;
+        if (tiers[j] >= tier || cost >= lowest) continue;
+        lowest = cost;
         choice.bases[i] = j;
         chain_costs[i] = costs[i][j] + chain_costs[j];
       }
-      choice.cost += least;
+      choice.cost += lowest;
     }
   }
   return choice;
 }
 
 /// Starts with every image against `root`, and makes the best move of one image to another tier
-/// for as long as one pays.
+/// for as long as that lowers the cost.
 BaseChoice search_from_root(const BaseCosts& costs, size_t root) {
   std::vector<uint32_t> tiers(costs.size(), kMaxChainLength - 1);
   tiers[root] = 0;

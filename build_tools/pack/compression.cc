@@ -4,16 +4,18 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <memory>
+#include <tuple>
 
-#include "build_tools/pack/bases.h"
+#include "runtime/pack/payload.h"
 #include "support/error.h"
 #include "support/parallel.h"
 
 namespace devbin {
 namespace {
 
-/// Raise it with any change to this file, to bases.cc or to payload_groups.cc that changes a pack.
+/// Raise it with any change to this file or to bases.cc that changes a pack.
 constexpr uint32_t kCompressionRevision = 2;
 
 size_t checked_zstd(size_t result) {
@@ -30,10 +32,10 @@ void set_zstd_parameters(ZSTD_CCtx* context, Compression compression, size_t cha
   };
   const auto reach = static_cast<int>(std::bit_width(chain_size));
   set(ZSTD_c_compressionLevel, compression == Compression::kBest ? 19 : 6);
-  // Expanding takes its time by the match, and shorter ones save next to nothing.
+  // Decompression time grows with the number of matches, and shorter ones save very little.
   set(ZSTD_c_minMatch, 4);
   set(ZSTD_c_windowLog, reach);
-  // The levels' own tables forget what lies further back than this.
+  // The levels' own match tables do not reach further back than this.
   if (reach > (compression == Compression::kBest ? 23 : 22))
     set(ZSTD_c_enableLongDistanceMatching, 1);
 }
@@ -100,6 +102,71 @@ std::vector<std::vector<CompressedPayload>> compress_groups(
     jobs[index].result->frame = compress_chain(jobs[index].chain, options.compression);
   });
   return results;
+}
+
+PayloadGroups group_payloads(std::span<const PayloadKey> keys) {
+  // Choosing bases compares every pair in a group.
+  constexpr size_t kMaxGroupSize = 32;
+
+  PayloadGroups result;
+  std::map<std::pair<PayloadChecksum, std::string_view>, uint32_t> owners;
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, size_t> open_groups;
+  for (uint32_t index = 0; index < keys.size(); ++index) {
+    const PayloadKey& key = keys[index];
+    const uint32_t owner = owners.try_emplace({key.checksum, key.side_file}, index).first->second;
+    result.owners.push_back(owner);
+    if (owner != index) continue;
+
+    const auto [open, is_new] = open_groups.try_emplace({key.module, key.format, key.side_file});
+    if (is_new || result.groups[open->second].size() == kMaxGroupSize) {
+      open->second = result.groups.size();
+      result.groups.emplace_back();
+    }
+    result.groups[open->second].push_back(index);
+  }
+  return result;
+}
+
+PreviousPack::PreviousPack(const fs::path& path) : directory_(fs::absolute(path).parent_path()) {
+  std::vector<PayloadKey> keys;
+  try {
+    const Toc& toc = toc_.emplace(file_.emplace(path).bytes());
+    for (uint64_t index = 0; index < toc.entry_count(); ++index) {
+      const TocEntry entry = toc.entry(index);
+      keys.push_back({entry.module, entry.format, entry.side_file, entry.payload.checksum});
+      if (!entry.side_file.empty()) side_files_.insert(fs::path(entry.side_file).filename());
+    }
+  } catch (const Failure&) {
+    return;
+  }
+  for (PayloadGroup& group : group_payloads(keys).groups) {
+    std::vector<PayloadChecksum> checksums;
+    for (const uint32_t index : group) checksums.push_back(keys[index].checksum);
+    groups_.emplace(std::move(checksums), std::move(group));
+  }
+}
+
+std::optional<std::vector<CompressedPayload>> PreviousPack::find(
+    const std::vector<PayloadChecksum>& checksums, uint32_t recipe) const {
+  const auto found = groups_.find(checksums);
+  if (found == groups_.end() || toc_->recipe() != recipe) return std::nullopt;
+  const PayloadGroup& group = found->second;
+
+  std::vector<CompressedPayload> payloads;
+  try {
+    for (const uint32_t index : group) {
+      read_payload(*toc_, index, directory_);  // Damage must not be copied.
+      const TocEntry entry = toc_->entry(index);
+      CompressedPayload& payload = payloads.emplace_back();
+      payload.frame = read_stored_payload(*toc_, entry, directory_).bytes;
+      if (entry.payload.base == kNoBase) continue;
+      payload.base = std::ranges::find(group, entry.payload.base) - group.begin();
+      if (payload.base == group.size()) return std::nullopt;
+    }
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+  return payloads;
 }
 
 }  // namespace devbin

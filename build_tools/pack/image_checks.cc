@@ -1,54 +1,41 @@
-#include "build_tools/pack/image_checks.h"
-
+// The conditions that the images of one pack must meet.
 #include <algorithm>
-#include <array>
 #include <map>
 #include <tuple>
 
+#include "build_tools/formats/format.h"
+#include "build_tools/formats/module_images.h"
 #include "build_tools/formats/names.h"
-#include "build_tools/formats/summary.h"
-#include "runtime/pack/layout.h"
+#include "build_tools/pack/pack_writer.h"
 #include "support/error.h"
 
 namespace devbin {
 namespace {
 
-/// What a format's loader must be told, and its bytes do not say.
-struct RequiredAttribute {
-  std::string_view format;
-  std::string_view key;
-  std::string_view values;  ///< Between spaces.
-};
-
-constexpr std::array kRequiredAttributes = {
-    RequiredAttribute{"ascend", "core", "aicore vector cube aicpu"},
-};
-
-void check_attributes(const PackImage& image) {
+void check_attributes(const Image& image) {
   for (const auto& [key, value] : image.attributes) {
     check_attribute_key(key);
     if ((key + value).find('\0') != std::string::npos) {
       fail(Fault::kBadInput, "an attribute holds a NUL; remove it");
     }
   }
-  for (const RequiredAttribute& required : kRequiredAttributes) {
-    if (required.format != image.target.format) continue;
-    const auto found =
-        std::ranges::find(image.attributes, required.key, &Attributes::value_type::first);
+  for (const ImageFormat* format : image_formats()) {
+    const std::string_view key = format->required_attribute;
+    if (key.empty() || format->name != image.target.format) continue;
+    const auto found = std::ranges::find(image.attributes, key, &Attributes::value_type::first);
     if (found == image.attributes.end() ||
-        std::ranges::count(split(required.values, " "), found->second) == 0) {
-      fail(Fault::kBadInput, "an image for ", image.target.name, " needs the attribute '",
-           required.key, "' to be one of: ", required.values, "; pass --attribute ", required.key,
-           "=VALUE");
+        std::ranges::count(split(format->attribute_values, " "), found->second) == 0) {
+      fail(Fault::kBadInput, "an image for ", image.target.name, " needs the attribute '", key,
+           "' to be one of: ", format->attribute_values, "; pass --attribute ", key, "=VALUE");
     }
   }
 }
 
-void check_distinct(const PackImage& first, const PackImage& second) {
+void check_distinct(const Image& first, const Image& second) {
   if (image_identity(first) != image_identity(second)) return;
   fail(Fault::kBadInput, "module '", qualified_module(first), "' has two images for ",
-       first.target.name, ": '", first.origin, "' and '", second.origin,
-       "'; leave one out, or give each a variant, as MODULE@VARIANT=PATH");
+       first.target.name, ": '", first.origin.file, "' and '", second.origin.file,
+       "'; leave one out, or assign each a variant, as MODULE@VARIANT=PATH");
 }
 
 /// "(4 bytes at 0, 8 bytes at 8)". The kinds are left out, as not every format states them.
@@ -62,12 +49,12 @@ std::string param_layout(const KernelInfo& kernel) {
 }
 
 struct KernelInImage {
-  const PackImage* image;
+  const Image* image;
   const KernelInfo* kernel;
 };
 
-/// Offsets are not compared: a parameter aligned above 16 bytes, such as a CUtensorMap, lies at an
-/// offset that depends on the SM. Callers pass parameters by position, so that does them no harm.
+/// Offsets are not compared: a parameter aligned above 16 bytes, such as a CUtensorMap, has an
+/// offset that depends on the SM. Callers pass parameters by position, so that is harmless.
 void check_same_params(std::span<const KernelInImage> copies) {
   const KernelInImage& first = copies.front();
   constexpr auto kSize = &Param::size;
@@ -76,24 +63,24 @@ void check_same_params(std::span<const KernelInImage> copies) {
     fail(Fault::kBadInput, "kernel '", first.kernel->name, "' of module '",
          qualified_module(*first.image), "' has different parameters in two images; rebuild them ",
          "from one source, or pass --allow-different-params\n  ", first.image->target.name, "  ",
-         param_layout(*first.kernel), "  ", first.image->origin, "\n  ", other.image->target.name,
-         "  ", param_layout(*other.kernel), "  ", other.image->origin);
+         param_layout(*first.kernel), "  ", first.image->origin.file, "\n  ",
+         other.image->target.name, "  ", param_layout(*other.kernel), "  ",
+         other.image->origin.file);
   }
 }
 
 /// `siblings` are the images of one module and variant: a caller may get any of them.
-void compare_kernels(std::span<const PackImage> siblings, bool allow_different_params,
+void compare_kernels(std::span<const Image> siblings, bool allow_different_params,
                      std::vector<std::string>& notes) {
   std::map<std::string_view, std::vector<KernelInImage>> by_name;
-  for (const PackImage& image : siblings) {
-    for (const KernelInfo& kernel : image.kernels)
-      by_name[kernel.name].push_back({&image, &kernel});
+  for (const Image& image : siblings) {
+    for (const auto& [info, used] : image.kernels) by_name[info.name].push_back({&image, &info});
   }
   std::map<std::string, std::vector<std::string>> missing_by_targets;
   for (const auto& [name, copies] : by_name) {
     if (!allow_different_params) check_same_params(copies);
     std::vector<std::string> lacking;
-    for (const PackImage& image : siblings) {
+    for (const Image& image : siblings) {
       if (std::ranges::count(copies, &image, &KernelInImage::image) == 0) {
         lacking.push_back(image.target.name);
       }
@@ -109,23 +96,18 @@ void compare_kernels(std::span<const PackImage> siblings, bool allow_different_p
 
 }  // namespace
 
-void check_pack_image_count(size_t count) {
-  if (count <= kMaxPackImages) return;
-  fail(Fault::kBadInput, "a pack holds at most ", kMaxPackImages, " images; make several packs");
-}
-
-void sort_pack_images(std::span<PackImage> images) {
-  for (PackImage& image : images) std::ranges::sort(image.attributes);
-  std::ranges::sort(images, {}, [](const PackImage& image) {
-    return std::tuple_cat(image_identity(image), std::tie(image.origin));
+void sort_pack_images(std::span<Image> images) {
+  for (Image& image : images) std::ranges::sort(image.attributes);
+  std::ranges::sort(images, {}, [](const Image& image) {
+    return std::tuple_cat(image_identity(image), std::tie(image.origin.file));
   });
 }
 
-void check_pack_images(std::span<const PackImage> sorted, bool allow_different_params) {
+void check_pack_images(std::span<const Image> sorted, bool allow_different_params) {
   check_pack_image_count(sorted.size());
   for (size_t i = 0; i < sorted.size(); ++i) {
-    const PackImage& image = sorted[i];
-    about(image.origin, [&] {
+    const Image& image = sorted[i];
+    about(image.origin.file, [&] {
       check_module_name(image.module);
       if (!image.variant.empty()) check_variant_name(image.variant);
       check_attributes(image);
@@ -134,7 +116,7 @@ void check_pack_images(std::span<const PackImage> sorted, bool allow_different_p
   }
   std::vector<std::string> notes;
   for (auto first = sorted.begin(); first != sorted.end();) {
-    const auto last = std::find_if(first, sorted.end(), [&](const PackImage& image) {
+    const auto last = std::find_if(first, sorted.end(), [&](const Image& image) {
       return image.module != first->module || image.variant != first->variant;
     });
     compare_kernels({first, last}, allow_different_params, notes);

@@ -1,12 +1,18 @@
-// The files of one pack while they are written: none appears under its name before all are whole.
+// The files of one pack while they are written: none appears under its name before all are
+// complete.
 #pragma once
 
 #include <cstdint>
 #include <initializer_list>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <vector>
 
+#include "build_tools/pack/pack_writer.h"
+#include "runtime/pack/layout.h"
 #include "support/files.h"
 
 namespace devbin {
@@ -39,6 +45,30 @@ class PackFiles {
   fs::path directory_;
   File pack_;
   std::map<std::string, File> side_files_;
+};
+
+/// Lays out the header, the entries and the string pool.
+class TocWriter {
+ public:
+  /// Entries are added in their order in the pack.
+  void add(const Image& image, std::string_view side_file);
+
+  /// Known before any payload is, so that payloads can be written as they are made.
+  uint64_t size() const;
+
+  /// `payloads` has one record for each entry.
+  std::string bytes(std::span<const PayloadRecord> payloads, uint32_t recipe,
+                    uint64_t pack_size) const;
+
+ private:
+  struct Entry {
+    PackEntry fields;
+    EntryStrings strings;  ///< Into the keys of offsets_.
+  };
+
+  std::vector<Entry> entries_;
+  std::string pool_;
+  std::unordered_map<std::string, uint32_t> offsets_;
 };
 
 }  // namespace devbin

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <iterator>
 
+#include "build_tools/formats/format.h"
 #include "build_tools/formats/module_images.h"
 #include "build_tools/formats/names.h"
-#include "build_tools/formats/packable_images.h"
 #include "build_tools/manifest/freshness.h"
 #include "build_tools/manifest/image_directory.h"
-#include "build_tools/pack/image_checks.h"
-#include "build_tools/vendors/nvidia/ptx.h"
+#include "build_tools/pack/pack_writer.h"
 #include "runtime/pack/toc.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
@@ -20,7 +19,7 @@
 namespace devbin {
 namespace {
 
-/// MODULE[@VARIANT]. What is empty was not given.
+/// MODULE[@VARIANT]. An omitted part is empty.
 struct ModuleScope {
   std::string module;
   std::string variant;
@@ -39,9 +38,9 @@ ModuleScope take_module_scope(std::string_view& argument, size_t end) {
   return {std::string(text.substr(0, at)), std::string(text.substr(at + 1))};
 }
 
-std::vector<PackImage*> images_in_scope(const ModuleScope& scope, std::span<PackImage> images) {
-  std::vector<PackImage*> chosen;
-  for (PackImage& image : images) {
+std::vector<Image*> images_in_scope(const ModuleScope& scope, std::span<Image> images) {
+  std::vector<Image*> chosen;
+  for (Image& image : images) {
     if ((scope.module.empty() || scope.module == image.module) &&
         (scope.variant.empty() || scope.variant == image.variant)) {
       chosen.push_back(&image);
@@ -49,18 +48,18 @@ std::vector<PackImage*> images_in_scope(const ModuleScope& scope, std::span<Pack
   }
   if (!chosen.empty()) return chosen;
   std::vector<std::string> known;
-  for (const PackImage& image : images) known.push_back(qualified_module(image));
-  const std::string name = qualified_module(PackImage{scope.module, scope.variant});
+  for (const Image& image : images) known.push_back(qualified_module(image));
+  const std::string name = qualified_module(Image{scope.module, scope.variant});
   fail(Fault::kUsage, "no input has the module '", name, "'", suggest_closest(name, known));
 }
 
-void add_excluded_device(PackImage& image, std::string_view device) {
+void add_excluded_device(Image& image, std::string_view device) {
   std::string& list = image.rule.excludes;
   if (std::ranges::count(split(list, " "), device) > 0) return;
   list += concat(list.empty() ? "" : " ", device);
 }
 
-void set_image_attribute(PackImage& image, std::string_view key, std::string_view value) {
+void set_image_attribute(Image& image, std::string_view key, std::string_view value) {
   std::erase_if(image.attributes, [key](const auto& attribute) { return attribute.first == key; });
   image.attributes.emplace_back(key, value);
 }
@@ -70,8 +69,8 @@ struct PackInputFile {
   DirectoryImage file;
 };
 
-/// An earlier result that lies among a directory's images is skipped. A pack that is named
-/// outright may be packed anew in its place; any other input would be lost.
+/// An earlier output among a directory's images is skipped. A pack that is named explicitly may be
+/// rewritten in place; any other input would be lost.
 bool is_earlier_output(const fs::path& input, const fs::path& output) {
   std::error_code ignored;
   if (!fs::equivalent(input, output, ignored)) return false;
@@ -118,33 +117,23 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
   }
 }
 
-PackImage to_pack_image(const PackInputFile& input, FoundImage found) {
-  ImageInfo info = read_info_if_present(found);
-  if (!info.rejection().empty()) {
-    fail(Fault::kBadInput, input.file.path.string(), ": ", info.rejection());
-  }
-  PackImage image{.module = input.scope.module.empty() ? found.module : input.scope.module,
-                  .variant = input.scope.variant.empty() ? found.variant : input.scope.variant,
-                  .target = std::move(info.target),
-                  .rule = std::move(info.rule),
-                  .attributes = std::move(found.attributes),
-                  .origin = input.file.path,
-                  .read_bytes = std::move(found.read_bytes),
-                  .origin_side_file = found.side_file};
-  for (ImageKernel& kernel : info.kernels) image.kernels.push_back(std::move(kernel.info));
-
+void prepare_for_pack(const PackInputFile& input, Image& image) {
+  image = examine_if_present(std::move(image));
+  if (!image.rejection().empty())
+    fail(Fault::kBadInput, image.origin.file, ": ", image.rejection());
+  if (!input.scope.module.empty()) image.module = input.scope.module;
+  if (!input.scope.variant.empty()) image.variant = input.scope.variant;
   if (const auto& record = input.file.record) {
     for (const auto device : split(record->excludes, " ")) add_excluded_device(image, device);
     for (const auto& [key, value] : record->attributes) set_image_attribute(image, key, value);
   }
-  // A bare image is mapped anew at each read: a process may hold only some 65,000 mappings.
-  if (found.size == found.stored_size && found.size == fs::file_size(input.file.path)) {
-    image.read_bytes = [path = image.origin] {
+  // A bare image is mapped again for each read: a process may hold only some 65,000 mappings.
+  if (image.size == image.stored_size && image.size == fs::file_size(input.file.path)) {
+    image.read_bytes = [path = image.origin.file] {
       const auto file = std::make_shared<MappedFile>(path);
       return SharedBytes{file->bytes(), file};
     };
   }
-  return image;
 }
 
 void check_is_fresh(const fs::path& image, const ImageRecord& record) {
@@ -162,28 +151,20 @@ void check_is_fresh(const fs::path& image, const ImageRecord& record) {
        "<name>-update-prebuilt");
 }
 
-std::vector<PackImage> read_pack_input(const TargetMap& map, const PackInputFile& input) {
+std::vector<Image> read_pack_input(const TargetMap& map, const PackInputFile& input) {
   if (input.file.record) {
     check_recorded_bytes(map, input.file);
     check_is_fresh(input.file.path, *input.file.record);
   }
-  std::vector<FoundImage> found;
-  scan_file(map, input.file.path, [&](FoundImage image) {
-    found.push_back(std::move(image));
-    check_pack_image_count(found.size());
-  });
-  if (found.empty()) {
+  std::vector<Image> images = packable_images(map, input.file.path, !input.scope.module.empty());
+  if (images.empty()) {
     fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
   }
-  drop_unlinked_copies(found, input.file.path);
-  if (!input.scope.module.empty()) drop_empty_containers(found);
-  std::vector<PackImage> images;
-  images.reserve(found.size());
-  for (FoundImage& image : found) images.push_back(to_pack_image(input, std::move(image)));
+  for (Image& image : images) prepare_for_pack(input, image);
   return images;
 }
 
-bool is_copy_of(const PackImage& first, const PackImage& second) {
+bool is_copy_of(const Image& first, const Image& second) {
   if (image_identity(first) != image_identity(second)) return false;
   for (const auto& [key, value] : second.attributes) {
     const auto same = std::ranges::find(first.attributes, key, &Attributes::value_type::first);
@@ -191,20 +172,23 @@ bool is_copy_of(const PackImage& first, const PackImage& second) {
   }
   const SharedBytes ours = first.read_bytes();
   const SharedBytes theirs = second.read_bytes();
-  return ours.view == theirs.view || is_same_ptx(ours.view, theirs.view);
+  if (ours.view == theirs.view) return true;
+  const ImageFormat* format = find_device_format(ours.view);
+  return format != nullptr && format->is_equivalent != nullptr &&
+         format->is_equivalent(ours.view, theirs.view);
 }
 
 /// A directory may hold an image both bare and in a container, of which only one has the manifest's
 /// exclusions and attributes.
-std::vector<PackImage> merge_copies(std::vector<PackImage> images) {
+std::vector<Image> merge_copies(std::vector<Image> images) {
   sort_pack_images(images);
-  std::vector<PackImage> merged;
-  for (PackImage& image : images) {
+  std::vector<Image> merged;
+  for (Image& image : images) {
     if (merged.empty() || !is_copy_of(merged.back(), image)) {
       merged.push_back(std::move(image));
       continue;
     }
-    PackImage& kept = merged.back();
+    Image& kept = merged.back();
     for (const auto device : split(image.rule.excludes, " ")) add_excluded_device(kept, device);
     for (const auto& [key, value] : image.attributes) set_image_attribute(kept, key, value);
   }
@@ -213,44 +197,43 @@ std::vector<PackImage> merge_copies(std::vector<PackImage> images) {
 
 }  // namespace
 
-std::vector<PackImage> gather_pack_images(const TargetMap& map,
-                                          std::span<const std::string> arguments,
-                                          const fs::path& output, uint32_t jobs) {
+std::vector<Image> gather_pack_images(const TargetMap& map, std::span<const std::string> arguments,
+                                      const fs::path& output, uint32_t jobs) {
   check_pack_image_count(arguments.size());
   std::vector<PackInputFile> files;
   for (const std::string& argument : arguments) list_pack_input(map, argument, output, files);
 
-  std::vector<std::vector<PackImage>> by_file(files.size());
+  std::vector<std::vector<Image>> by_file(files.size());
   run_in_parallel(files.size(), jobs,
                   [&](size_t i) { by_file[i] = read_pack_input(map, files[i]); });
 
-  std::vector<PackImage> images;
+  std::vector<Image> images;
   for (auto& found : by_file) std::ranges::move(found, std::back_inserter(images));
   return merge_copies(std::move(images));
 }
 
-void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<PackImage> images) {
+void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<Image> images) {
   const ModuleScope scope = take_module_scope(argument, argument.find('='));
-  const std::vector<PackImage*> chosen = images_in_scope(scope, images);
+  const std::vector<Image*> chosen = images_in_scope(scope, images);
   const std::vector<DeviceModel> devices = expand_devices(map, argument);
   if (devices.empty()) {
     fail(Fault::kUsage, "--excludes names no GPU; list some, like 'sm_103 gfx1103'");
   }
   for (const DeviceModel& device : devices) {
-    for (PackImage* image : chosen) {
+    for (Image* image : chosen) {
       if (may_serve(map, image->rule, device)) add_excluded_device(*image, device.text());
     }
   }
 }
 
-void apply_attribute(std::string_view argument, std::span<PackImage> images) {
+void apply_attribute(std::string_view argument, std::span<Image> images) {
   const ModuleScope scope =
       take_module_scope(argument, argument.substr(0, argument.find('=')).find(':'));
   const size_t equals = argument.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
     fail(Fault::kUsage, "the attribute '", argument, "' is not of the form KEY=VALUE");
   }
-  for (PackImage* image : images_in_scope(scope, images)) {
+  for (Image* image : images_in_scope(scope, images)) {
     set_image_attribute(*image, argument.substr(0, equals), argument.substr(equals + 1));
   }
 }

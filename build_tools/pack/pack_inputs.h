@@ -6,21 +6,20 @@
 #include <string_view>
 #include <vector>
 
-#include "build_tools/pack/pack_image.h"
+#include "build_tools/pack/pack_writer.h"
 #include "support/files.h"
 
 namespace devbin {
 
 /// Each argument is [MODULE[@VARIANT]=]PATH. Copies of one image count once. Throws kBadInput for
-/// an image that no driver would take, and kFailed for a stale one.
-std::vector<PackImage> gather_pack_images(const TargetMap& map,
-                                          std::span<const std::string> arguments,
-                                          const fs::path& output, uint32_t jobs);
+/// an image that no driver would load, and kFailed for a stale one.
+std::vector<Image> gather_pack_images(const TargetMap& map, std::span<const std::string> arguments,
+                                      const fs::path& output, uint32_t jobs);
 
 /// `argument` is [MODULE[@VARIANT]=]DEVICES.
-void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<PackImage> images);
+void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<Image> images);
 
 /// `argument` is [MODULE[@VARIANT]:]KEY=VALUE.
-void apply_attribute(std::string_view argument, std::span<PackImage> images);
+void apply_attribute(std::string_view argument, std::span<Image> images);
 
 }  // namespace devbin

@@ -1,14 +1,11 @@
 #include "build_tools/pack/pack_writer.h"
 
+#include <algorithm>
 #include <set>
 #include <span>
 
 #include "build_tools/pack/compression.h"
-#include "build_tools/pack/image_checks.h"
 #include "build_tools/pack/pack_files.h"
-#include "build_tools/pack/payload_groups.h"
-#include "build_tools/pack/previous_pack.h"
-#include "build_tools/pack/toc_writer.h"
 #include "support/error.h"
 #include "support/parallel.h"
 
@@ -17,14 +14,16 @@ namespace {
 
 constexpr std::string_view kSideFileExtension = ".dbside";
 
-/// Any other ending stays, so that "k.v1" and "k.v2" do not share their side files.
+/// Any other extension stays, so that "k.v1" and "k.v2" do not share their side files.
 std::string side_file_stem(const fs::path& pack) {
   return pack.extension() == ".dbpack" ? pack.stem() : pack.filename();
 }
 
-PayloadParts read_payload_parts(const PackImage& image) {
-  return about(image.origin, [&] {
-    PayloadParts parts{image.read_bytes(), encode_kernel_table(image.kernels)};
+PayloadParts read_payload_parts(const Image& image) {
+  return about(image.origin.file, [&] {
+    std::vector<KernelInfo> kernels(image.kernels.size());
+    std::ranges::transform(image.kernels, kernels.begin(), &ImageKernel::info);
+    PayloadParts parts{image.read_bytes(), encode_kernel_table(kernels)};
     if (parts.image.view.size() > kMaxPackImageSize) {
       fail(Fault::kBadInput, "the image is over the limit of 2 GiB; split its module");
     }
@@ -42,55 +41,51 @@ PayloadRecord describe_payload(const PayloadParts& parts) {
 }
 
 /// Stores the payloads of sorted images, and fills in their records.
-class PayloadWriter {
- public:
-  PayloadWriter(std::span<const PackImage> images, std::span<const std::string> side_files,
-                const PackOptions& options, const PreviousPack& previous, PackFiles& files)
-      : images_(images),
-        side_files_(side_files),
-        options_(options),
-        previous_(previous),
-        files_(files),
-        records_(images.size()) {}
+struct PayloadWriter {
+  std::span<const Image> images;
+  std::span<const std::string> side_files;
+  const PackOptions& options;
+  const PreviousPack& previous;
+  PackFiles& files;
+  std::vector<PayloadRecord> records = std::vector<PayloadRecord>(images.size());
 
   std::vector<PayloadRecord> write() && {
-    std::vector<PayloadKey> keys(images_.size());
-    run_in_parallel(images_.size(), options_.jobs, [&](size_t i) {
-      records_[i] = describe_payload(read_payload_parts(images_[i]));
-      keys[i] = {images_[i].module, images_[i].target.format, side_files_[i], records_[i].checksum};
+    std::vector<PayloadKey> keys(images.size());
+    run_in_parallel(images.size(), options.jobs, [&](size_t i) {
+      records[i] = describe_payload(read_payload_parts(images[i]));
+      keys[i] = {images[i].module, images[i].target.format, side_files[i], records[i].checksum};
     });
     const auto [groups, owners] = group_payloads(keys);
     for (std::span<const PayloadGroup> rest = groups; !rest.empty();) {
       const std::span<const PayloadGroup> batch = next_batch(rest);
-      if (options_.compression == Compression::kNone) {
+      if (options.compression == Compression::kNone) {
         write_plain(batch);
       } else {
         write_compressed(batch);
       }
       rest = rest.subspan(batch.size());
     }
-    for (size_t i = 0; i < records_.size(); ++i) records_[i] = records_[owners[i]];
-    return std::move(records_);
+    for (size_t i = 0; i < records.size(); ++i) records[i] = records[owners[i]];
+    return std::move(records);
   }
 
- private:
   /// Enough to keep the threads busy, and few enough to bound memory and mappings.
   std::span<const PayloadGroup> next_batch(std::span<const PayloadGroup> groups) const {
     constexpr uint64_t kBatchBytes = 32 << 20;
     constexpr size_t kBatchImages = 1024;
     size_t count = 0;
-    for (uint64_t bytes = 0, images = 0;
-         count < groups.size() && bytes < kBatchBytes && images < kBatchImages; ++count) {
-      for (const uint32_t index : groups[count]) bytes += records_[index].size();
-      images += groups[count].size();
+    for (uint64_t bytes = 0, members = 0;
+         count < groups.size() && bytes < kBatchBytes && members < kBatchImages; ++count) {
+      for (const uint32_t index : groups[count]) bytes += records[index].size();
+      members += groups[count].size();
     }
     return groups.first(count);
   }
 
   PayloadParts read_again(uint32_t index) const {
-    PayloadParts parts = read_payload_parts(images_[index]);
-    if (describe_payload(parts).checksum != records_[index].checksum) {
-      fail(Fault::kBadInput, "'", images_[index].origin,
+    PayloadParts parts = read_payload_parts(images[index]);
+    if (describe_payload(parts).checksum != records[index].checksum) {
+      fail(Fault::kBadInput, "'", images[index].origin.file,
            "' changed while it was packed; try again");
     }
     return parts;
@@ -100,10 +95,10 @@ class PayloadWriter {
     for (const PayloadGroup& group : batch) {
       for (const uint32_t index : group) {
         const PayloadParts parts = read_again(index);
-        PayloadRecord& record = records_[index];
+        PayloadRecord& record = records[index];
         record.stored_size = static_cast<uint32_t>(record.size());
-        record.offset = files_.append(side_files_[index], /*aligned=*/true,
-                                      {parts.image.view, {"\0", 1}, parts.kernel_table});
+        record.offset = files.append(side_files[index], /*aligned=*/true,
+                                     {parts.image.view, {"\0", 1}, parts.kernel_table});
       }
     }
   }
@@ -111,14 +106,14 @@ class PayloadWriter {
   void write_compressed(std::span<const PayloadGroup> batch) {
     std::vector<std::optional<std::vector<CompressedPayload>>> kept(batch.size());
     std::vector<std::vector<PayloadParts>> changed(batch.size());
-    run_in_parallel(batch.size(), options_.jobs, [&](size_t group) {
+    run_in_parallel(batch.size(), options.jobs, [&](size_t group) {
       std::vector<PayloadChecksum> checksums;
-      for (const uint32_t index : batch[group]) checksums.push_back(records_[index].checksum);
-      kept[group] = previous_.find(checksums, compression_recipe(options_.compression));
+      for (const uint32_t index : batch[group]) checksums.push_back(records[index].checksum);
+      kept[group] = previous.find(checksums, compression_recipe(options.compression));
       if (kept[group]) return;
       for (const uint32_t index : batch[group]) changed[group].push_back(read_again(index));
     });
-    const auto compressed = compress_groups(changed, options_);
+    const auto compressed = compress_groups(changed, options);
     for (size_t group = 0; group < batch.size(); ++group) {
       write_frames(batch[group], kept[group] ? *kept[group] : compressed[group]);
     }
@@ -127,23 +122,17 @@ class PayloadWriter {
   void write_frames(const PayloadGroup& group, std::span<const CompressedPayload> payloads) {
     for (size_t member = 0; member < group.size(); ++member) {
       const auto& [frame, base] = payloads[member];
-      PayloadRecord& record = records_[group[member]];
+      PayloadRecord& record = records[group[member]];
       record.codec = PayloadCodec::kZstd;
       record.base = base == kNoBase ? kNoBase : group[base];
       record.stored_size = static_cast<uint32_t>(frame.size());
-      record.offset = files_.append(side_files_[group[member]], /*aligned=*/false, {frame});
+      record.offset = files.append(side_files[group[member]], /*aligned=*/false, {frame});
     }
   }
-
-  std::span<const PackImage> images_;
-  std::span<const std::string> side_files_;
-  const PackOptions& options_;
-  const PreviousPack& previous_;
-  PackFiles& files_;
-  std::vector<PayloadRecord> records_;
 };
 
-/// Only those that the previous pack made under this pack's name, and that nothing needs now.
+/// Removes only those that the previous pack made under this pack's name, and that nothing needs
+/// now.
 void remove_old_side_files(const fs::path& pack, const PreviousPack& previous,
                            const PackFiles& files) {
   for (const std::string& name : previous.side_files()) {
@@ -157,7 +146,7 @@ void remove_old_side_files(const fs::path& pack, const PreviousPack& previous,
 }
 
 /// A pack may be rewritten in place, with its side files. No other input may be overwritten.
-void reject_overwriting_inputs(std::span<const PackImage> images, const fs::path& pack,
+void reject_overwriting_inputs(std::span<const Image> images, const fs::path& pack,
                                std::span<const std::string> side_files) {
   std::error_code ignored;
   std::set<fs::path> outputs = {pack};
@@ -168,19 +157,20 @@ void reject_overwriting_inputs(std::span<const PackImage> images, const fs::path
   if (outputs.empty()) return;
 
   std::set<std::pair<std::string_view, std::string_view>> seen;
-  for (const PackImage& image : images) {
-    if (!seen.emplace(image.origin, image.origin_side_file).second) continue;
-    if (fs::equivalent(image.origin, pack, ignored)) continue;
-    std::vector<fs::path> inputs = {image.origin};
-    if (const fs::path side_file = image.origin_side_file; !side_file.empty()) {
-      const fs::path directory = fs::canonical(image.origin, ignored).parent_path();
+  for (const Image& image : images) {
+    if (!seen.emplace(image.origin.file, image.origin.side_file).second) continue;
+    if (fs::equivalent(image.origin.file, pack, ignored)) continue;
+    std::vector<fs::path> inputs = {image.origin.file};
+    if (const fs::path side_file = image.origin.side_file; !side_file.empty()) {
+      const fs::path directory = fs::canonical(image.origin.file, ignored).parent_path();
       inputs.insert(inputs.end(), {directory / side_file, directory / side_file.filename()});
     }
     for (const fs::path& output : outputs) {
       for (const fs::path& input : inputs) {
         if (!fs::equivalent(input, output, ignored)) continue;
         fail(Fault::kUsage, "the output '", output.string(), "' is also an input",
-             input == image.origin ? "" : concat(", as a side file of '", image.origin, "'"),
+             input == image.origin.file ? ""
+                                        : concat(", as a side file of '", image.origin.file, "'"),
              "; choose another name for the pack");
       }
     }
@@ -194,13 +184,13 @@ std::string side_file_name(const fs::path& pack, const Target& target) {
   return concat(side_file_stem(pack), '.', target.family, kSideFileExtension);
 }
 
-void write_pack(std::vector<PackImage> images, const PackOptions& options, const fs::path& path) {
+void write_pack(std::vector<Image> images, const PackOptions& options, const fs::path& path) {
   sort_pack_images(images);
   check_pack_images(images, options.allow_different_params);
 
   TocWriter toc;
   std::vector<std::string> side_files;
-  for (const PackImage& image : images) {
+  for (const Image& image : images) {
     const std::string& name =
         side_files.emplace_back(options.side_files ? side_file_name(path, image.target) : "");
     toc.add(image, name.empty() ? "" : (fs::path(options.side_file_dir) / name).string());
@@ -210,7 +200,7 @@ void write_pack(std::vector<PackImage> images, const PackOptions& options, const
   const PreviousPack previous(path);
   PackFiles files(path, toc.size());
   const std::vector<PayloadRecord> records =
-      PayloadWriter(images, side_files, options, previous, files).write();
+      PayloadWriter{images, side_files, options, previous, files}.write();
   files.commit(toc.bytes(records, compression_recipe(options.compression), files.pack_size()));
   remove_old_side_files(path, previous, files);
 }

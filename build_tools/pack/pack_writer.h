@@ -1,21 +1,46 @@
 // Writes a pack and its side files.
 #pragma once
 
+#include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "build_tools/pack/pack_image.h"
+#include "build_tools/formats/image.h"
 #include "support/files.h"
 
 namespace devbin {
 
-/// The name of the file, beside `pack`, for this target's images; empty where they stay in the
+enum class Compression { kNone, kFast, kBest };
+
+struct PackOptions {
+  Compression compression = Compression::kFast;
+  bool side_files = false;
+  std::string side_file_dir;  ///< Relative to the directory of the file that contains the pack.
+  bool allow_different_params = false;
+  uint32_t jobs = 0;  ///< 0: one for each core.
+};
+
+/// The key that is unique among the images of a pack.
+inline auto image_identity(const Image& image) {
+  return std::tie(image.module, image.variant, image.target.name, image.rule.minimum_driver);
+}
+
+/// Sorts into the order of the table of contents.
+void sort_pack_images(std::span<Image> images);
+
+/// Throws for an invalid name or attribute, for two images with the same key,
+/// and for a kernel whose parameters differ in count or size. Notes kernels that some images lack.
+void check_pack_images(std::span<const Image> sorted, bool allow_different_params);
+
+/// The name of the file, beside `pack`, for this target's images; empty if they stay in the
 /// pack.
 std::string side_file_name(const fs::path& pack, const Target& target);
 
-/// The same images give the same bytes, in any order and with any number of jobs. What a pack that
-/// is already at `path` holds unchanged is not compressed again. Throws kBadInput for images that
-/// cannot stand together.
-void write_pack(std::vector<PackImage> images, const PackOptions& options, const fs::path& path);
+/// The same images give the same bytes, in any order and with any number of jobs. Unchanged
+/// payloads of an existing pack at `path` are reused. Throws kBadInput for images that conflict.
+void write_pack(std::vector<Image> images, const PackOptions& options, const fs::path& path);
+
+using PackImage = Image;  // TEMPORARY
 
 }  // namespace devbin

@@ -10,6 +10,7 @@
 #include <random>
 
 #include "runtime/pack/payload.h"
+#include "runtime/pack/toc.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -27,21 +28,21 @@ std::string noise(uint32_t seed, size_t size) {
   return bytes;
 }
 
-PackImage image_of(const std::string& module, size_t number, const std::string& bytes) {
+Image image_of(const std::string& module, size_t number, const std::string& bytes) {
   const std::string name = concat("sm_", number);
   const auto held = std::make_shared<std::string>(bytes);
   return {.module = module,
           .target = {.name = name, .format = "cubin", .family = concat("f", number % 2)},
           .rule = {name + "..", "generic", "xnack+", "sm_103", {"cuda", {12, 4}}, "a reason", 7},
           .attributes = {{"core", "cube"}, {"empty", ""}},
-          .kernels = {{"k", {{0, 8, "pointer"}}, {{8, 4, "hidden_x"}}, 12, 8, 256, {64, 2, 1}}},
+          .kernels = {{{"k", {{0, 8, "pointer"}}, {{8, 4, "hidden_x"}}, 12, 8, 256, {64, 2, 1}}}},
           .read_bytes = [held] { return SharedBytes{*held, held}; }};
 }
 
-/// Each shares most with the one before, so that an unbounded chain would serve best.
-std::vector<PackImage> drifting_images(const std::string& module, size_t count, size_t step) {
+/// Each shares most with the one before, so that an unbounded chain would be smallest.
+std::vector<Image> drifting_images(const std::string& module, size_t count, size_t step) {
   const std::string source = noise(module[0], (count + 8) * step);
-  std::vector<PackImage> images;
+  std::vector<Image> images;
   images.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     images.push_back(image_of(module, 10 + i, source.substr(i * step, 8 * step)));
@@ -56,14 +57,14 @@ size_t chain_length(const Toc& toc, uint64_t index) {
 
 class PackTest : public testing::Test {
  protected:
-  std::string pack(std::vector<PackImage> images, const PackOptions& options = {}) {
+  std::string pack(std::vector<Image> images, const PackOptions& options = {}) {
     fs::remove(path_);
     write_pack(std::move(images), options, path_);
     return read_file(path_);
   }
 
   /// Whether a search finds `image` with every field and byte right.
-  bool holds(const Toc& toc, const PackImage& image) const {
+  bool holds(const Toc& toc, const Image& image) const {
     const auto [first, last] = toc.find_module(image.module);
     for (uint64_t index = first; index < last; ++index) {
       const TocEntry entry = toc.entry(index);
@@ -73,15 +74,16 @@ class PackTest : public testing::Test {
              Attributes(entry.attributes.begin(), entry.attributes.end()) == image.attributes &&
              payload.image == image.read_bytes().view && *payload.image.end() == '\0' &&
              reinterpret_cast<uintptr_t>(payload.image.data()) % 64 == 0 &&
-             decode_kernel_table(payload.kernel_table) == image.kernels;
+             std::ranges::equal(decode_kernel_table(payload.kernel_table), image.kernels, {}, {},
+                                &ImageKernel::info);
     }
     return false;
   }
 
   /// Returns how many of the images were rejected.
-  size_t expect_right_or_rejected(std::string_view bytes, std::span<const PackImage> images) const {
+  size_t expect_right_or_rejected(std::string_view bytes, std::span<const Image> images) const {
     size_t rejected = 0;
-    for (const PackImage& image : images) {
+    for (const Image& image : images) {
       try {
         EXPECT_TRUE(holds(Toc(bytes), image)) << image.module << ' ' << image.target.name;
       } catch (const Failure& failure) {
@@ -100,7 +102,7 @@ TEST_F(PackTest, AnyImagesComeBackWhateverTheirOrder) {
   setenv("RC_PARAMS", "seed=1 max_success=40 max_size=24", /*overwrite=*/0);
   EXPECT_TRUE(rc::check([&](const std::vector<std::string>& contents, uint32_t seed) {
     std::mt19937 random(seed);
-    std::vector<PackImage> images;
+    std::vector<Image> images;
     for (const std::string& content : contents) {
       const std::string shared = random() % 2 == 0 ? noise(random() % 3, 2000) : "";
       images.push_back(image_of(concat("m", random() % 3), images.size(), shared + content));
@@ -111,7 +113,7 @@ TEST_F(PackTest, AnyImagesComeBackWhateverTheirOrder) {
     const std::string bytes = pack(images, options);
     const Toc toc(bytes);
     RC_ASSERT(toc.entry_count() == images.size());
-    for (const PackImage& image : images) RC_ASSERT(holds(toc, image));
+    for (const Image& image : images) RC_ASSERT(holds(toc, image));
     const auto [first, last] = toc.find_module("m");
     RC_ASSERT(first == last);
 
@@ -121,18 +123,18 @@ TEST_F(PackTest, AnyImagesComeBackWhateverTheirOrder) {
   }));
 }
 
-TEST_F(PackTest, EveryCutAndFlippedByteGivesAnErrorOrTheRightBytes) {
-  std::vector<PackImage> images = drifting_images("b", 4, 24);
+TEST_F(PackTest, EveryTruncationAndFlippedByteGivesAnErrorOrTheRightBytes) {
+  std::vector<Image> images = drifting_images("b", 4, 24);
   images.push_back(image_of("a", 1, "first"));
   images.push_back(image_of("c", 1, "last"));
   for (const Compression compression : {Compression::kNone, Compression::kBest}) {
-    const std::string whole = pack(images, {compression});
-    ASSERT_EQ(expect_right_or_rejected(whole, images), 0);
-    const uint64_t toc_size = Toc(whole).entry(0).payload.offset / 64 * 64 - 64;
-    for (size_t at = 0; at < whole.size(); ++at) {
-      EXPECT_EQ(expect_right_or_rejected(whole.substr(0, at), images), images.size()) << at;
+    const std::string intact = pack(images, {compression});
+    ASSERT_EQ(expect_right_or_rejected(intact, images), 0);
+    const uint64_t toc_size = Toc(intact).entry(0).payload.offset / 64 * 64 - 64;
+    for (size_t at = 0; at < intact.size(); ++at) {
+      EXPECT_EQ(expect_right_or_rejected(intact.substr(0, at), images), images.size()) << at;
       for (const int bits : {0x01, 0xff}) {
-        std::string damaged = whole;
+        std::string damaged = intact;
         damaged[at] = static_cast<char>(damaged[at] ^ bits);
         EXPECT_GE(expect_right_or_rejected(damaged, images), at < toc_size ? 1 : 0) << at;
       }
@@ -140,15 +142,15 @@ TEST_F(PackTest, EveryCutAndFlippedByteGivesAnErrorOrTheRightBytes) {
   }
 }
 
-TEST_F(PackTest, EveryCutAndFlippedByteOfASideFileGivesAnErrorOrTheRightBytes) {
-  const std::vector<PackImage> images = drifting_images("m", 4, 24);
+TEST_F(PackTest, EveryTruncationAndFlippedByteOfASideFileGivesAnErrorOrTheRightBytes) {
+  const std::vector<Image> images = drifting_images("m", 4, 24);
   const std::string bytes = pack(images, {.side_files = true});
   const fs::path side_file = directory_.path() / "test.f0.dbside";
-  const std::string whole = read_file(side_file);
-  for (size_t at = 0; at < whole.size(); ++at) {
-    write_file(side_file, whole.substr(0, at));
+  const std::string intact = read_file(side_file);
+  for (size_t at = 0; at < intact.size(); ++at) {
+    write_file(side_file, intact.substr(0, at));
     EXPECT_THAT(expect_right_or_rejected(bytes, images), testing::AnyOf(1, 2)) << at;
-    std::string damaged = whole;
+    std::string damaged = intact;
     damaged[at] = static_cast<char>(~damaged[at]);
     write_file(side_file, damaged);
     EXPECT_LE(expect_right_or_rejected(bytes, images), 2) << at;
@@ -182,20 +184,20 @@ TEST_F(PackTest, EqualImagesAreStoredOnce) {
 }
 
 TEST_F(PackTest, UnalignedMemoryGivesAlignedImages) {
-  const std::vector<PackImage> images = drifting_images("m", 2, 10);
+  const std::vector<Image> images = drifting_images("m", 2, 10);
   const std::string bytes = "x" + pack(images, {Compression::kNone}) + "more";
   EXPECT_EQ(expect_right_or_rejected(std::string_view(bytes).substr(1), images), 0);
 }
 
 TEST_F(PackTest, OnlyAChangedModuleIsCompressedAgain) {
-  std::vector<PackImage> images = drifting_images("kept", 3, 500);
+  std::vector<Image> images = drifting_images("kept", 3, 500);
   images.push_back(image_of("changed", 1, "old"));
   pack(images);
 
   // An image is read once for its checksum, and a second time to be compressed.
   std::map<std::string, std::atomic<int>> reads;
   images.back() = image_of("changed", 1, "new");
-  for (PackImage& image : images) {
+  for (Image& image : images) {
     image.read_bytes = [read = image.read_bytes, &count = reads[image.module]] {
       ++count;
       return read();
@@ -209,7 +211,7 @@ TEST_F(PackTest, OnlyAChangedModuleIsCompressedAgain) {
 }
 
 TEST_F(PackTest, DamageAndOtherSettingsAreNotTakenFromThePreviousPack) {
-  const std::vector<PackImage> images = drifting_images("m", 3, 500);
+  const std::vector<Image> images = drifting_images("m", 3, 500);
   const std::string fresh = pack(images);
   std::string damaged = fresh;
   damaged[damaged.size() - 100] ^= 1;

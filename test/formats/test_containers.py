@@ -1,4 +1,4 @@
-"""Vendors' containers and host files give back the very images that went in."""
+"""Vendors' containers and host files return exactly the images that went in."""
 
 import json
 import struct

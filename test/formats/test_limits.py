@@ -1,4 +1,4 @@
-"""Files that lie are rejected at once, in little memory, and their names stay mere names."""
+"""Files with false sizes are rejected quickly and in little memory. Names in files are escaped."""
 
 import json
 import struct
@@ -66,9 +66,9 @@ LIES = {
     "fatbin size": (lambda: patched(claiming("size", 1), 8, "<Q", 2**64 - 8), "truncated"),
     "fatbin entry with no header": (lambda: patched(claiming("size", 1), 20, "<I", 0), "too short"),
     "zstd entry past the limit": (lambda: claiming("size", 2 * GIB + 1), "limit of 2 GiB"),
-    "zstd entry claims more": (lambda: claiming("size", GIB // 4), "expands to less"),
-    "zstd entry claims less": (lambda: claiming("size", 100), "expands to more"),
-    "lz4 entry claims more": (lambda: claiming("speed", GIB), "expands to less"),
+    "zstd entry claims more": (lambda: claiming("size", GIB // 4), "decompresses to less"),
+    "zstd entry claims less": (lambda: claiming("size", 100), "decompresses to more"),
+    "lz4 entry claims more": (lambda: claiming("speed", GIB), "decompresses to less"),
     "lz4 entry claims less": (lambda: claiming("speed", 100), "LZ4"),
     "fatbin bomb": (lambda: fatbin_of(zstd_bomb(b"", GIB), GIB), "not an image"),
     "bomb that begins like a cubin": (

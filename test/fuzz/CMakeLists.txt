@@ -5,18 +5,12 @@ if(NOT DEVBIN_FUZZ)
   return()
 endif()
 
-file(GLOB readers CONFIGURE_DEPENDS "${devbin_SOURCE_DIR}/build_tools/formats/*.cc"
-                                    "${devbin_SOURCE_DIR}/runtime/pack/*.cc")
-list(FILTER readers EXCLUDE REGEX "(_test|/layout|/json_output)\\.cc$")
-set(others cmake/calls/source_list.cc compile/fingerprint.cc compile/host_stubs.cc
-           compile/ptx_items.cc compile/ptx_link.cc compile/tokens.cc system/report.cc)
-list(TRANSFORM others PREPEND "${devbin_SOURCE_DIR}/build_tools/")
-add_executable(fuzz_parsers parsers.cc no_checksums.cc ${readers} ${others})
+# The pack reader is compiled here without its checksums, so the linker does not use the library's.
+file(GLOB pack_reader CONFIGURE_DEPENDS "${devbin_SOURCE_DIR}/runtime/pack/*.cc")
+list(FILTER pack_reader EXCLUDE REGEX "(_test|/layout)\\.cc$")
+add_executable(fuzz_parsers parsers.cc no_checksums.cc ${pack_reader})
 _devbin_set_defaults(fuzz_parsers)
 target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
-target_link_libraries(fuzz_parsers PRIVATE devbin_targets devbin_matching fmt::fmt
-                      devbin::zstd devbin::xxhash PkgConfig::devbin_tool_packages)
-set_target_properties(fuzz_parsers devbin_targets PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+target_link_libraries(fuzz_parsers PRIVATE devbin_tool_core)
 # Tracing each comparison in the search for a typo's nearest name would take nearly all the time.
-set_source_files_properties("${devbin_SOURCE_DIR}/support/text.cc" TARGET_DIRECTORY devbin_matching
-                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+target_compile_options(devbin_shared_support PRIVATE -fno-sanitize=fuzzer-no-link)

@@ -1,4 +1,4 @@
-// Stands in for runtime/pack/layout.cc. With real checksums, no changed pack would get past them.
+// Replaces runtime/pack/layout.cc. With real checksums, no changed pack would get past them.
 #include "runtime/pack/layout.h"
 
 namespace devbin {

@@ -1,5 +1,5 @@
 // libFuzzer's entry to each parser; --parser=NAME picks one. Any input may be rejected with a
-// Failure. Any other exception, a sanitizer's report or a broken promise is a finding.
+// Failure. Any other exception, a sanitizer's report or a failed check is a finding.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -23,22 +23,22 @@ const TargetMap& fuzzed_map() {
   return map;
 }
 
-void promise(bool kept) {
-  if (!kept) std::abort();
+void check(bool holds) {
+  if (!holds) std::abort();
 }
 
 // All that inspect, extract and select do with a file.
 void fuzz_file(std::string_view bytes) {
   std::vector<ModuleImages> modules;
   try {
-    scan_bytes(fuzzed_map(), {bytes}, "input", [&](const FoundImage& image) {
+    scan_bytes(fuzzed_map(), {bytes}, "input", [&](const Image& image) {
       if (image.size > kLargestFuzzedImage) return;
-      promise(image.read_bytes().view.size() <= image.size);
-      add_to_modules(modules, image, true);
+      check(image.read_bytes().view.size() <= image.size);
+      add_to_modules(modules, examine_if_present(image));
     });
   } catch (const Failure& failure) {
-    promise(failure.fault() == Fault::kBadInput || failure.fault() == Fault::kNoMatch);
-    promise(printable(failure.what()) == failure.what());
+    check(failure.fault() == Fault::kBadInput || failure.fault() == Fault::kNoMatch);
+    check(printable(failure.what()) == failure.what());
   }
   static const DeviceModel device = fuzzed_map().device("gfx90a:xnack-", "rocm-6.1");
   for (const ModuleImages& module : modules) {
@@ -59,15 +59,15 @@ void fuzz_pack(std::string_view bytes) {
 
 void fuzz_elf(std::string_view bytes) {
   fuzz_file(bytes);
-  read_image(fuzzed_map(), bytes, "k.Ascend910B1.o");
+  read_loadable_image(fuzzed_map(), bytes, "k.Ascend910B1.o");
 }
 
 void fuzz_selectors(std::string_view text) {
   const TargetMap& map = fuzzed_map();
   try {
     for (const Request& request : expand_selectors(map, text)) {
-      promise(map.find_target(request.target.name) == request.target);
-      promise(map.target_of_file_name(image_file_name(request.target)) == request.target);
+      check(map.find_target(request.target.name) == request.target);
+      check(map.target_of_file_name(image_file_name(request.target)) == request.target);
       map.rule(request.target);
     }
   } catch (const Failure&) {
@@ -79,7 +79,7 @@ void fuzz_source_list(std::string_view text) { parse_source_list(text); }
 
 void fuzz_host_stubs(std::string_view text) { write_host_stubs(text); }
 
-// A form feed parts the files.
+// Form feeds separate the files.
 void fuzz_ptx_link(std::string_view text) {
   std::vector<PtxFile> files;
   for (const std::string_view part : split(text, "\f"))
@@ -120,7 +120,7 @@ extern "C" __attribute__((visibility("default"))) int LLVMFuzzerInitialize(int* 
     if (std::count(*arguments, *arguments + *count, flag) != 0) devbin::chosen_parser = &parser;
   }
   if (devbin::chosen_parser != nullptr) return 0;
-  std::fputs("give --parser=NAME, with a name from 'test/fuzz/run.py --help'\n", stderr);
+  std::fputs("pass --parser=NAME, with a name from 'test/fuzz/run.py --help'\n", stderr);
   std::exit(2);
 }
 
@@ -128,7 +128,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
     devbin::chosen_parser->run({reinterpret_cast<const char*>(data), size});
   } catch (const devbin::Failure& failure) {
-    devbin::promise(*failure.what() != '\0');
+    devbin::check(*failure.what() != '\0');
   }
   return 0;
 }

@@ -50,3 +50,18 @@ def test_extract_keeps_a_container_that_is_named_like_its_image():
 @pytest.mark.parametrize("output", [".", "k"])
 def test_extract_does_not_write_into_its_input_directory(output):
     assert_rejected("extract", "k", "-o", output)
+
+
+def test_pack_keeps_its_argument_file():
+    Path("arguments").write_text("k\n")
+    assert "text and not a pack" in devbin("pack", "@arguments", "-o", "arguments", status=2).stderr
+    assert Path("arguments").read_text() == "k\n"
+
+
+@pytest.mark.parametrize(
+    "old", [b"", b"\0damaged", b"version https://git-lfs.github.com/spec/v1\n"]
+)
+def test_pack_replaces_an_empty_or_damaged_output_or_a_git_lfs_pointer(old):
+    Path("p").write_bytes(old)
+    devbin("pack", "k", "-o", "p")
+    assert "sm_80" in devbin("inspect", "p").stdout

@@ -1,4 +1,4 @@
-"""Packs whose images lie in one file for each GPU family."""
+"""Packs whose images are in one file for each GPU family."""
 
 import os
 import shutil

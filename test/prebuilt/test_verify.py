@@ -158,7 +158,7 @@ def test_other_files_are_skipped_and_deep_directories_with_a_note(tree):
     shutil.copy(tree / "prebuilt" / GFX11, tree / "prebuilt/amd/gfx11/x.so")
     result = verify(tree)
     assert result.stdout.split() == ["fresh", GFX11, "fresh", GFX90A]
-    assert "'prebuilt/amd/gfx11', which lies too deep" in result.stderr
+    assert "'prebuilt/amd/gfx11', which is nested too deep" in result.stderr
 
 
 def test_a_subdirectory_with_images_must_be_named_as_a_variant(tree):

@@ -4,35 +4,36 @@
 #include <map>
 #include <set>
 
+#include "build_tools/formats/names.h"
 #include "support/error.h"
+#include "support/report.h"
 
 namespace devbin {
 namespace {
 
-// What the images' targets say of which rows are worth showing.
+// The images' targets, which decide the rows to show.
 struct BuiltTargets {
   std::set<std::string> vendors;
   std::map<std::string, std::pair<Target, Rule>> by_name;
 
   explicit BuiltTargets(std::span<const ModuleImages> modules) {
     for (const ModuleImages& module : modules) {
-      for (size_t i = 0; i < module.details.size(); ++i) {
-        const Target& target = module.details[i].target;
-        if (target.vendor.empty()) continue;
-        vendors.insert(target.vendor);
-        by_name.try_emplace(target.name, target, module.candidates[i].rule);
+      for (const Image& image : module.images) {
+        if (image.target.vendor.empty()) continue;
+        vendors.insert(image.target.vendor);
+        by_name.try_emplace(image.target.name, image.target, image.rule);
       }
     }
   }
 
-  // A GPU with no mode stated takes only neutral code. So where code is built for modes, each is a
-  // row, and the bare GPU is one only if some neutral code serves it too.
-  std::set<std::string> modes_of(const std::string& device) const {
-    std::set<std::string> modes;
+  // A GPU with no target features stated loads only feature-neutral code. So each feature set that
+  // code is built for is a row, and the plain GPU is a row only if neutral code runs on it too.
+  std::set<std::string> feature_sets(const std::string& device) const {
+    std::set<std::string> sets;
     for (const auto& [name, built] : by_name) {
-      if (list_has_device(built.second.serves, device)) modes.insert(built.second.features);
+      if (list_has_device(built.second.serves, device)) sets.insert(built.second.features);
     }
-    return modes.empty() ? std::set<std::string>{""} : modes;
+    return sets.empty() ? std::set<std::string>{""} : sets;
   }
 };
 
@@ -52,9 +53,9 @@ std::vector<KnownDevice> devices_to_show(const TargetMap& map, const BuiltTarget
 std::vector<CoverageRow> list_coverage_rows(const TargetMap& map, const BuiltTargets& built) {
   std::vector<CoverageRow> rows;
   for (const KnownDevice& known : devices_to_show(map, built)) {
-    for (const std::string& modes : built.modes_of(known.name)) {
+    for (const std::string& features : built.feature_sets(known.name)) {
       DeviceModel device = map.device(known.name);
-      for (const std::string_view mode : split(modes, " ")) device.features.emplace_back(mode);
+      for (const std::string_view each : split(features, " ")) device.features.emplace_back(each);
       rows.push_back({std::move(device), known.products});
     }
   }
@@ -65,18 +66,15 @@ void mark_required(const TargetMap& map, const DeviceModel& device,
                    std::vector<CoverageRow>& rows) {
   auto row = std::ranges::find(rows, device.text(), [](auto& each) { return each.device.text(); });
   if (row == rows.end()) {
-    const std::vector<KnownDevice> all = map.devices();
-    const auto known = std::ranges::find(all, device.name, &KnownDevice::name);
-    row = rows.insert(row,
-                      {device, known != all.end() ? known->products : decltype(row->products){}});
+    row = rows.insert(row, {device, known_device(map, device).products});
   }
   row->required = true;
 }
 
-CoverageCell work_out_cell(const ModuleImages& module, const DeviceModel& device,
-                           const Driver& first_driver) {
+CoverageCell compute_cell(const ModuleImages& module, const DeviceModel& device,
+                          const Driver& first_driver) {
   const auto support = [&](size_t index) {
-    return module.details[index].needs_jit ? std::string("JIT") : "native";
+    return module.images[index].needs_jit ? Support::kJit : Support::kNative;
   };
   const std::vector<size_t> loadable = module.loadable_on(device);
   if (loadable.empty()) return {};
@@ -94,15 +92,15 @@ CoverageCell work_out_cell(const ModuleImages& module, const DeviceModel& device
 }  // namespace
 
 Driver CoverageRow::minimum_driver() const {
-  Driver least;
-  for (const CoverageCell& cell : cells) least = std::max(least, cell.minimum_driver);
-  return least;
+  Driver newest;
+  for (const CoverageCell& cell : cells) newest = std::max(newest, cell.minimum_driver);
+  return newest;
 }
 
-std::vector<CoverageRow> work_out_coverage(const TargetMap& map,
-                                           std::span<const ModuleImages> modules,
-                                           std::span<const DeviceModel> required,
-                                           const Driver& driver) {
+std::vector<CoverageRow> compute_coverage(const TargetMap& map,
+                                          std::span<const ModuleImages> modules,
+                                          std::span<const DeviceModel> required,
+                                          const Driver& driver) {
   std::vector<CoverageRow> rows = list_coverage_rows(map, BuiltTargets(modules));
   for (const DeviceModel& device : required) mark_required(map, device, rows);
 
@@ -115,14 +113,14 @@ std::vector<CoverageRow> work_out_coverage(const TargetMap& map,
     }
     row.cells.resize(modules.size());
     if (!why_driver_is_too_old(map, row.device).empty()) continue;
-    const Driver first_driver = first_driver_of(map, row.device);
+    const Driver first_driver = known_device(map, row.device).first_driver;
     for (size_t i = 0; i < modules.size(); ++i) {
-      row.cells[i] = work_out_cell(modules[i], row.device, first_driver);
+      row.cells[i] = compute_cell(modules[i], row.device, first_driver);
     }
   }
   if (driver.version != Version{} && families.size() != 1) {
     fail(Fault::kUsage, "driver '", driver.text(),
-         "' must be that of just one vendor in the file; ", "write it like cuda-12.4 or rocm-6.3");
+         "' must match exactly one vendor in the file; write it like cuda-12.4 or rocm-6.3");
   }
   return rows;
 }
@@ -145,14 +143,15 @@ KernelCoverage find_kernel_coverage(std::span<const ModuleImages> modules, const
   std::map<std::pair<std::string_view, std::string_view>, Kernel> kernels;
   for (size_t i = 0; i < modules.size(); ++i) {
     const ModuleImages& module = modules[i];
-    const std::string_view scope = module.has_module_name ? std::string_view(module.name) : "";
+    const std::string_view scope =
+        module.origin().has_module_name ? std::string_view(module.name) : "";
     // In a linked file, relocatable code is a leftover: only what the device link made of it runs.
-    const bool loads =
-        !row.cells[i].target.empty() && !(module.for_linker && module.in_linked_file);
-    const size_t chosen = loads ? module.loadable_on(row.device).front() : module.details.size();
-    for (size_t image = 0; image < module.details.size(); ++image) {
-      for (const std::string& name : module.details[image].kernels) {
-        Kernel& kernel = kernels[{scope, name}];
+    const bool loads = !row.cells[i].target.empty() &&
+                       !(module.origin().for_linker && module.origin().in_linked_file);
+    const size_t chosen = loads ? module.loadable_on(row.device).front() : module.images.size();
+    for (size_t image = 0; image < module.images.size(); ++image) {
+      for (const ImageKernel& each : module.images[image].kernels) {
+        Kernel& kernel = kernels[{scope, each.info.name}];
         kernel.available |= image == chosen;
         kernel.targets.insert(module.candidates[image].target);
       }
@@ -175,6 +174,96 @@ KernelCoverage find_kernel_coverage(std::span<const ModuleImages> modules, const
   std::ranges::stable_sort(coverage.missing, std::greater(),
                            [](const MissingKernels& group) { return group.names.size(); });
   return coverage;
+}
+
+namespace {
+
+constexpr size_t kMaxModuleColumns = 6;
+
+// The modules of each column. A library has hundreds, so beyond a few, equal columns are merged.
+std::vector<std::vector<size_t>> coverage_columns(size_t modules,
+                                                  std::span<const CoverageRow> rows) {
+  std::vector<std::vector<size_t>> columns;
+  std::map<std::string, size_t> column_by_support;
+  for (size_t module = 0; module < modules; ++module) {
+    std::string support = modules <= kMaxModuleColumns ? concat(module) : "";
+    for (const CoverageRow& row : rows) support += support_name(row.cells[module].support);
+    const auto [column, is_new] = column_by_support.try_emplace(support, columns.size());
+    if (is_new) columns.emplace_back();
+    columns[column->second].push_back(module);
+  }
+  return columns;
+}
+
+TextTable module_count_table(std::span<const CoverageRow> rows) {
+  TextTable table{{"GPU", "native modules", "JIT", "none"}};
+  for (const CoverageRow& row : rows) {
+    std::vector<std::string>& line = table.emplace_back(1, row.device.text());
+    for (const Support support : {Support::kNative, Support::kJit, Support::kNone}) {
+      line.push_back(concat(std::ranges::count(row.cells, support, &CoverageCell::support)));
+    }
+  }
+  return table;
+}
+
+TextTable module_column_table(std::span<const ModuleImages> modules,
+                              std::span<const CoverageRow> rows,
+                              std::span<const std::vector<size_t>> columns) {
+  TextTable table{{"GPU"}};
+  for (const std::vector<size_t>& column : columns) {
+    table[0].push_back(
+        concat(modules[column[0]].name,
+               column.size() > 1 ? concat(" and ", column.size() - 1, " more") : ""));
+  }
+  for (const CoverageRow& row : rows) {
+    std::vector<std::string>& line = table.emplace_back(1, row.device.text());
+    for (const std::vector<size_t>& column : columns) {
+      line.push_back(support_name(row.cells[column[0]].support));
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+TextTable coverage_table(std::span<const ModuleImages> modules, std::span<const CoverageRow> rows) {
+  constexpr size_t kMaxSharedColumns = 3;  // Their headings are long.
+  const std::vector<std::vector<size_t>> columns = coverage_columns(modules.size(), rows);
+  TextTable table = modules.size() > kMaxModuleColumns && columns.size() > kMaxSharedColumns
+                        ? module_count_table(rows)
+                        : module_column_table(modules, rows, columns);
+  table[0].insert(table[0].end(), {"minimum driver", "products"});
+  for (size_t i = 0; i < rows.size(); ++i) {
+    table[i + 1].insert(table[i + 1].end(),
+                        {rows[i].minimum_driver().text(), join(rows[i].products, ", ")});
+  }
+  return table;
+}
+
+std::string describe_kernel_coverage(std::string_view device, const KernelCoverage& coverage) {
+  constexpr size_t kMaxGroups = 8;
+  constexpr size_t kMaxNames = 16;
+  size_t missing = 0;
+  for (const MissingKernels& group : coverage.missing) missing += group.names.size();
+  std::string text =
+      concat(device, coverage.available > 0 ? ": yes" : ": no", ", it runs ", coverage.available,
+             " of ", count_of(coverage.available + missing, "kernel"));
+  if (missing == 0) return text + ".\n";
+
+  text += concat(". It lacks ", missing, ":\n");
+  const auto groups =
+      std::span(coverage.missing).first(std::min(coverage.missing.size(), kMaxGroups));
+  const bool names_all = missing <= kMaxNames && groups.size() == coverage.missing.size();
+  for (const auto& [targets, names] : groups) {
+    text += concat("- ", names.size(), " built for ", printable(join(targets, ", ")),
+                   names_all || names.size() == 1 ? ":\n" : ", such as:\n");
+    for (const std::string& name : std::span(names).first(names_all ? names.size() : 1)) {
+      text += concat("  - `", printable(shorten_name(name)), "`\n");
+    }
+    missing -= names.size();
+  }
+  if (missing > 0) text += concat("- ", missing, " built for other targets\n");
+  return names_all ? text : text + "\nUse --json for every name.\n";
 }
 
 }  // namespace devbin

@@ -50,7 +50,7 @@ OutputJson kernel_json(const ImageKernel& kernel) {
 
 }  // namespace
 
-std::string image_json(const FoundImage& image, const ImageInfo* info) {
+std::string image_json(const Image& image, bool examined) {
   OutputJson json;
   json["module"] = image.module;
   json["variant"] = image.variant;
@@ -59,14 +59,14 @@ std::string image_json(const FoundImage& image, const ImageInfo* info) {
   json["size"] = image.size;
   json["stored_size"] = image.stored_size;
   json["attributes"] = attributes_json(image.attributes);
-  json["side_file"] = text_or_null(image.side_file);
-  if (info != nullptr) {
-    json["least_driver"] = text_or_null(info->rule.minimum_driver.text());
-    json["excludes"] = split(info->rule.excludes, " ");
-    json["unloadable"] = text_or_null(info->unloadable);
-    json["unsupported"] = text_or_null(info->unsupported);
+  json["side_file"] = text_or_null(image.origin.side_file);
+  if (examined) {
+    json["least_driver"] = text_or_null(image.rule.minimum_driver.text());
+    json["excludes"] = split(image.rule.excludes, " ");
+    json["unloadable"] = text_or_null(image.unloadable);
+    json["unsupported"] = text_or_null(image.unsupported);
     OutputJson& kernels = json["kernels"] = OutputJson::array();
-    for (const ImageKernel& kernel : info->kernels) kernels.push_back(kernel_json(kernel));
+    for (const ImageKernel& kernel : image.kernels) kernels.push_back(kernel_json(kernel));
   }
   return dump_ascii(json);
 }
@@ -92,9 +92,9 @@ std::string choices_json(std::span<const ModuleImages> modules, const DeviceMode
     if (loadable.empty()) continue;
     const Candidate& best = module.candidates[loadable[0]];
     json["target"] = best.target;
-    json["format"] = module.details[loadable[0]].target.format;
+    json["format"] = module.images[loadable[0]].target.format;
     json["least_driver"] = text_or_null(minimum_driver(best.rule, device).text());
-    json["attributes"] = attributes_json(module.details[loadable[0]].attributes);
+    json["attributes"] = attributes_json(module.images[loadable[0]].attributes);
   }
   return dump_ascii({{"device", device.text()}, {"modules", list}});
 }
@@ -106,7 +106,7 @@ std::string coverage_json(std::span<const ModuleImages> modules,
     OutputJson cells = OutputJson::array();
     for (size_t i = 0; i < modules.size(); ++i) {
       cells.push_back({{"module", modules[i].name},
-                       {"support", lower_case(row.cells[i].support)},
+                       {"support", lower_case(support_name(row.cells[i].support))},
                        {"target", text_or_null(row.cells[i].target)},
                        {"least_driver", text_or_null(row.cells[i].minimum_driver.text())}});
     }

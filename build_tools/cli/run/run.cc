@@ -309,7 +309,7 @@ class RunCommand final : public Command {
     });
     std::vector<std::string> names;
     names.reserve(image->kernels.size());
-    for (const KernelInfo& kernel : image->kernels) names.push_back(kernel.name);
+    for (const ImageKernel& kernel : image->kernels) names.push_back(kernel.info.name);
     if (names.empty()) fail(Fault::kBadInput, "there is no kernel to run; mark one DEVBIN_KERNEL");
     if (names.size() > 1) fail(Fault::kUsage, "pick a kernel with -e: ", join(names, ", "));
     return names[0];

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "build_tools/compile/build.h"
-#include "build_tools/pack/pack_image.h"
+#include "build_tools/pack/pack_writer.h"
 
 namespace devbin {
 

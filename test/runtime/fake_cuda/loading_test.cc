@@ -48,7 +48,7 @@ class Loading : public testing::Test {
     PackImage made{.module = module, .target = map.find_target(target).value()};
     made.rule = map.rule(made.target);
     made.rule.minimum_driver = parse_driver(minimum_driver);
-    made.kernels = {{.name = "scale", .params = {{0, 4}, {8, 8}}, .args_size = 16}};
+    made.kernels = {{{.name = "scale", .params = {{0, 4}, {8, 8}}, .args_size = 16}}};
     made.read_bytes = [kept = std::make_shared<std::string>(bytes)] {
       return SharedBytes{*kept, kept};
     };
@@ -322,7 +322,7 @@ TEST_F(Loading, AnErrorThatIsNotTheImagesFaultNeitherFallsBackNorIsCached) {
 
 TEST_F(Loading, PreloadAlsoLoadsEveryKernel) {
   PackImage two = image("m", "sm_90", "hopper");
-  two.kernels.push_back({.name = "other"});
+  two.kernels.push_back({{.name = "other"}});
   const Pack pack = pack_of({two});
   const Device device = new_context(0);
   EXPECT_TRUE(device.load(pack.handle()));

@@ -1,4 +1,4 @@
-"""Unusual images and containers that are sound, beside the faulty ones that resemble them."""
+"""Unusual images and containers that are valid, beside the invalid ones that resemble them."""
 
 import random
 import struct
@@ -125,7 +125,7 @@ def test_padding_past_the_argument_block_is_listed_and_packed(tmp_path):
 
 def test_an_argument_far_outside_its_block_is_still_damage(tmp_path):
     path = save(tmp_path, "k", amd_kernel_with({".offset:         12": ".offset:         400"}))
-    assert "lies outside its argument block" in devbin("inspect", path, status=4).stderr
+    assert "is outside its argument block" in devbin("inspect", path, status=4).stderr
 
 
 def test_only_the_features_that_a_processor_can_select_are_read(tmp_path):
