@@ -79,7 +79,7 @@ class CoverageCommand final : public Command {
     if (partial_ && required.empty()) fail(Fault::kUsage, "--partial needs --require");
     const Driver driver = parse_driver(driver_);
     std::vector<ModuleImages> modules;
-    file_.scan_some(map, [&](Image image) {
+    file_.scan_some(map, [&](DeviceImage image) {
       add_to_modules(modules, examine_if_present(std::move(image)), partial_);
     });
     mark_optional_modules(modules);

@@ -19,7 +19,7 @@ namespace {
 // directory is numbered: "gemm", "gemm-2".
 class ExtractedPaths {
  public:
-  fs::path take(const Image& image) {
+  fs::path take(const DeviceImage& image) {
     fs::path rest = harmless_file_name(image_file_name(image.target));
     if (!image.variant.empty()) rest = harmless_file_name(image.variant) / rest;
     const std::string module = harmless_module_name(image.module);
@@ -47,7 +47,7 @@ class ExtractedManifests {
   explicit ExtractedManifests(fs::path directory) : directory_(std::move(directory)) {}
 
   /// `path` begins with the module's directory.
-  void add(const fs::path& path, const Image& image, std::string_view bytes) {
+  void add(const fs::path& path, const DeviceImage& image, std::string_view bytes) {
     const fs::path module = *path.begin();
     const auto [slot, is_new] = by_module_.try_emplace(module);
     std::optional<Manifest>& manifest = slot->second;
@@ -91,7 +91,7 @@ class ExtractCommand final : public Command {
     ExtractedPaths paths;
     ExtractedManifests manifests(directory_);
     uint64_t missing = 0;
-    file_.scan_some(map, [&](const Image& image) {
+    file_.scan_some(map, [&](const DeviceImage& image) {
       const fs::path path = paths.take(image);
       try {
         const SharedBytes bytes = image.read_bytes();

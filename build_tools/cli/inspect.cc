@@ -42,7 +42,7 @@ void print_inspected_kernel(const ImageKernel& kernel) {
   if (!facts.empty()) print_inspect_line("    ", join(facts, ", "));
 }
 
-void print_inspected_image(const Image& image, bool examined) {
+void print_inspected_image(const DeviceImage& image, bool examined) {
   print_inspect_line(
       qualified_module(image), ": ", image.target.name, ", ", image.target.format, ", ", image.size,
       " bytes", image.stored_size != image.size ? concat(", ", image.stored_size, " stored") : "",
@@ -83,7 +83,7 @@ class InspectCommand final : public Command {
   }
 
   void run(const TargetMap& map) override {
-    file_.scan(map, [&](Image image) {
+    file_.scan(map, [&](DeviceImage image) {
       if (!list_) image = examine_if_present(std::move(image));
       if (json_) {
         fmt::print("{}\n{}", totals_.empty() ? kOpening : ",", image_json(image, !list_));
@@ -104,7 +104,7 @@ class InspectCommand final : public Command {
  private:
   static constexpr std::string_view kOpening = "{\"images\":[";
 
-  void count(const Image& image) {
+  void count(const DeviceImage& image) {
     const auto [slot, is_new] = total_of_target_.try_emplace(image.target.name, totals_.size());
     if (is_new) totals_.push_back({.target = image.target.name});
     TargetTotal& total = totals_[slot->second];

@@ -58,7 +58,7 @@ class PackCommand final : public Command {
            "' must be relative, so that the installed files can be moved together");
     }
 
-    std::vector<Image> images = gather_pack_images(map, inputs_, output_, options_.jobs);
+    std::vector<DeviceImage> images = gather_pack_images(map, inputs_, output_, options_.jobs);
     for (const std::string& exclusion : exclusions_) apply_exclusion(map, exclusion, images);
     for (const std::string& attribute : attributes_) apply_attribute(attribute, images);
     check_output_is_not_source(output_, "-o");

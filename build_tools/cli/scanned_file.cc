@@ -22,7 +22,7 @@ void ScannedFile::scan(const TargetMap& map, const VisitImage& visit) const {
   const auto scan_path = fs::is_directory(path, ignored) ? scan_image_directory : scan_file;
   if (modules.empty()) return scan_path(map, path, visit);
   std::set<std::string> present;
-  scan_path(map, path, [&](Image image) {
+  scan_path(map, path, [&](DeviceImage image) {
     const std::array names{image.module, qualified_module(image)};
     present.insert(names.begin(), names.end());
     if (std::ranges::find_first_of(modules, names) != modules.end()) visit(std::move(image));
@@ -37,7 +37,7 @@ void ScannedFile::scan(const TargetMap& map, const VisitImage& visit) const {
 
 void ScannedFile::scan_some(const TargetMap& map, const VisitImage& visit) const {
   bool found = false;
-  scan(map, [&](Image image) {
+  scan(map, [&](DeviceImage image) {
     found = true;
     visit(std::move(image));
   });

@@ -92,7 +92,7 @@ class SelectCommand final : public Command {
     std::vector<ModuleImages> modules;
     DeviceModel any_driver = device;
     any_driver.driver.version = {};
-    file_.scan_some(map, [&](Image image) {
+    file_.scan_some(map, [&](DeviceImage image) {
       // Only the content shows which driver an image needs, so examine all that are for this GPU.
       if (mismatch_reason(image.rule, any_driver).empty() || may_be_empty(image)) {
         image = examine_if_present(std::move(image));

@@ -149,7 +149,7 @@ std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declara
 }
 
 /// Payloads are not checked: that would decompress every image, and embedding should cost one copy.
-void check_all_pack(const fs::path& path) {
+void check_pack_toc(const fs::path& path) {
   const MappedFile file(path);
   about(path.string(), [&] {
     const Toc toc(file.bytes());
@@ -170,7 +170,7 @@ std::vector<fs::path> embed_pack(const fs::path& pack, const std::string& overri
   }
   const Blob blob =
       lay_out_blob(checked_blob_symbol(options.name), std::string(kPackSection), {&pack, 1});
-  check_all_pack(pack);
+  check_pack_toc(pack);
   check_blob_size(blob, options, "move the images into side files with `devbin pack --side-files`");
 
   const std::string variable =

@@ -39,7 +39,7 @@ struct ImageFormat {
   std::string_view description;                ///< For messages, with its article.
   bool (*recognizes)(std::string_view bytes);  ///< The first few KiB of an image are enough.
   /// Calls set_target(), and fills in the facts. Throws kBadInput.
-  void (*read)(const ImageSource& source, Image& image);
+  void (*read)(const ImageSource& source, DeviceImage& image);
   bool needs_label = false;  ///< The content does not show the target.
   /// Far faster than read(). Only for formats that programs embed outside any container.
   std::vector<std::string> (*kernel_names)(std::string_view bytes) = nullptr;
@@ -60,9 +60,9 @@ const ImageFormat* find_device_format(std::string_view bytes);
 const ImageFormat* find_host_format(std::string_view bytes);
 
 /// Fills in the target, the rule and, unless `source.target_only` is set, the other facts.
-void read_image(const ImageSource& source, Image& image);
+void read_image(const ImageSource& source, DeviceImage& image);
 /// For readers: sets the target that the content names, and that target's rule.
-void set_target(const TargetMap& map, std::string_view target_name, Image& image);
+void set_target(const TargetMap& map, std::string_view target_name, DeviceImage& image);
 void check_image_size(uint64_t size);
 
 /// One entry of a container. It points into the container's bytes.

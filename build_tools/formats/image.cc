@@ -18,7 +18,7 @@ const ImageFormat& format_of_image(std::string_view bytes) {
   fail_unrecognized(bytes);
 }
 
-void check_label(const ImageLabel& label, const Image& image) {
+void check_label(const ImageLabel& label, const DeviceImage& image) {
   const Target& stated = label.target;
   if (stated == image.target) return;
   const bool runs_there = stated.processor == image.target.processor ||
@@ -67,7 +67,7 @@ std::optional<ImageLabel> label_of_file_name(const TargetMap& map, std::string_v
   return parts.size() >= 2 ? parse_label(map, parts[parts.size() - 2]) : std::nullopt;
 }
 
-void set_target(const TargetMap& map, std::string_view target_name, Image& image) {
+void set_target(const TargetMap& map, std::string_view target_name, DeviceImage& image) {
   std::optional<ImageLabel> label = parse_label(map, target_name);
   if (!label) fail_damaged("it is built for '", target_name, "', which is not a target");
   image.target = std::move(label->target);
@@ -77,7 +77,7 @@ void set_target(const TargetMap& map, std::string_view target_name, Image& image
   image.rule = std::move(rule);
 }
 
-void read_image(const ImageSource& source, Image& image) {
+void read_image(const ImageSource& source, DeviceImage& image) {
   check_image_size(source.bytes.size());
   format_of_image(source.bytes).read(source, image);
   if (source.label) check_label(*source.label, image);
@@ -87,12 +87,12 @@ void read_image(const ImageSource& source, Image& image) {
   });
 }
 
-Image examine(Image image) {
+DeviceImage examine(DeviceImage image) {
   if (const auto read = std::exchange(image.read_facts, nullptr)) read(image);
   return image;
 }
 
-Image examine_if_present(Image image) {
+DeviceImage examine_if_present(DeviceImage image) {
   try {
     if (const auto read = std::exchange(image.read_facts, nullptr)) read(image);
   } catch (const Failure& failure) {
@@ -102,9 +102,9 @@ Image examine_if_present(Image image) {
   return image;
 }
 
-Image read_loadable_image(const TargetMap& map, std::string_view bytes,
-                          std::string_view file_name) {
-  Image image;
+DeviceImage read_loadable_image(const TargetMap& map, std::string_view bytes,
+                                std::string_view file_name) {
+  DeviceImage image;
   with_printable_errors(
       [&] { read_image({map, bytes, label_of_file_name(map, file_name)}, image); });
   if (!image.rejection().empty()) fail(Fault::kBadInput, image.rejection());

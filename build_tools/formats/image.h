@@ -41,7 +41,7 @@ struct ImageOrigin {
 };
 
 /// A scan fills in only what it knows without decompressing the image. examine() reads the rest.
-struct Image {
+struct DeviceImage {
   std::string module;  ///< From a pack, or else from the file's name and the container's position.
   std::string variant;
   Target target;
@@ -60,31 +60,27 @@ struct Image {
   /// Reads on each call, so that few images are in memory at a time. Safe from any thread, and
   /// after the scan. Throws kBadInput, naming the file, or kNoMatch if a side file is missing.
   std::function<SharedBytes()> read_bytes;
-  std::function<void(Image&)> read_facts;  ///< For examine(), which clears it.
+  std::function<void(DeviceImage&)> read_facts;  ///< For examine(), which clears it.
   ImageOrigin origin;
 
   /// Why it cannot go into a pack; empty if it can.
   const std::string& rejection() const { return unloadable.empty() ? unsupported : unloadable; }
-  Image read_info() const;  // TEMPORARY
 };
 
 /// "gemm" or "gemm@tile64", as the command line spells it.
-inline std::string qualified_module(const Image& image) {
+inline std::string qualified_module(const DeviceImage& image) {
   return image.variant.empty() ? image.module : image.module + '@' + image.variant;
 }
 
 /// Returns `image` with the facts from its bytes, which may also correct its target. Throws as
 /// read_bytes() does.
-Image examine(Image image);
+DeviceImage examine(DeviceImage image);
 /// The same, except that a missing side file only makes the image unloadable.
-Image examine_if_present(Image image);
+DeviceImage examine_if_present(DeviceImage image);
 
 /// Reads a bare image. `file_name`, which may be empty, adds what the content cannot show. Throws
 /// kBadInput, without the path, if the name contradicts the content or the image cannot be packed.
-Image read_loadable_image(const TargetMap& map, std::string_view bytes, std::string_view file_name);
-
-using FoundImage = Image;                                         // TEMPORARY
-using ImageInfo = Image;                                          // TEMPORARY
-inline Image Image::read_info() const { return examine(*this); }  // TEMPORARY
+DeviceImage read_loadable_image(const TargetMap& map, std::string_view bytes,
+                                std::string_view file_name);
 
 }  // namespace devbin

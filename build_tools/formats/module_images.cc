@@ -10,8 +10,8 @@
 namespace devbin {
 namespace {
 
-void drop_unlinked_copies(std::vector<Image>& images, const std::filesystem::path& file) {
-  const auto is_copy = [](const Image& image) { return image.origin.for_linker; };
+void drop_unlinked_copies(std::vector<DeviceImage>& images, const std::filesystem::path& file) {
+  const auto is_copy = [](const DeviceImage& image) { return image.origin.for_linker; };
   const auto copies = static_cast<size_t>(std::ranges::count_if(images, is_copy));
   if (copies == 0 || copies == images.size()) return;
 
@@ -19,8 +19,8 @@ void drop_unlinked_copies(std::vector<Image>& images, const std::filesystem::pat
   std::set<std::string> relocatable;
   std::set<std::string> linked_targets;
   std::set<std::string> relocatable_targets;
-  for (const Image& listed : images) {
-    const Image image = examine(listed);
+  for (const DeviceImage& listed : images) {
+    const DeviceImage image = examine(listed);
     for (const ImageKernel& kernel : image.kernels) {
       (is_copy(image) ? relocatable_targets : linked_targets).insert(image.target.name);
       (is_copy(image) ? relocatable : linked).insert(kernel.info.name);
@@ -41,18 +41,19 @@ void drop_unlinked_copies(std::vector<Image>& images, const std::filesystem::pat
   report_note(printable(note));
 }
 
-void drop_empty_containers(std::vector<Image>& images) {
+void drop_empty_containers(std::vector<DeviceImage>& images) {
   if (images.empty() || images.front().origin.container == images.back().origin.container) return;
   std::set<uint64_t> with_code;
-  for (const Image& image : images) {
+  for (const DeviceImage& image : images) {
     if (with_code.contains(image.origin.container)) continue;
     if (image.origin.has_module_name || !may_be_empty(image) || !examine(image).is_empty) {
       with_code.insert(image.origin.container);
     }
   }
   if (with_code.empty()) return;
-  std::erase_if(images,
-                [&](const Image& image) { return !with_code.contains(image.origin.container); });
+  std::erase_if(images, [&](const DeviceImage& image) {
+    return !with_code.contains(image.origin.container);
+  });
 }
 
 }  // namespace
@@ -84,7 +85,7 @@ std::string why_driver_is_too_old(const TargetMap& map, const DeviceModel& devic
                 first.text(), " or newer");
 }
 
-void add_to_modules(std::vector<ModuleImages>& modules, Image image, bool keep_kernels) {
+void add_to_modules(std::vector<ModuleImages>& modules, DeviceImage image, bool keep_kernels) {
   const std::string name = qualified_module(image);
   if (modules.empty() || modules.back().name != name ||
       modules.back().origin().container != image.origin.container) {
@@ -106,7 +107,7 @@ void mark_optional_modules(std::vector<ModuleImages>& modules) {
   // With separable compilation, the linked image is the one that the driver loads. If that is
   // empty, the device link was for the wrong SM and the kernels really are missing.
   for (ModuleImages& module : modules) {
-    module.is_optional = std::ranges::all_of(module.images, &Image::is_empty);
+    module.is_optional = std::ranges::all_of(module.images, &DeviceImage::is_empty);
   }
   const auto needs_device_link = [](const ModuleImages& module) {
     return module.origin().for_linker && !module.is_optional;
@@ -117,7 +118,7 @@ void mark_optional_modules(std::vector<ModuleImages>& modules) {
   }
 }
 
-bool may_be_empty(const Image& image) {
+bool may_be_empty(const DeviceImage& image) {
   constexpr uint64_t kLargestEmptyImage = 16 << 10;
   return image.size <= kLargestEmptyImage;
 }
@@ -127,10 +128,10 @@ void check_pack_image_count(size_t count) {
   fail(Fault::kBadInput, "a pack holds at most ", kMaxPackImages, " images; make several packs");
 }
 
-std::vector<Image> packable_images(const TargetMap& map, const std::filesystem::path& file,
-                                   bool one_module) {
-  std::vector<Image> images;
-  scan_file(map, file, [&](Image image) {
+std::vector<DeviceImage> packable_images(const TargetMap& map, const std::filesystem::path& file,
+                                         bool one_module) {
+  std::vector<DeviceImage> images;
+  scan_file(map, file, [&](DeviceImage image) {
     images.push_back(std::move(image));
     check_pack_image_count(images.size());
   });

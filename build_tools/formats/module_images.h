@@ -12,7 +12,7 @@ namespace devbin {
 /// The images of one variant of one module. The three vectors are parallel.
 struct ModuleImages {
   std::string name;  ///< "gemm" or "gemm@tile64".
-  std::vector<Image>
+  std::vector<DeviceImage>
       images;  ///< Without their bytes. Of their kernels, at most the names are kept.
   std::vector<Candidate> candidates;
   std::vector<std::string> rejections;  ///< Why no driver would load the image; usually empty.
@@ -32,7 +32,8 @@ KnownDevice known_device(const TargetMap& map, const DeviceModel& device);
 std::string why_driver_is_too_old(const TargetMap& map, const DeviceModel& device);
 
 /// Adds the next image of a scan, examined or not. `keep_kernels` keeps its kernels' names.
-void add_to_modules(std::vector<ModuleImages>& modules, Image image, bool keep_kernels = false);
+void add_to_modules(std::vector<ModuleImages>& modules, DeviceImage image,
+                    bool keep_kernels = false);
 
 /// After a scan, makes empty modules optional: a device link may add one for its default target.
 void mark_optional_modules(std::vector<ModuleImages>& modules);
@@ -41,13 +42,13 @@ void mark_optional_modules(std::vector<ModuleImages>& modules);
 /// beside the linked images is dropped with a note, unless the link produced none of its kernels.
 /// If the containers become `one_module`, those with only empty images are dropped too, as they
 /// would be chosen in place of real code.
-std::vector<Image> packable_images(const TargetMap& map, const std::filesystem::path& file,
-                                   bool one_module);
+std::vector<DeviceImage> packable_images(const TargetMap& map, const std::filesystem::path& file,
+                                         bool one_module);
 
 /// Throws kBadInput if a pack cannot have so many.
 void check_pack_image_count(size_t count);
 
 /// False if the size alone shows that the image holds code.
-bool may_be_empty(const Image& image);
+bool may_be_empty(const DeviceImage& image);
 
 }  // namespace devbin

@@ -70,29 +70,30 @@ std::string_view trim_image(std::string_view bytes) {
 }
 
 // `storage` owns the pack's bytes, and `directory` is that of its file.
-Image image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
-                    const std::shared_ptr<const void>& storage, const std::string& directory) {
+DeviceImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
+                          const std::shared_ptr<const void>& storage,
+                          const std::string& directory) {
   const TocEntry entry = toc.entry(index);
   // A pack describes itself, so it can be read with a map that lacks its targets.
   const std::optional<ImageLabel> label = parse_label(map, entry.target);
   const std::string name(entry.target);
   const std::string format(entry.format);
-  Image image{.module = std::string(entry.module),
-              .variant = std::string(entry.variant),
-              .target = label ? label->target : Target{"", name, name, format, format},
-              .rule = entry.rule,
-              .attributes = {entry.attributes.begin(), entry.attributes.end()},
-              .size = entry.size,
-              .stored_size = entry.stored_size,
-              .origin = {.side_file = std::string(entry.side_file),
-                         .stored_offset = entry.payload.offset,
-                         .has_module_name = true}};
+  DeviceImage image{.module = std::string(entry.module),
+                    .variant = std::string(entry.variant),
+                    .target = label ? label->target : Target{"", name, name, format, format},
+                    .rule = entry.rule,
+                    .attributes = {entry.attributes.begin(), entry.attributes.end()},
+                    .size = entry.size,
+                    .stored_size = entry.stored_size,
+                    .origin = {.side_file = std::string(entry.side_file),
+                               .stored_offset = entry.payload.offset,
+                               .has_module_name = true}};
   const auto payload = [toc, index, directory] { return read_payload(toc, index, directory); };
   image.read_bytes = [payload, storage] {
     const Payload read = payload();
     return SharedBytes{read.image, read.storage ? read.storage : storage};
   };
-  image.read_facts = [&map, payload, label](Image& result) {
+  image.read_facts = [&map, payload, label](DeviceImage& result) {
     const Payload read = payload();
     Rule rule = result.rule;  // The pack's rule is the one that the runtime applies.
     if (label) {
@@ -208,7 +209,7 @@ class FileScan {
     const std::string directory = std::filesystem::canonical(file_, ignored).parent_path();
     const uint64_t container = ++packs_ << 32;
     for (uint64_t index = 0; index < toc.entry_count(); ++index) {
-      Image image =
+      DeviceImage image =
           place.run([&] { return image_in_pack(map_, toc, index, place.storage, directory); });
       image.origin.container = container;
       const ScanContext inner =
@@ -231,7 +232,7 @@ class FileScan {
     const std::optional<ImageLabel> label = parse_label(map_, member.label);
     if (member.decompress && label) {
       place.run([&] { check_image_size(member.decompressed_size); });
-      Image image = describe(member.decompress, label->target, label, place);
+      DeviceImage image = describe(member.decompress, label->target, label, place);
       image.size = member.decompressed_size;
       image.stored_size = member.bytes.size();
       return deliver(std::move(image), place);
@@ -251,7 +252,7 @@ class FileScan {
 
   void scan_image(std::string_view bytes, const std::optional<ImageLabel>& label, ScanContext place,
                   std::optional<uint64_t> stored_size = std::nullopt) {
-    Image probe;
+    DeviceImage probe;
     place.run([&] { read_image({map_, bytes, label, true}, probe); });
     const Target& target = probe.target;
     if (place.module != 0) return deliver_bare(bytes, target, label, place, stored_size);
@@ -279,33 +280,33 @@ class FileScan {
                     const std::optional<ImageLabel>& label, const ScanContext& place,
                     std::optional<uint64_t> stored_size) const {
     const auto read = [shared = SharedBytes{bytes, place.storage}] { return shared; };
-    Image image = describe(read, target, label, place);
+    DeviceImage image = describe(read, target, label, place);
     image.size = trim_image(bytes).size();
     image.stored_size = stored_size.value_or(image.size);
     deliver(std::move(image), place);
   }
 
-  Image describe(const std::function<SharedBytes()>& read, const Target& target,
-                 const std::optional<ImageLabel>& label, const ScanContext& place) const {
-    Image image{.module = place.module == 1 ? stem_ : concat(stem_, '.', place.module),
-                .target = target,
-                .rule = map_.rule(target),
-                .origin = {.container = place.module}};
+  DeviceImage describe(const std::function<SharedBytes()>& read, const Target& target,
+                       const std::optional<ImageLabel>& label, const ScanContext& place) const {
+    DeviceImage image{.module = place.module == 1 ? stem_ : concat(stem_, '.', place.module),
+                      .target = target,
+                      .rule = map_.rule(target),
+                      .origin = {.container = place.module}};
     image.read_bytes = [read] {
       SharedBytes bytes = read();
       bytes.view = trim_image(bytes.view);
       return bytes;
     };
-    image.read_facts = [&map = map_, read = image.read_bytes, label](Image& result) {
+    image.read_facts = [&map = map_, read = image.read_bytes, label](DeviceImage& result) {
       read_image({map, read().view, label}, result);
     };
     return image;
   }
 
   // The context keeps the file in memory for the image's readers, and names it in their errors.
-  void deliver(Image image, const ScanContext& place) const {
+  void deliver(DeviceImage image, const ScanContext& place) const {
     image.read_bytes = [place, read = std::move(image.read_bytes)] { return place.run(read); };
-    image.read_facts = [place, read = std::move(image.read_facts)](Image& result) {
+    image.read_facts = [place, read = std::move(image.read_facts)](DeviceImage& result) {
       place.run([&] { read(result); });
     };
     image.origin.file = file_;
@@ -342,7 +343,7 @@ void scan_file(const TargetMap& map, const std::filesystem::path& file, const Vi
   const std::string_view bytes = mapped->bytes();
   constexpr uint64_t kReleaseInterval = 16 << 20;
   uint64_t visited = 0;
-  scan_bytes(map, {bytes, mapped}, file, [&](Image image) {
+  scan_bytes(map, {bytes, mapped}, file, [&](DeviceImage image) {
     visited += image.stored_size;
     visit(std::move(image));
     if (visited < kReleaseInterval) return;

@@ -9,7 +9,7 @@
 
 namespace devbin {
 
-using VisitImage = std::function<void(Image)>;
+using VisitImage = std::function<void(DeviceImage)>;
 
 /// Calls `visit` for each image, in file order, but with a host file's loose images last. The
 /// images of a module and variant are adjacent. Reports a note for code that is not an image.

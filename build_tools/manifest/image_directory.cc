@@ -40,7 +40,7 @@ bool holds_images(const TargetMap& map, const fs::path& file) {
   if (!bytes.starts_with("\177ELF") && !bytes.starts_with(kArchiveFormat.magic)) return false;
   bool found = false;
   try {
-    scan_file(map, file, [&](const Image&) { found = true; });
+    scan_file(map, file, [&](const DeviceImage&) { found = true; });
   } catch (const Failure&) {
     return true;
   }
@@ -139,10 +139,10 @@ std::string module_name_of_directory(const fs::path& directory) {
 void scan_image_directory(const TargetMap& map, const fs::path& directory,
                           const VisitImage& visit) {
   const std::string module = module_name_of_directory(directory);
-  std::vector<Image> images;
+  std::vector<DeviceImage> images;
   for (const DirectoryImage& file : list_image_directory(map, directory).images) {
     check_recorded_bytes(map, file);
-    for (Image& image : packable_images(map, file.path, /*one_module=*/true)) {
+    for (DeviceImage& image : packable_images(map, file.path, /*one_module=*/true)) {
       image.module = module;
       if (!file.variant.empty()) image.variant = file.variant;
       image.origin.container = 1;
@@ -157,16 +157,16 @@ void scan_image_directory(const TargetMap& map, const fs::path& directory,
       images.push_back(std::move(image));
     }
   }
-  std::ranges::stable_sort(images, {}, &Image::variant);
-  for (Image& image : images) visit(std::exchange(image, {}));
+  std::ranges::stable_sort(images, {}, &DeviceImage::variant);
+  for (DeviceImage& image : images) visit(std::exchange(image, {}));
 }
 
-std::vector<Image> read_directory_image(const TargetMap& map, const DirectoryImage& image) {
+std::vector<DeviceImage> read_directory_image(const TargetMap& map, const DirectoryImage& image) {
   check_recorded_bytes(map, image);
-  std::vector<Image> images = packable_images(map, image.path, /*one_module=*/true);
+  std::vector<DeviceImage> images = packable_images(map, image.path, /*one_module=*/true);
   about(image.path.string(), [&] {
     if (images.empty()) fail(Fault::kBadInput, "it holds no GPU image; remove it");
-    for (const Image& found : images) {
+    for (const DeviceImage& found : images) {
       if (const std::string why = examine(found).rejection(); !why.empty())
         fail(Fault::kBadInput, why);
     }

@@ -42,6 +42,6 @@ void scan_image_directory(const TargetMap& map, const fs::path& directory, const
 
 /// The images in the file that go into a pack. Throws as check_recorded_bytes() does, and for an
 /// image that cannot be packed.
-std::vector<Image> read_directory_image(const TargetMap& map, const DirectoryImage& image);
+std::vector<DeviceImage> read_directory_image(const TargetMap& map, const DirectoryImage& image);
 
 }  // namespace devbin

@@ -49,7 +49,7 @@ PrebuiltImages::PrebuiltImages(const TargetMap& map, const ModuleSpec& spec,
 
 void PrebuiltImages::add_unlisted(const DirectoryImage& file, bool is_named) {
   listing_inputs_.push_back(file.path);
-  for (const FoundImage& image : read_directory_image(map_, file)) {
+  for (const DeviceImage& image : read_directory_image(map_, file)) {
     // These names become directories and build rules, and a pack may hold any text as either.
     const std::string& variant = file.variant.empty() ? image.variant : file.variant;
     if (variant != file.variant) about(file.path.string(), [&] { check_variant_name(variant); });
@@ -160,7 +160,7 @@ ImageRecord PrebuiltImages::record(const ImageJob& job, const Entry& entry) cons
   const Attributes& own = uses_manifest ? entry.file.record->attributes : entry.image->attributes;
   record.attributes.insert(record.attributes.begin(), own.begin(), own.end());
   const std::string excludes =
-      uses_manifest ? entry.file.record->excludes : entry.image->read_info().rule.excludes;
+      uses_manifest ? entry.file.record->excludes : examine(*entry.image).rule.excludes;
   if (!excludes.empty()) record.excludes += (record.excludes.empty() ? "" : " ") + excludes;
   return record;
 }

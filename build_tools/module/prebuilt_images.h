@@ -20,7 +20,7 @@ class PrebuiltImages {
     std::string variant;
     bool is_named = false;  ///< One of PrebuiltOptions::named_files.
     /// A file that a manifest lists is read only when a job wants it.
-    std::optional<FoundImage> image;
+    std::optional<DeviceImage> image;
   };
 
   /// Reads and checks each file that no manifest lists, or of those only the files in `only`.

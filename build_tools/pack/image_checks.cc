@@ -12,7 +12,7 @@
 namespace devbin {
 namespace {
 
-void check_attributes(const Image& image) {
+void check_attributes(const DeviceImage& image) {
   for (const auto& [key, value] : image.attributes) {
     check_attribute_key(key);
     if ((key + value).find('\0') != std::string::npos) {
@@ -31,7 +31,7 @@ void check_attributes(const Image& image) {
   }
 }
 
-void check_distinct(const Image& first, const Image& second) {
+void check_distinct(const DeviceImage& first, const DeviceImage& second) {
   if (image_identity(first) != image_identity(second)) return;
   fail(Fault::kBadInput, "module '", qualified_module(first), "' has two images for ",
        first.target.name, ": '", first.origin.file, "' and '", second.origin.file,
@@ -49,7 +49,7 @@ std::string param_layout(const KernelInfo& kernel) {
 }
 
 struct KernelInImage {
-  const Image* image;
+  const DeviceImage* image;
   const KernelInfo* kernel;
 };
 
@@ -70,17 +70,17 @@ void check_same_params(std::span<const KernelInImage> copies) {
 }
 
 /// `siblings` are the images of one module and variant: a caller may get any of them.
-void compare_kernels(std::span<const Image> siblings, bool allow_different_params,
+void compare_kernels(std::span<const DeviceImage> siblings, bool allow_different_params,
                      std::vector<std::string>& notes) {
   std::map<std::string_view, std::vector<KernelInImage>> by_name;
-  for (const Image& image : siblings) {
+  for (const DeviceImage& image : siblings) {
     for (const auto& [info, used] : image.kernels) by_name[info.name].push_back({&image, &info});
   }
   std::map<std::string, std::vector<std::string>> missing_by_targets;
   for (const auto& [name, copies] : by_name) {
     if (!allow_different_params) check_same_params(copies);
     std::vector<std::string> lacking;
-    for (const Image& image : siblings) {
+    for (const DeviceImage& image : siblings) {
       if (std::ranges::count(copies, &image, &KernelInImage::image) == 0) {
         lacking.push_back(image.target.name);
       }
@@ -96,17 +96,17 @@ void compare_kernels(std::span<const Image> siblings, bool allow_different_param
 
 }  // namespace
 
-void sort_pack_images(std::span<Image> images) {
-  for (Image& image : images) std::ranges::sort(image.attributes);
-  std::ranges::sort(images, {}, [](const Image& image) {
+void sort_pack_images(std::span<DeviceImage> images) {
+  for (DeviceImage& image : images) std::ranges::sort(image.attributes);
+  std::ranges::sort(images, {}, [](const DeviceImage& image) {
     return std::tuple_cat(image_identity(image), std::tie(image.origin.file));
   });
 }
 
-void check_pack_images(std::span<const Image> sorted, bool allow_different_params) {
+void check_pack_images(std::span<const DeviceImage> sorted, bool allow_different_params) {
   check_pack_image_count(sorted.size());
   for (size_t i = 0; i < sorted.size(); ++i) {
-    const Image& image = sorted[i];
+    const DeviceImage& image = sorted[i];
     about(image.origin.file, [&] {
       check_module_name(image.module);
       if (!image.variant.empty()) check_variant_name(image.variant);
@@ -116,7 +116,7 @@ void check_pack_images(std::span<const Image> sorted, bool allow_different_param
   }
   std::vector<std::string> notes;
   for (auto first = sorted.begin(); first != sorted.end();) {
-    const auto last = std::find_if(first, sorted.end(), [&](const Image& image) {
+    const auto last = std::find_if(first, sorted.end(), [&](const DeviceImage& image) {
       return image.module != first->module || image.variant != first->variant;
     });
     compare_kernels({first, last}, allow_different_params, notes);

@@ -41,7 +41,7 @@ void PackFiles::commit(std::string_view toc) {
   pack_.output.commit();
 }
 
-void TocWriter::add(const Image& image, std::string_view side_file) {
+void TocWriter::add(const DeviceImage& image, std::string_view side_file) {
   std::array<std::string, kEntryStringCount> strings;
   strings[kModuleString] = image.module;
   strings[kVariantString] = image.variant;

@@ -51,7 +51,7 @@ class PackFiles {
 class TocWriter {
  public:
   /// Entries are added in their order in the pack.
-  void add(const Image& image, std::string_view side_file);
+  void add(const DeviceImage& image, std::string_view side_file);
 
   /// Known before any payload is, so that payloads can be written as they are made.
   uint64_t size() const;

@@ -38,9 +38,9 @@ ModuleScope take_module_scope(std::string_view& argument, size_t end) {
   return {std::string(text.substr(0, at)), std::string(text.substr(at + 1))};
 }
 
-std::vector<Image*> images_in_scope(const ModuleScope& scope, std::span<Image> images) {
-  std::vector<Image*> chosen;
-  for (Image& image : images) {
+std::vector<DeviceImage*> images_in_scope(const ModuleScope& scope, std::span<DeviceImage> images) {
+  std::vector<DeviceImage*> chosen;
+  for (DeviceImage& image : images) {
     if ((scope.module.empty() || scope.module == image.module) &&
         (scope.variant.empty() || scope.variant == image.variant)) {
       chosen.push_back(&image);
@@ -48,18 +48,18 @@ std::vector<Image*> images_in_scope(const ModuleScope& scope, std::span<Image> i
   }
   if (!chosen.empty()) return chosen;
   std::vector<std::string> known;
-  for (const Image& image : images) known.push_back(qualified_module(image));
-  const std::string name = qualified_module(Image{scope.module, scope.variant});
+  for (const DeviceImage& image : images) known.push_back(qualified_module(image));
+  const std::string name = qualified_module(DeviceImage{scope.module, scope.variant});
   fail(Fault::kUsage, "no input has the module '", name, "'", suggest_closest(name, known));
 }
 
-void add_excluded_device(Image& image, std::string_view device) {
+void add_excluded_device(DeviceImage& image, std::string_view device) {
   std::string& list = image.rule.excludes;
   if (std::ranges::count(split(list, " "), device) > 0) return;
   list += concat(list.empty() ? "" : " ", device);
 }
 
-void set_image_attribute(Image& image, std::string_view key, std::string_view value) {
+void set_image_attribute(DeviceImage& image, std::string_view key, std::string_view value) {
   std::erase_if(image.attributes, [key](const auto& attribute) { return attribute.first == key; });
   image.attributes.emplace_back(key, value);
 }
@@ -117,7 +117,7 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
   }
 }
 
-void prepare_for_pack(const PackInputFile& input, Image& image) {
+void prepare_for_pack(const PackInputFile& input, DeviceImage& image) {
   image = examine_if_present(std::move(image));
   if (!image.rejection().empty())
     fail(Fault::kBadInput, image.origin.file, ": ", image.rejection());
@@ -151,20 +151,21 @@ void check_is_fresh(const fs::path& image, const ImageRecord& record) {
        "<name>-update-prebuilt");
 }
 
-std::vector<Image> read_pack_input(const TargetMap& map, const PackInputFile& input) {
+std::vector<DeviceImage> read_pack_input(const TargetMap& map, const PackInputFile& input) {
   if (input.file.record) {
     check_recorded_bytes(map, input.file);
     check_is_fresh(input.file.path, *input.file.record);
   }
-  std::vector<Image> images = packable_images(map, input.file.path, !input.scope.module.empty());
+  std::vector<DeviceImage> images =
+      packable_images(map, input.file.path, !input.scope.module.empty());
   if (images.empty()) {
     fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
   }
-  for (Image& image : images) prepare_for_pack(input, image);
+  for (DeviceImage& image : images) prepare_for_pack(input, image);
   return images;
 }
 
-bool is_copy_of(const Image& first, const Image& second) {
+bool is_copy_of(const DeviceImage& first, const DeviceImage& second) {
   if (image_identity(first) != image_identity(second)) return false;
   for (const auto& [key, value] : second.attributes) {
     const auto same = std::ranges::find(first.attributes, key, &Attributes::value_type::first);
@@ -180,15 +181,15 @@ bool is_copy_of(const Image& first, const Image& second) {
 
 /// A directory may hold an image both bare and in a container, of which only one has the manifest's
 /// exclusions and attributes.
-std::vector<Image> merge_copies(std::vector<Image> images) {
+std::vector<DeviceImage> merge_copies(std::vector<DeviceImage> images) {
   sort_pack_images(images);
-  std::vector<Image> merged;
-  for (Image& image : images) {
+  std::vector<DeviceImage> merged;
+  for (DeviceImage& image : images) {
     if (merged.empty() || !is_copy_of(merged.back(), image)) {
       merged.push_back(std::move(image));
       continue;
     }
-    Image& kept = merged.back();
+    DeviceImage& kept = merged.back();
     for (const auto device : split(image.rule.excludes, " ")) add_excluded_device(kept, device);
     for (const auto& [key, value] : image.attributes) set_image_attribute(kept, key, value);
   }
@@ -197,43 +198,45 @@ std::vector<Image> merge_copies(std::vector<Image> images) {
 
 }  // namespace
 
-std::vector<Image> gather_pack_images(const TargetMap& map, std::span<const std::string> arguments,
-                                      const fs::path& output, uint32_t jobs) {
+std::vector<DeviceImage> gather_pack_images(const TargetMap& map,
+                                            std::span<const std::string> arguments,
+                                            const fs::path& output, uint32_t jobs) {
   check_pack_image_count(arguments.size());
   std::vector<PackInputFile> files;
   for (const std::string& argument : arguments) list_pack_input(map, argument, output, files);
 
-  std::vector<std::vector<Image>> by_file(files.size());
+  std::vector<std::vector<DeviceImage>> by_file(files.size());
   run_in_parallel(files.size(), jobs,
                   [&](size_t i) { by_file[i] = read_pack_input(map, files[i]); });
 
-  std::vector<Image> images;
+  std::vector<DeviceImage> images;
   for (auto& found : by_file) std::ranges::move(found, std::back_inserter(images));
   return merge_copies(std::move(images));
 }
 
-void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<Image> images) {
+void apply_exclusion(const TargetMap& map, std::string_view argument,
+                     std::span<DeviceImage> images) {
   const ModuleScope scope = take_module_scope(argument, argument.find('='));
-  const std::vector<Image*> chosen = images_in_scope(scope, images);
+  const std::vector<DeviceImage*> chosen = images_in_scope(scope, images);
   const std::vector<DeviceModel> devices = expand_devices(map, argument);
   if (devices.empty()) {
     fail(Fault::kUsage, "--excludes names no GPU; list some, like 'sm_103 gfx1103'");
   }
   for (const DeviceModel& device : devices) {
-    for (Image* image : chosen) {
+    for (DeviceImage* image : chosen) {
       if (may_serve(map, image->rule, device)) add_excluded_device(*image, device.text());
     }
   }
 }
 
-void apply_attribute(std::string_view argument, std::span<Image> images) {
+void apply_attribute(std::string_view argument, std::span<DeviceImage> images) {
   const ModuleScope scope =
       take_module_scope(argument, argument.substr(0, argument.find('=')).find(':'));
   const size_t equals = argument.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
     fail(Fault::kUsage, "the attribute '", argument, "' is not of the form KEY=VALUE");
   }
-  for (Image* image : images_in_scope(scope, images)) {
+  for (DeviceImage* image : images_in_scope(scope, images)) {
     set_image_attribute(*image, argument.substr(0, equals), argument.substr(equals + 1));
   }
 }

@@ -13,13 +13,15 @@ namespace devbin {
 
 /// Each argument is [MODULE[@VARIANT]=]PATH. Copies of one image count once. Throws kBadInput for
 /// an image that no driver would load, and kFailed for a stale one.
-std::vector<Image> gather_pack_images(const TargetMap& map, std::span<const std::string> arguments,
-                                      const fs::path& output, uint32_t jobs);
+std::vector<DeviceImage> gather_pack_images(const TargetMap& map,
+                                            std::span<const std::string> arguments,
+                                            const fs::path& output, uint32_t jobs);
 
 /// `argument` is [MODULE[@VARIANT]=]DEVICES.
-void apply_exclusion(const TargetMap& map, std::string_view argument, std::span<Image> images);
+void apply_exclusion(const TargetMap& map, std::string_view argument,
+                     std::span<DeviceImage> images);
 
 /// `argument` is [MODULE[@VARIANT]:]KEY=VALUE.
-void apply_attribute(std::string_view argument, std::span<Image> images);
+void apply_attribute(std::string_view argument, std::span<DeviceImage> images);
 
 }  // namespace devbin

@@ -19,7 +19,7 @@ std::string side_file_stem(const fs::path& pack) {
   return pack.extension() == ".dbpack" ? pack.stem() : pack.filename();
 }
 
-PayloadParts read_payload_parts(const Image& image) {
+PayloadParts read_payload_parts(const DeviceImage& image) {
   return about(image.origin.file, [&] {
     std::vector<KernelInfo> kernels(image.kernels.size());
     std::ranges::transform(image.kernels, kernels.begin(), &ImageKernel::info);
@@ -42,7 +42,7 @@ PayloadRecord describe_payload(const PayloadParts& parts) {
 
 /// Stores the payloads of sorted images, and fills in their records.
 struct PayloadWriter {
-  std::span<const Image> images;
+  std::span<const DeviceImage> images;
   std::span<const std::string> side_files;
   const PackOptions& options;
   const PreviousPack& previous;
@@ -146,7 +146,7 @@ void remove_old_side_files(const fs::path& pack, const PreviousPack& previous,
 }
 
 /// A pack may be rewritten in place, with its side files. No other input may be overwritten.
-void reject_overwriting_inputs(std::span<const Image> images, const fs::path& pack,
+void reject_overwriting_inputs(std::span<const DeviceImage> images, const fs::path& pack,
                                std::span<const std::string> side_files) {
   std::error_code ignored;
   std::set<fs::path> outputs = {pack};
@@ -157,7 +157,7 @@ void reject_overwriting_inputs(std::span<const Image> images, const fs::path& pa
   if (outputs.empty()) return;
 
   std::set<std::pair<std::string_view, std::string_view>> seen;
-  for (const Image& image : images) {
+  for (const DeviceImage& image : images) {
     if (!seen.emplace(image.origin.file, image.origin.side_file).second) continue;
     if (fs::equivalent(image.origin.file, pack, ignored)) continue;
     std::vector<fs::path> inputs = {image.origin.file};
@@ -184,13 +184,13 @@ std::string side_file_name(const fs::path& pack, const Target& target) {
   return concat(side_file_stem(pack), '.', target.family, kSideFileExtension);
 }
 
-void write_pack(std::vector<Image> images, const PackOptions& options, const fs::path& path) {
+void write_pack(std::vector<DeviceImage> images, const PackOptions& options, const fs::path& path) {
   sort_pack_images(images);
   check_pack_images(images, options.allow_different_params);
 
   TocWriter toc;
   std::vector<std::string> side_files;
-  for (const Image& image : images) {
+  for (const DeviceImage& image : images) {
     const std::string& name =
         side_files.emplace_back(options.side_files ? side_file_name(path, image.target) : "");
     toc.add(image, name.empty() ? "" : (fs::path(options.side_file_dir) / name).string());

@@ -22,16 +22,16 @@ struct PackOptions {
 };
 
 /// The key that is unique among the images of a pack.
-inline auto image_identity(const Image& image) {
+inline auto image_identity(const DeviceImage& image) {
   return std::tie(image.module, image.variant, image.target.name, image.rule.minimum_driver);
 }
 
 /// Sorts into the order of the table of contents.
-void sort_pack_images(std::span<Image> images);
+void sort_pack_images(std::span<DeviceImage> images);
 
 /// Throws for an invalid name or attribute, for two images with the same key,
 /// and for a kernel whose parameters differ in count or size. Notes kernels that some images lack.
-void check_pack_images(std::span<const Image> sorted, bool allow_different_params);
+void check_pack_images(std::span<const DeviceImage> sorted, bool allow_different_params);
 
 /// The name of the file, beside `pack`, for this target's images; empty if they stay in the
 /// pack.
@@ -39,8 +39,6 @@ std::string side_file_name(const fs::path& pack, const Target& target);
 
 /// The same images give the same bytes, in any order and with any number of jobs. Unchanged
 /// payloads of an existing pack at `path` are reused. Throws kBadInput for images that conflict.
-void write_pack(std::vector<Image> images, const PackOptions& options, const fs::path& path);
-
-using PackImage = Image;  // TEMPORARY
+void write_pack(std::vector<DeviceImage> images, const PackOptions& options, const fs::path& path);
 
 }  // namespace devbin

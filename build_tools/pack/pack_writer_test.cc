@@ -28,7 +28,7 @@ std::string noise(uint32_t seed, size_t size) {
   return bytes;
 }
 
-Image image_of(const std::string& module, size_t number, const std::string& bytes) {
+DeviceImage image_of(const std::string& module, size_t number, const std::string& bytes) {
   const std::string name = concat("sm_", number);
   const auto held = std::make_shared<std::string>(bytes);
   return {.module = module,
@@ -40,9 +40,9 @@ Image image_of(const std::string& module, size_t number, const std::string& byte
 }
 
 /// Each shares most with the one before, so that an unbounded chain would be smallest.
-std::vector<Image> drifting_images(const std::string& module, size_t count, size_t step) {
+std::vector<DeviceImage> drifting_images(const std::string& module, size_t count, size_t step) {
   const std::string source = noise(module[0], (count + 8) * step);
-  std::vector<Image> images;
+  std::vector<DeviceImage> images;
   images.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     images.push_back(image_of(module, 10 + i, source.substr(i * step, 8 * step)));
@@ -57,14 +57,14 @@ size_t chain_length(const Toc& toc, uint64_t index) {
 
 class PackTest : public testing::Test {
  protected:
-  std::string pack(std::vector<Image> images, const PackOptions& options = {}) {
+  std::string pack(std::vector<DeviceImage> images, const PackOptions& options = {}) {
     fs::remove(path_);
     write_pack(std::move(images), options, path_);
     return read_file(path_);
   }
 
   /// Whether a search finds `image` with every field and byte right.
-  bool holds(const Toc& toc, const Image& image) const {
+  bool holds(const Toc& toc, const DeviceImage& image) const {
     const auto [first, last] = toc.find_module(image.module);
     for (uint64_t index = first; index < last; ++index) {
       const TocEntry entry = toc.entry(index);
@@ -81,9 +81,10 @@ class PackTest : public testing::Test {
   }
 
   /// Returns how many of the images were rejected.
-  size_t expect_right_or_rejected(std::string_view bytes, std::span<const Image> images) const {
+  size_t expect_right_or_rejected(std::string_view bytes,
+                                  std::span<const DeviceImage> images) const {
     size_t rejected = 0;
-    for (const Image& image : images) {
+    for (const DeviceImage& image : images) {
       try {
         EXPECT_TRUE(holds(Toc(bytes), image)) << image.module << ' ' << image.target.name;
       } catch (const Failure& failure) {
@@ -102,7 +103,7 @@ TEST_F(PackTest, AnyImagesComeBackWhateverTheirOrder) {
   setenv("RC_PARAMS", "seed=1 max_success=40 max_size=24", /*overwrite=*/0);
   EXPECT_TRUE(rc::check([&](const std::vector<std::string>& contents, uint32_t seed) {
     std::mt19937 random(seed);
-    std::vector<Image> images;
+    std::vector<DeviceImage> images;
     for (const std::string& content : contents) {
       const std::string shared = random() % 2 == 0 ? noise(random() % 3, 2000) : "";
       images.push_back(image_of(concat("m", random() % 3), images.size(), shared + content));
@@ -113,7 +114,7 @@ TEST_F(PackTest, AnyImagesComeBackWhateverTheirOrder) {
     const std::string bytes = pack(images, options);
     const Toc toc(bytes);
     RC_ASSERT(toc.entry_count() == images.size());
-    for (const Image& image : images) RC_ASSERT(holds(toc, image));
+    for (const DeviceImage& image : images) RC_ASSERT(holds(toc, image));
     const auto [first, last] = toc.find_module("m");
     RC_ASSERT(first == last);
 
@@ -124,7 +125,7 @@ TEST_F(PackTest, AnyImagesComeBackWhateverTheirOrder) {
 }
 
 TEST_F(PackTest, EveryTruncationAndFlippedByteGivesAnErrorOrTheRightBytes) {
-  std::vector<Image> images = drifting_images("b", 4, 24);
+  std::vector<DeviceImage> images = drifting_images("b", 4, 24);
   images.push_back(image_of("a", 1, "first"));
   images.push_back(image_of("c", 1, "last"));
   for (const Compression compression : {Compression::kNone, Compression::kBest}) {
@@ -143,7 +144,7 @@ TEST_F(PackTest, EveryTruncationAndFlippedByteGivesAnErrorOrTheRightBytes) {
 }
 
 TEST_F(PackTest, EveryTruncationAndFlippedByteOfASideFileGivesAnErrorOrTheRightBytes) {
-  const std::vector<Image> images = drifting_images("m", 4, 24);
+  const std::vector<DeviceImage> images = drifting_images("m", 4, 24);
   const std::string bytes = pack(images, {.side_files = true});
   const fs::path side_file = directory_.path() / "test.f0.dbside";
   const std::string intact = read_file(side_file);
@@ -184,20 +185,20 @@ TEST_F(PackTest, EqualImagesAreStoredOnce) {
 }
 
 TEST_F(PackTest, UnalignedMemoryGivesAlignedImages) {
-  const std::vector<Image> images = drifting_images("m", 2, 10);
+  const std::vector<DeviceImage> images = drifting_images("m", 2, 10);
   const std::string bytes = "x" + pack(images, {Compression::kNone}) + "more";
   EXPECT_EQ(expect_right_or_rejected(std::string_view(bytes).substr(1), images), 0);
 }
 
 TEST_F(PackTest, OnlyAChangedModuleIsCompressedAgain) {
-  std::vector<Image> images = drifting_images("kept", 3, 500);
+  std::vector<DeviceImage> images = drifting_images("kept", 3, 500);
   images.push_back(image_of("changed", 1, "old"));
   pack(images);
 
   // An image is read once for its checksum, and a second time to be compressed.
   std::map<std::string, std::atomic<int>> reads;
   images.back() = image_of("changed", 1, "new");
-  for (Image& image : images) {
+  for (DeviceImage& image : images) {
     image.read_bytes = [read = image.read_bytes, &count = reads[image.module]] {
       ++count;
       return read();
@@ -211,7 +212,7 @@ TEST_F(PackTest, OnlyAChangedModuleIsCompressedAgain) {
 }
 
 TEST_F(PackTest, DamageAndOtherSettingsAreNotTakenFromThePreviousPack) {
-  const std::vector<Image> images = drifting_images("m", 3, 500);
+  const std::vector<DeviceImage> images = drifting_images("m", 3, 500);
   const std::string fresh = pack(images);
   std::string damaged = fresh;
   damaged[damaged.size() - 100] ^= 1;

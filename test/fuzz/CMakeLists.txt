@@ -5,10 +5,10 @@ if(NOT DEVBIN_FUZZ)
   return()
 endif()
 
-# The pack reader is compiled here without its checksums, so the linker does not use the library's.
-file(GLOB pack_reader CONFIGURE_DEPENDS "${devbin_SOURCE_DIR}/runtime/pack/*.cc")
-list(FILTER pack_reader EXCLUDE REGEX "(_test|/layout)\\.cc$")
-add_executable(fuzz_parsers parsers.cc no_checksums.cc ${pack_reader})
+# no_checksums.cc replaces this file.
+set_source_files_properties("${devbin_SOURCE_DIR}/runtime/pack/layout.cc"
+                            TARGET_DIRECTORY devbin_runtime_objects PROPERTIES HEADER_FILE_ONLY ON)
+add_executable(fuzz_parsers parsers.cc no_checksums.cc)
 _devbin_set_defaults(fuzz_parsers)
 target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
 target_link_libraries(fuzz_parsers PRIVATE devbin_tool_core)

@@ -31,7 +31,7 @@ void check(bool holds) {
 void fuzz_file(std::string_view bytes) {
   std::vector<ModuleImages> modules;
   try {
-    scan_bytes(fuzzed_map(), {bytes}, "input", [&](const Image& image) {
+    scan_bytes(fuzzed_map(), {bytes}, "input", [&](const DeviceImage& image) {
       if (image.size > kLargestFuzzedImage) return;
       check(image.read_bytes().view.size() <= image.size);
       add_to_modules(modules, examine_if_present(image));

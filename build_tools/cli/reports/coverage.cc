@@ -18,7 +18,7 @@ struct BuiltTargets {
 
   explicit BuiltTargets(std::span<const ModuleImages> modules) {
     for (const ModuleImages& module : modules) {
-      for (const Image& image : module.images) {
+      for (const DeviceImage& image : module.images) {
         if (image.target.vendor.empty()) continue;
         vendors.insert(image.target.vendor);
         by_name.try_emplace(image.target.name, image.target, image.rule);

@@ -50,7 +50,7 @@ OutputJson kernel_json(const ImageKernel& kernel) {
 
 }  // namespace
 
-std::string image_json(const Image& image, bool examined) {
+std::string image_json(const DeviceImage& image, bool examined) {
   OutputJson json;
   json["module"] = image.module;
   json["variant"] = image.variant;

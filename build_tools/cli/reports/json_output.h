@@ -19,7 +19,7 @@ struct TargetTotal {
 };
 
 // Each is one line of ASCII.
-std::string image_json(const Image& image, bool examined);
+std::string image_json(const DeviceImage& image, bool examined);
 std::string totals_json(std::span<const TargetTotal> totals);
 std::string choices_json(std::span<const ModuleImages> modules, const DeviceModel& device);
 std::string coverage_json(std::span<const ModuleImages> modules, std::span<const CoverageRow> rows);

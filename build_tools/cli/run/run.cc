@@ -258,7 +258,7 @@ class RunCommand final : public Command {
 
   static std::string only_module(const RunPack& run_pack) {
     std::set<std::string> names;
-    for (const PackImage& image : run_pack.images) names.insert(qualified_module(image));
+    for (const DeviceImage& image : run_pack.images) names.insert(qualified_module(image));
     if (names.size() > 1) {
       fail(Fault::kUsage, "there are several modules or variants; pick one with --module: ",
            join(std::vector(names.begin(), names.end()), ", "));
@@ -277,7 +277,7 @@ class RunCommand final : public Command {
       const DeviceList list = list_devices(backend);
       if (error.empty()) error = list.error;
       for (const ListedDevice& listed : list.devices) {
-        const auto fits = [&](const PackImage& image) {
+        const auto fits = [&](const DeviceImage& image) {
           return mismatch_reason(image.rule, listed.model).empty();
         };
         if (std::ranges::none_of(run_pack.images, fits)) continue;
@@ -303,7 +303,7 @@ class RunCommand final : public Command {
 
   std::string kernel_name(const RunPack& run_pack, const devbin_image_info& loaded) const {
     if (!kernel_.empty()) return kernel_;
-    const auto image = std::ranges::find_if(run_pack.images, [&](const PackImage& each) {
+    const auto image = std::ranges::find_if(run_pack.images, [&](const DeviceImage& each) {
       return each.module == loaded.module && each.variant == loaded.variant &&
              each.target.name == loaded.target;
     });

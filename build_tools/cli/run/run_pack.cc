@@ -20,7 +20,7 @@ std::optional<SourceKind> kind_if_source(const std::string& input) {
   }
 }
 
-RunPack pack_in_memory(std::vector<PackImage> images) {
+RunPack pack_in_memory(std::vector<DeviceImage> images) {
   const TemporaryDirectory directory;
   write_pack(images, {.compression = Compression::kNone, .allow_different_params = true},
              directory.path() / "pack");
@@ -36,11 +36,11 @@ std::vector<Request> exact_requests(const std::vector<Request>& requests) {
   return exact;
 }
 
-void keep_requested(std::vector<PackImage>& images, std::vector<Request> requests) {
+void keep_requested(std::vector<DeviceImage>& images, std::vector<Request> requests) {
   const std::vector<Request> exact = exact_requests(requests);
   requests.insert(requests.end(), exact.begin(), exact.end());
   std::vector<std::string> held;
-  std::erase_if(images, [&](const PackImage& image) {
+  std::erase_if(images, [&](const DeviceImage& image) {
     if (!has_name(held, image.target.name)) held.push_back(image.target.name);
     return std::ranges::find(requests, image.target, &Request::target) == requests.end();
   });
@@ -137,8 +137,8 @@ RunPack gather_run_pack(const TargetMap& map, const std::vector<std::string>& in
   arguments.reserve(inputs.size());
   for (const std::string& input : inputs)
     arguments.push_back(inputs.size() > 1 ? "kernels=" + input : input);
-  std::vector<PackImage> images = gather_pack_images(map, arguments, {}, 0);
-  const auto is_other = [&](const PackImage& image) {
+  std::vector<DeviceImage> images = gather_pack_images(map, arguments, {}, 0);
+  const auto is_other = [&](const DeviceImage& image) {
     return image.module != module.substr(0, module.find('@'));
   };
   if (!std::ranges::all_of(images, is_other)) std::erase_if(images, is_other);

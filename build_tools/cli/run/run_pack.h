@@ -19,7 +19,7 @@ struct RunBuild {
 
 struct RunPack {
   std::string bytes;
-  std::vector<PackImage> images;  ///< What is in it. Their bytes can no longer be read.
+  std::vector<DeviceImage> images;  ///< What is in it. Their bytes can no longer be read.
 };
 
 /// PTX counts as an image unless `build` has settings. Throws kUsage if `build` has settings and an

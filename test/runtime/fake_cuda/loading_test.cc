@@ -43,9 +43,9 @@ class Loading : public testing::Test {
     context_stack().clear();
   }
 
-  PackImage image(const std::string& module, const char* target, const std::string& bytes,
-                  const char* minimum_driver = "") const {
-    PackImage made{.module = module, .target = map.find_target(target).value()};
+  DeviceImage image(const std::string& module, const char* target, const std::string& bytes,
+                    const char* minimum_driver = "") const {
+    DeviceImage made{.module = module, .target = map.find_target(target).value()};
     made.rule = map.rule(made.target);
     made.rule.minimum_driver = parse_driver(minimum_driver);
     made.kernels = {{{.name = "scale", .params = {{0, 4}, {8, 8}}, .args_size = 16}}};
@@ -55,7 +55,7 @@ class Loading : public testing::Test {
     return made;
   }
 
-  Pack pack_of(std::vector<PackImage> images, const PackOptions& options = {}) const {
+  Pack pack_of(std::vector<DeviceImage> images, const PackOptions& options = {}) const {
     write_pack(std::move(images), options, directory.path() / "k.dbpack");
     return Pack::open_file((directory.path() / "k.dbpack").c_str()).value();
   }
@@ -216,7 +216,7 @@ TEST_F(Loading, AfterARejectionTheNextIsTriedAndEveryAttemptIsReported) {
 }
 
 TEST_F(Loading, ModulesLoadWhenUsedOrPreloadedAndUnloadWhenTold) {
-  std::vector<PackImage> images = {image("elsewhere", "sm_80", "unfit")};
+  std::vector<DeviceImage> images = {image("elsewhere", "sm_80", "unfit")};
   for (int i = 0; i < 1000; ++i)
     images.push_back(image(concat("m", i), "sm_90", concat("code ", i)));
   Pack pack = pack_of(images, {.compression = Compression::kNone});
@@ -257,9 +257,9 @@ TEST_F(Loading, AMissingSideFileIsANoMatchThatNamesItUnlessAnotherMatches) {
 }
 
 TEST_F(Loading, ImagesAreChosenForEachModuleAndVariant) {
-  std::vector<PackImage> images = {image("a", "gfx90a:xnack-", "1"), image("a", "gfx90a", "2"),
-                                   image("b", "gfx90a", "3"), image("gemm", "gfx942", "4"),
-                                   image("gemm", "gfx942", "5")};
+  std::vector<DeviceImage> images = {image("a", "gfx90a:xnack-", "1"), image("a", "gfx90a", "2"),
+                                     image("b", "gfx90a", "3"), image("gemm", "gfx942", "4"),
+                                     image("gemm", "gfx942", "5")};
   images[3].variant = "small";
   images[4].variant = "large";
   const Pack pack = pack_of(images);
@@ -321,7 +321,7 @@ TEST_F(Loading, AnErrorThatIsNotTheImagesFaultNeitherFallsBackNorIsCached) {
 }
 
 TEST_F(Loading, PreloadAlsoLoadsEveryKernel) {
-  PackImage two = image("m", "sm_90", "hopper");
+  DeviceImage two = image("m", "sm_90", "hopper");
   two.kernels.push_back({{.name = "other"}});
   const Pack pack = pack_of({two});
   const Device device = new_context(0);
@@ -336,7 +336,7 @@ TEST_F(Loading, PreloadAlsoLoadsEveryKernel) {
 // Every entry that is read is checked, so damaging each in turn shows which ones are read.
 TEST_F(Loading, ChoosingAVariantReadsFewOfTheOthers) {
   constexpr size_t kVariants = 256;
-  std::vector<PackImage> images(kVariants, image("m", "sm_90", "code"));
+  std::vector<DeviceImage> images(kVariants, image("m", "sm_90", "code"));
   for (size_t i = 0; i < kVariants; ++i) images[i].variant = concat('v', i);
   pack_of(images);
   std::ifstream file(directory.path() / "k.dbpack", std::ios::binary);
