@@ -263,15 +263,15 @@ TEST_F(PackTest, FalseClaimsUnderRightChecksumsAreRejected) {
   EXPECT_THAT(rejection([](auto& r) { r.image_size = 1U << 31; }), HasSubstr("size is wrong"));
   EXPECT_THAT(rejection([](auto& r) { r.image_size = ~0U; }), HasSubstr("limit of 2 GiB"));
   EXPECT_THAT(rejection([](auto& r) { r.table_size = ~0U; }), HasSubstr("limit of 256 MiB"));
-  EXPECT_THAT(rejection([](auto& r) { r.stored_size += 1; }), HasSubstr("outside"));
-  EXPECT_THAT(rejection([](auto& r) { r.offset = uint64_t{1} << 63; }), HasSubstr("outside"));
+  EXPECT_THAT(rejection([](auto& r) { r.stored_size += 1; }), HasSubstr("out of bounds"));
+  EXPECT_THAT(rejection([](auto& r) { r.offset = uint64_t{1} << 63; }), HasSubstr("out of bounds"));
   EXPECT_THAT(rejection([](auto& r) { r.base = 0; }), HasSubstr("too many bases"));
   EXPECT_THAT(rejection([](auto& r) { r.base = 1; }), HasSubstr("no entry 1"));
   EXPECT_THAT(rejection([](auto& r) { r.codec = PayloadCodec::kNone; }),
               HasSubstr("size is wrong"));
   EXPECT_THAT(rejection([](auto& r) { r.codec = PayloadCodec{9}; }), HasSubstr("unknown"));
   EXPECT_THAT(rejection([](auto&) {}, 1'000'001), HasSubstr("limit is 1000000"));
-  EXPECT_THAT(rejection([](auto&) {}, 1000), HasSubstr("outside"));
+  EXPECT_THAT(rejection([](auto&) {}, 1000), HasSubstr("out of bounds"));
 }
 
 TEST(KernelTable, IsSortedAndRejectsWhatALauncherCouldNotTrust) {

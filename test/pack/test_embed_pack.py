@@ -131,7 +131,7 @@ def test_a_pack_over_the_limit_points_to_side_files():
         (["k.dbpack", "--name", "a();int b"], 2, "not a C identifier"),
         (["k.dbpack", "--name", "../k"], 2, "not a C identifier"),
         (["k.dbpack", "--name", "3d"], 2, "not a C identifier"),
-        (["k.dbpack", "--name", "devbin"], 2, "runtime's own"),
+        (["k.dbpack", "--name", "devbin"], 2, "reserved for the runtime"),
         (["k.dbpack", "--name", "k", "--override-variable", 'A"'], 2, "environment variable"),
         (["k.dbpack", "--name", "k", "--max-size", "1G"], 2, "not a number of bytes"),
         (["k.dbpack", "--name", "k", "--flatten"], 2, "need --plain"),
