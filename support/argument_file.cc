@@ -1,4 +1,3 @@
-#include "support/argument_file.h"
 
 #include <algorithm>
 #include <cstring>

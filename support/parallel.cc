@@ -1,4 +1,4 @@
-#include "support/parallel.h"
+#include "support/process.h"
 
 #include <algorithm>
 #include <atomic>

@@ -15,7 +15,6 @@
 #include <thread>
 
 #include "support/error.h"
-#include "support/parallel.h"
 
 namespace devbin {
 namespace {

@@ -96,7 +96,7 @@ std::vector<DeviceModel> expand_devices(const TargetMap& map, std::string_view l
   return devices;
 }
 
-bool may_serve(const TargetMap& map, const Rule& rule, const DeviceModel& device) {
+bool may_run_on(const TargetMap& map, const Rule& rule, const DeviceModel& device) {
   if (runs_on_processor(rule, device)) return true;
   if (rule.generic.empty()) return false;
   // A GPU that the map lacks may turn out to report any generic.

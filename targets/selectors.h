@@ -30,6 +30,6 @@ std::vector<Request> expand_selectors(const TargetMap& map, std::string_view sel
 std::vector<DeviceModel> expand_devices(const TargetMap& map, std::string_view list);
 
 /// Whether excluding `device` from an image of this rule could make a difference.
-bool may_serve(const TargetMap& map, const Rule& rule, const DeviceModel& device);
+bool may_run_on(const TargetMap& map, const Rule& rule, const DeviceModel& device);
 
 }  // namespace devbin

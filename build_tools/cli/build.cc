@@ -2,7 +2,7 @@
 
 #include "build_tools/cli/build_flags.h"
 #include "build_tools/cli/plan_json.h"
-#include "build_tools/cli/run/native_devices.h"
+#include "build_tools/cli/run/devices.h"
 #include "support/error.h"
 #include "support/report.h"
 #include "targets/selectors.h"

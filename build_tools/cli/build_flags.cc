@@ -1,7 +1,7 @@
 #include "build_tools/cli/build_flags.h"
 
-#include "support/argument_file.h"
 #include "support/error.h"
+#include "support/process.h"
 
 namespace devbin {
 

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "support/argument_file.h"
 #include "support/error.h"
+#include "support/process.h"
 
 namespace devbin {
 namespace {

@@ -4,9 +4,9 @@
 #include <new>
 
 #include "build_tools/cli/command.h"
-#include "support/argument_file.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/process.h"
 #include "support/report.h"
 
 namespace devbin {

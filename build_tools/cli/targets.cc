@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "build_tools/cli/build_flags.h"
-#include "build_tools/cli/run/native_devices.h"
+#include "build_tools/cli/run/devices.h"
 #include "support/error.h"
 #include "support/report.h"
 #include "targets/selectors.h"

@@ -4,9 +4,9 @@
 
 #include "build_tools/cli/command.h"
 #include "build_tools/formats/scan.h"
-#include "build_tools/manifest/compiler_environment.h"
 #include "build_tools/manifest/freshness.h"
 #include "build_tools/manifest/image_directory.h"
+#include "build_tools/manifest/input_set.h"
 #include "support/error.h"
 #include "support/report.h"
 

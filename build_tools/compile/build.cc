@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "build_tools/compile/executor.h"
-#include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/manifest/input_set.h"
 #include "build_tools/module/compiler_options.h"
 #include "support/content_hash.h"
 #include "support/paths.h"

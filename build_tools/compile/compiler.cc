@@ -4,7 +4,7 @@
 
 #include "build_tools/compile/llvm/clang.h"
 #include "build_tools/module/compiler_options.h"
-#include "build_tools/module/source_kind.h"
+#include "build_tools/module/module_spec.h"
 #include "build_tools/vendors/registry.h"
 #include "support/mapped_file.h"
 #include "support/paths.h"

@@ -4,13 +4,12 @@
 #include <cstdio>
 #include <utility>
 
-#include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/manifest/input_set.h"
 #include "build_tools/module/compiler_options.h"
-#include "support/argument_file.h"
 #include "support/content_hash.h"
 #include "support/error.h"
-#include "support/parallel.h"
 #include "support/paths.h"
+#include "support/process.h"
 #include "support/report.h"
 
 namespace devbin {

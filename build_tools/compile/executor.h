@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "build_tools/compile/input_watch.h"
+#include "support/text.h"
 
 namespace devbin {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "build_tools/compile/include_scan.h"
-#include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/compile/source_text.h"
+#include "build_tools/manifest/input_set.h"
 #include "build_tools/module/compiler_options.h"
 #include "support/content_hash.h"
 #include "support/files.h"

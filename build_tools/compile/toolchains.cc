@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "build_tools/compile/compiler.h"
-#include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/manifest/input_set.h"
 #include "build_tools/vendors/registry.h"
-#include "support/argument_file.h"
 #include "support/content_hash.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/paths.h"
+#include "support/process.h"
 
 namespace devbin {
 namespace {

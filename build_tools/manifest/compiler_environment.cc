@@ -1,4 +1,4 @@
-#include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/manifest/input_set.h"
 
 #include "support/process.h"
 #include "support/text.h"

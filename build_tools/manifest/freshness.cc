@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/manifest/input_set.h"
 #include "support/content_hash.h"
 #include "support/paths.h"
 #include "support/text.h"

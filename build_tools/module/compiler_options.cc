@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "build_tools/manifest/compiler_environment.h"
-#include "support/argument_file.h"
+#include "build_tools/manifest/input_set.h"
 #include "support/error.h"
 #include "support/paths.h"
+#include "support/process.h"
 #include "support/text.h"
 
 namespace devbin {

@@ -85,7 +85,7 @@ ImageJob make_job(const TargetMap& map, const ModuleSpec& spec, const Target& ta
   }
   std::vector<std::string> excludes;
   for (const DeviceModel& device : expand_devices(map, join(spec.common["EXCLUDES"], " "))) {
-    if (may_serve(map, map.rule(target), device)) excludes.push_back(device.text());
+    if (may_run_on(map, map.rule(target), device)) excludes.push_back(device.text());
   }
   job.excludes = join(excludes, " ");
   return job;

@@ -1,4 +1,4 @@
-#include "build_tools/module/source_kind.h"
+#include "build_tools/module/module_spec.h"
 
 #include <algorithm>
 

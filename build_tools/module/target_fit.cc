@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "build_tools/module/source_kind.h"
+#include "build_tools/module/module_spec.h"
 #include "support/error.h"
 
 namespace devbin {

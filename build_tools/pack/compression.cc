@@ -10,7 +10,7 @@
 
 #include "runtime/pack/payload.h"
 #include "support/error.h"
-#include "support/parallel.h"
+#include "support/process.h"
 
 namespace devbin {
 namespace {

@@ -12,7 +12,7 @@
 #include "runtime/pack/toc.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
-#include "support/parallel.h"
+#include "support/process.h"
 #include "support/report.h"
 #include "targets/selectors.h"
 
@@ -224,7 +224,7 @@ void apply_exclusion(const TargetMap& map, std::string_view argument,
   }
   for (const DeviceModel& device : devices) {
     for (DeviceImage* image : chosen) {
-      if (may_serve(map, image->rule, device)) add_excluded_device(*image, device.text());
+      if (may_run_on(map, image->rule, device)) add_excluded_device(*image, device.text());
     }
   }
 }

@@ -7,7 +7,7 @@
 #include "build_tools/pack/compression.h"
 #include "build_tools/pack/pack_files.h"
 #include "support/error.h"
-#include "support/parallel.h"
+#include "support/process.h"
 
 namespace devbin {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "build_tools/cli/cmake/source_list.h"
+#include "build_tools/cli/cmake/call.h"
 #include "build_tools/formats/module_images.h"
 #include "build_tools/vendors/host/host_stubs.h"
 #include "build_tools/vendors/nvidia/ptx_link.h"

@@ -31,8 +31,8 @@ def environment(
 
     `kernels` supply the host images: each is a directory of built images, or any file that `devbin
     extract` reads, such as the program itself. Where two have the same kernels, the first is used.
-    `libraries` is the directory of ROCr and HIP, by default that of ROCm 6.3.3, which loads no generic
-    code. Files are written below `directory`.
+    `libraries` is the directory of ROCr and HIP, by default that of ROCm 6.3.3, which loads no
+    generic code. Files are written below `directory`.
     """
     assert DRIVER.exists(), f"{DRIVER} is not built; `build_tools/dev test` builds it"
     machine = Path(tempfile.mkdtemp(prefix="simulated-amd-", dir=directory))

@@ -1,8 +1,8 @@
 // The commands that the rules of a CMake project run.
 #include <algorithm>
 
+#include "build_tools/cli/cmake/build_tree.h"
 #include "build_tools/cli/cmake/module_command.h"
-#include "build_tools/cli/cmake/search_variables.h"
 #include "build_tools/cli/plan_json.h"
 #include "build_tools/compile/build.h"
 #include "build_tools/manifest/freshness.h"

@@ -41,4 +41,16 @@ void write_step_depfile(const fs::path& directory, const fs::path& output,
 void add_compile_commands(const fs::path& database, std::string_view entries_json,
                           const fs::path& receipt);
 
+inline fs::path search_variables_file(const fs::path& work_directory) {
+  return work_directory / "search_variables";
+}
+
+/// As with CMake's own compilers, the environment variables of the configure step hold for the
+/// build. Sets the variables in `file` that are not set now, and writes all of them back.
+void remember_search_variables(const fs::path& file);
+
+/// Sets the variables in `file`. Returns whether the build's own environment adds compiler options
+/// that the configure step did not have.
+bool restore_search_variables(const fs::path& file);
+
 }  // namespace devbin

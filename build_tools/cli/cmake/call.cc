@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "build_tools/cli/cmake/source_list.h"
 #include "support/error.h"
 
 namespace devbin {

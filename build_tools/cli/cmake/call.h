@@ -3,6 +3,10 @@
 
 #include "build_tools/module/module_spec.h"
 
+#include <string>
+#include <string_view>
+#include <vector>
+
 namespace devbin {
 
 struct CMakeArgs {
@@ -33,5 +37,10 @@ bool is_placeholder_source(const fs::path& source);
 
 /// The non-empty items of a CMake list.
 std::vector<std::string> split_cmake_list(std::string_view list);
+
+/// For SOURCE_LIST, a literal list in a .bzl file that a project shares with its Bazel build.
+/// The paths in the list `name`, or in the file's only list where `name` is empty. Each is
+/// relative, and stays below the file's directory. Throws kBadInput with the line and the cause.
+std::vector<std::string> parse_source_list(std::string_view text, std::string_view name = "");
 
 }  // namespace devbin

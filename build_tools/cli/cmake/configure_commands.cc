@@ -3,10 +3,10 @@
 #include <set>
 
 #include "build_tools/cli/build_flags.h"
+#include "build_tools/cli/cmake/build_tree.h"
 #include "build_tools/cli/cmake/module_command.h"
-#include "build_tools/cli/cmake/search_variables.h"
 #include "build_tools/cli/plan_json.h"
-#include "build_tools/cli/run/native_devices.h"
+#include "build_tools/cli/run/devices.h"
 #include "build_tools/manifest/freshness.h"
 #include "build_tools/pack/pack_writer.h"
 #include "support/paths.h"

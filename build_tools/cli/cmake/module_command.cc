@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "build_tools/cli/build_flags.h"
-#include "build_tools/cli/cmake/search_variables.h"
+#include "build_tools/cli/cmake/build_tree.h"
 #include "build_tools/cli/plan_json.h"
-#include "build_tools/cli/run/native_devices.h"
+#include "build_tools/cli/run/devices.h"
 #include "support/report.h"
 
 namespace devbin {

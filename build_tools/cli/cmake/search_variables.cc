@@ -1,8 +1,8 @@
-#include "build_tools/cli/cmake/search_variables.h"
+#include "build_tools/cli/cmake/build_tree.h"
 
 #include <algorithm>
 
-#include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/manifest/input_set.h"
 #include "support/process.h"
 #include "support/text.h"
 

@@ -1,5 +1,5 @@
 // Starlark is tokenized, and never evaluated: all but literal lists is skipped or rejected.
-#include "build_tools/cli/cmake/source_list.h"
+#include "build_tools/cli/cmake/call.h"
 
 #include <algorithm>
 #include <filesystem>

@@ -1,4 +1,4 @@
-#include "build_tools/cli/cmake/source_list.h"
+#include "build_tools/cli/cmake/call.h"
 
 #include <gmock/gmock.h>
 

@@ -7,7 +7,6 @@
 
 #include "build_tools/cli/command.h"
 #include "build_tools/cli/run/devices.h"
-#include "build_tools/cli/run/native_devices.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "targets/selectors.h"

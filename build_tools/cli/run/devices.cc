@@ -1,6 +1,5 @@
 #include "build_tools/cli/run/devices.h"
 
-#include "build_tools/cli/run/native_devices.h"
 #include "runtime/backend.h"
 #include "runtime/device.h"
 #include "support/error.h"

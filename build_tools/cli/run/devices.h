@@ -53,4 +53,7 @@ DeviceList list_devices(const char* backend);
 std::vector<std::string> lock_devices(std::string_view vendor,
                                       const std::vector<std::string>& devices, size_t count);
 
+/// Their models, without features, through every backend. Pass it to expand_selectors().
+std::vector<std::string> native_devices();
+
 }  // namespace devbin

@@ -10,7 +10,6 @@
 #include "build_tools/cli/run/array.h"
 #include "build_tools/cli/run/crash_notice.h"
 #include "build_tools/cli/run/devices.h"
-#include "build_tools/cli/run/native_devices.h"
 #include "build_tools/cli/run/run_pack.h"
 #include "support/error.h"
 #include "support/process.h"

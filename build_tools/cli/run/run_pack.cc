@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/cli/build_flags.h"
-#include "build_tools/module/source_kind.h"
+#include "build_tools/module/module_spec.h"
 #include "build_tools/pack/pack_inputs.h"
 #include "build_tools/pack/pack_writer.h"
 #include "support/error.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "build_tools/compile/executor.h"
-#include "build_tools/manifest/compiler_environment.h"
+#include "build_tools/manifest/input_set.h"
 #include "build_tools/module/compiler_options.h"
-#include "build_tools/module/source_kind.h"
+#include "build_tools/module/module_spec.h"
 #include "support/text.h"
 
 namespace devbin {

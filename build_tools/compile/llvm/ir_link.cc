@@ -4,8 +4,7 @@
 #include <map>
 #include <set>
 
-#include "build_tools/compile/fingerprint.h"
-#include "build_tools/compile/tokens.h"
+#include "build_tools/compile/source_text.h"
 #include "support/text.h"
 
 namespace devbin {

@@ -1,4 +1,4 @@
-#include "build_tools/compile/include_scan.h"
+#include "build_tools/compile/source_text.h"
 
 #include <gmock/gmock.h>
 

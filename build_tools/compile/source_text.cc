@@ -1,0 +1,121 @@
+#include "build_tools/compile/source_text.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+
+namespace devbin {
+namespace {
+
+size_t end_of_literal(std::string_view text, size_t start) {
+  size_t at = start + 1;
+  while (at < text.size() && text[at] != text[start] && text[at] != '\n') {
+    at += text[at] == '\\' ? 2 : 1;
+  }
+  return std::min(at + 1, text.size());
+}
+
+}  // namespace
+
+std::vector<Token> tokenize(std::string_view text, std::string_view word_punctuation) {
+  const auto is_in_word = [&](size_t at) {
+    const auto c = static_cast<unsigned char>(text[at]);
+    return std::isalnum(c) != 0 || c > 0x7f || word_punctuation.find(text[at]) != text.npos;
+  };
+  std::vector<Token> tokens;
+  Token next{.starts_line = true};
+  for (size_t at = 0, end = 0; at < text.size(); at = end) {
+    const char c = text[at];
+    end = at + 1;
+    if (c == '\n' || c == '\r') {
+      next = {.starts_line = true};
+    } else if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
+      end = std::min(text.find_first_not_of(" \t\f\v", at), text.size());
+      next.space = text.substr(at, end - at);
+    } else if (c == '/' && text.substr(at, 2) == "//") {
+      end = std::min(text.find('\n', at), text.size());
+    } else if (c == '/' && text.substr(at, 2) == "/*") {
+      end = std::min(text.find("*/", at + 2), text.size() - 2) + 2;
+      next.space = " ";
+    } else {
+      if (c == '"' || c == '\'') end = end_of_literal(text, at);
+      while (is_in_word(at) && end < text.size() && is_in_word(end)) ++end;
+      next.text = text.substr(at, end - at);
+      tokens.push_back(next);
+      next = {};
+    }
+  }
+  return tokens;
+}
+
+bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+std::string fingerprint(const DefinitionTokens& definitions, std::string_view name) {
+  std::string text;
+  std::vector<std::string_view> reached = {name};
+  std::map<std::string_view, size_t> numbers = {{name, 0}};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    for (const std::string_view token : definitions.at(reached[next])) {
+      if (definitions.contains(token)) {
+        const auto [entry, is_new] = numbers.try_emplace(token, reached.size());
+        if (is_new) reached.push_back(token);
+        text += concat('\t', entry->second);
+      } else {
+        text += concat(' ', token);
+      }
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+std::string kept_apart_note(std::string_view name, std::string_view first_file,
+                            std::string_view second_file) {
+  return concat("'", name, "' is in both ", first_file, " and ", second_file,
+                "; each keeps its own, so the host cannot look it up; if it needs to, rename one");
+}
+
+namespace {
+
+std::optional<IncludeMention::Kind> mention_kind(std::string_view before) {
+  if (before.ends_with("__has_")) return IncludeMention::Kind::kHasInclude;
+  if (before.ends_with('.')) return IncludeMention::Kind::kAssembler;
+  const size_t last = before.find_last_not_of(" \t");
+  if (last != before.npos && before[last] == '#') return IncludeMention::Kind::kInclude;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<IncludeMention> scan_includes(std::string_view text) {
+  std::vector<IncludeMention> mentions;
+  for (size_t at = 0; (at = text.find("inc", at)) != text.npos; ++at) {
+    const auto kind = mention_kind(text.substr(0, at));
+    if (!kind) continue;
+    std::string_view rest = text.substr(at, text.find('\n', at) - at);
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t(\\\"<"));
+    if (word != "include" && word != "include_next" && word != "incbin") continue;
+    rest.remove_prefix(std::min(rest.find_first_not_of(" \t(\\", word.size()), rest.size()));
+    if (!rest.starts_with('"') && !rest.starts_with('<')) continue;
+    const size_t end = rest.find_first_of("\\\">", 1);
+    if (end != rest.npos && end > 1) {
+      mentions.push_back({*kind, std::string(rest.substr(1, end - 1)), rest[0] == '<'});
+    }
+  }
+  return mentions;
+}
+
+bool mentions_target_macro(std::string_view text) {
+  constexpr std::string_view kMacro = "DEVBIN_TARGET";
+  for (size_t at = 0; (at = text.find("DEVBIN", at)) != text.npos; ++at) {
+    const std::string_view name =
+        text.substr(at, text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", at) - at);
+    if (name.starts_with(kMacro) || kMacro.starts_with(name)) return true;
+  }
+  return false;
+}
+
+}  // namespace devbin
