@@ -4,10 +4,12 @@
 #include <cstdio>
 #include <utility>
 
+#include "build_tools/compile/source_text.h"
 #include "build_tools/manifest/input_set.h"
 #include "build_tools/module/compiler_options.h"
 #include "support/content_hash.h"
 #include "support/error.h"
+#include "support/mapped_file.h"
 #include "support/paths.h"
 #include "support/process.h"
 #include "support/report.h"
@@ -227,6 +229,11 @@ ProcessResult StepExecutor::run_shared(const Step& step, StepReads& reads) {
   if (result.status != 0 || !fs::exists(step.output)) return result;
   Stamp stamp = watch.finish(reads);
   if (watch.saw_target_macro()) return result;
+  // The compiler's own headers are not an image's inputs, but they too can tell the twins apart.
+  for (const fs::path& header : reads.system_headers) {
+    if (mentions_target_macro(MappedFile(header).bytes())) return result;
+    stamp.identities[header] = file_identity(header).text;
+  }
   stamp.key = key;
   stamp.reads = reads;
   stamp.reads.tools.clear();

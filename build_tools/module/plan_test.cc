@@ -69,6 +69,12 @@ TEST_F(Planning, MergesSectionsInTheOrderWritten) {
   EXPECT_THAT(plan_.jobs[1].recipe().flags, ElementsAre("--wave-size=32"));
 }
 
+TEST_F(Planning, TakesZeroAsTheDefaultOfANumber) {
+  spec_.common.add("WAVE_SIZE", "64");
+  spec_.common.add("WAVE_SIZE", "0");
+  EXPECT_FALSE(spec_.common.has("WAVE_SIZE"));
+}
+
 TEST_F(Planning, NotesASettingOnlyIfNoImageOfItsVendorUsesIt) {
   spec_.common.add("PTXAS_OPTIONS", "-v");
   plan("gfx90a compute_80");

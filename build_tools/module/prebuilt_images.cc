@@ -20,7 +20,10 @@ PrebuiltImages::PrebuiltImages(const TargetMap& map, const ModuleSpec& spec,
                                const std::vector<fs::path>* only)
     : map_(map), spec_(spec) {
   const auto is_wanted = [&](const fs::path& file) {
-    return !only || std::ranges::count(*only, file) != 0;
+    // A plan in JSON cannot hold a name that is not UTF-8.
+    const bool is_ascii =
+        std::ranges::all_of(file.native(), [](unsigned char c) { return c < 0x80; });
+    return !only || !is_ascii || std::ranges::count(*only, file) != 0;
   };
   for (const auto& [file, variant] : spec.prebuilt.named_files) {
     if (is_wanted(file)) add_unlisted({file, variant}, true);

@@ -115,11 +115,12 @@ void Settings::add(std::string_view keyword, const std::string& value) {
   if (row.kind == kNumber) {
     const std::optional<uint32_t> number = parse_number(value);
     if (!number) fail(Fault::kUsage, "'", value, "' is not a whole number");
+    values_.erase(row.keyword);
     if (*number == 0) return;  // The default.
     text = concat(*number);
   }
   check_setting_value(row, text);
-  if (row.kind == kNumber || row.kind == kSwitch) values_.erase(row.keyword);
+  if (row.kind == kSwitch) values_.erase(row.keyword);
   if (row.kind != kSwitch || value == "ON") values_[row.keyword].push_back(text);
 }
 

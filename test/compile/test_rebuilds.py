@@ -216,3 +216,19 @@ def test_an_image_that_shared_a_step_still_watches_its_headers(project):
         assert f" {value};" in project.image("compute_80").read_text()
         for image in project.manifest()["images"]:
             assert [header["path"] for header in image["headers"]] == ["../v.h"]
+
+
+def test_a_system_header_can_tell_a_cubin_from_its_ptx(project, tmp_path):
+    (tmp_path / "system").mkdir()
+    (tmp_path / "system/v.h").write_text(
+        "#if DEVBIN_TARGET_SM_80\n#define V 11\n#else\n#define V 22\n#endif"
+    )
+    compiler = tmp_path / "g++"
+    compiler.write_text(f'#!/bin/sh\nexec g++ -isystem {tmp_path}/system "$@"')
+    compiler.chmod(0o755)
+    project.write("a.cu", '#include <v.h>\nextern "C" __global__ void a(int* y) { *y = V; }')
+    project.build(
+        "a.cu", "--emit=isa", "--tool", f"nvcc-host={compiler}", targets="sm_80 compute_80"
+    )
+    assert " 11;" in project.image("sm_80").read_text()
+    assert " 22;" in project.image("compute_80").read_text()
