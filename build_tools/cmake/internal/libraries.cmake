@@ -10,6 +10,8 @@ function(_devbin_group_sources target)
     set(group all)
     if(_devbin_developer_build AND source MATCHES "^([a-z_]+)/")
       set(group ${CMAKE_MATCH_1})
+    elseif(source MATCHES "^(cli|manifest)/")
+      set(group json)  # The tool's other half, for a second core. Only this half uses JSON.
     endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP "in_${group}")
   endforeach()
