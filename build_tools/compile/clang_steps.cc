@@ -65,8 +65,8 @@ Step ClangSteps::compile_to_bitcode(size_t source, const CommandLine& extra_flag
                  kernel_headers_folder(build_.toolchains()) / "devbin/kernel/libc", "-x", "c"});
   // CPATH often names the host's C library, which must not hide the freestanding headers.
   const std::vector<fs::path> directories = include_path_variables();
-  for (const fs::path& directory : directories) append(flags, {"-idirafter", directory});
   Step step = compile(source, flags);
+  for (const fs::path& directory : directories) append(step.command, {"-idirafter", directory});
   if (!directories.empty()) step.variables = {"CPATH=", "C_INCLUDE_PATH="};
   return step;
 }

@@ -229,9 +229,10 @@ std::string keep_static_variables(std::string_view text) {
     }
     // `__constant__` and `const` look the same here. Only a constant without a value is surely
     // meant to be set by the host.
-    const bool is_unset = symbol.line.find(" zeroinitializer, align") != std::string_view::npos ||
-                          is_any_of(symbol.after("constant", 2), {"0", "0.000000e"}) ||
-                          symbol.line.find(" null, align") != std::string_view::npos;
+    const bool is_unset =
+        symbol.line.find(" zeroinitializer, align") != std::string_view::npos ||
+        is_any_of(symbol.after("constant", 2), {"0", "0.000000e", "0xH0000", "0xR0000"}) ||
+        symbol.line.find(" null, align") != std::string_view::npos;
     const std::string_view kind = symbol.after("addrspace", 4);
     if (kind == "global" ? symbol.address_space() != "1"
                          : kind != "constant" || symbol.address_space() != "4" || !is_unset) {

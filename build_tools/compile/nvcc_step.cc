@@ -44,6 +44,14 @@ void refuse_characters(const fs::path& path, const char* characters, std::string
        cure);
 }
 
+std::vector<fs::path> files_in_environment() {
+  CommandLine words;
+  for (const auto& [name, value] : option_variables("nvcc")) {
+    for (const std::string_view word : split(value, " ")) words.emplace_back(word);
+  }
+  return files_in_arguments(words);
+}
+
 }  // namespace
 
 Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
@@ -60,6 +68,8 @@ Step nvcc_step(ImageBuild& build, const CudaToolkit& toolkit, size_t source,
     build.add_toolchain_folder(root / "include");
     build.add_toolchain_folder(root / "targets");
   }
+
+  for (const fs::path& file : files_in_environment()) build.may_depend_on(file);
 
   const bool is_c = source_kind(path) == SourceKind::kC;
   build.write(wrapper, concat(is_c ? kCAsCpp : "", "#include \"", path.string(), "\"\n",
@@ -99,6 +109,7 @@ CommandLine ptxas_options_from_nvcc(ImageBuild& build, const CudaToolkit& toolki
       option_variables("nvcc").empty())
     return {};
   std::string context;
+  for (const fs::path& file : files_in_environment()) context += file_identity(file).text;
   for (const fs::path& file : files_in_options(settings)) context += file_identity(file).text;
 
   // Only nvcc knows all its spellings, and which of its own options imply one for ptxas.

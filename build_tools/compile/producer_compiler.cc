@@ -54,10 +54,13 @@ CommandLine producer_command(const ImageJob& job, const fs::path& output, const 
 /// Other programs belong to the toolchain, which does not make a prebuilt image stale.
 bool is_project_script(const fs::path& program) {
   if (!program.has_parent_path() || !fs::is_regular_file(program)) return false;
-  const fs::path directory = logical_path(program).parent_path();
+  const fs::path directory = settled_path(logical_path(program).parent_path());
+  const fs::path root = directory.parent_path();
+  const bool is_nearby = program.is_relative() || path_below(fs::current_path(), directory) ||
+                         (path_below(root, fs::current_path()) && root != "/" && root != "/usr");
+  // A virtual environment may be inside the project.
   const bool is_installed =
-      directory.filename() == "bin" && (!path_below(fs::current_path(), settled_path(directory)) ||
-                                        fs::exists(directory / "python"));
+      directory.filename() == "bin" && (!is_nearby || fs::exists(directory / "python"));
   return !is_installed && MappedFile(program).bytes().starts_with("#!");
 }
 

@@ -65,7 +65,7 @@ void add_named_files(const CommandLine& words, std::vector<fs::path>& files) {
   for (const std::string& word : words) {
     const std::string_view whole = std::string_view(word).substr(word.starts_with('@') ? 1 : 0);
     const bool is_one = fs::is_regular_file(whole, not_a_path);
-    for (const std::string_view part : is_one ? std::vector{whole} : split(word, "=,@")) {
+    for (const std::string_view part : is_one ? std::vector{whole} : split(word, "=,@ ")) {
       const std::string_view option =
           std::exchange(previous, part.starts_with("-X") ? previous : part);
       if (!fs::is_regular_file(part, not_a_path) || names_no_input(option) ||

@@ -24,16 +24,18 @@ constexpr const char* kOtherVariables[] = {
     "SOURCE_DATE_EPOCH", "NVCC_CCBIN",   "INCLUDES",    "SYSTEM_INCLUDES",     "GCC_EXEC_PREFIX",
     "COMPILER_PATH",     "LIBRARY_PATH", "LD_RUN_PATH", "HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH"};
 
-std::string without_host_compiler_options(const std::string& value) {
+/// The options in `value` that choose a host compiler, or else all the others.
+std::string filter_options(const std::string& value, bool for_host_compiler) {
   std::vector<std::string> kept;
-  bool skip_value = false;
+  bool is_value = false;
   for (const std::string_view word : split(value, " \t\n")) {
     const std::string_view name = word.substr(0, word.find('='));
     const bool names_compiler = name == "-ccbin" || name == "--compiler-bindir";
-    if (!skip_value && !names_compiler && !name.ends_with("-allow-unsupported-compiler")) {
+    if (for_host_compiler ==
+        (is_value || names_compiler || name.ends_with("-allow-unsupported-compiler"))) {
       kept.emplace_back(word);
     }
-    skip_value = names_compiler && name == word;
+    is_value = names_compiler && name == word;
   }
   return join(kept, " ");
 }
@@ -43,10 +45,18 @@ std::string without_host_compiler_options(const std::string& value) {
 Environment option_variables(std::string_view toolchain) {
   Environment environment;
   for (const auto& [name, tool] : kOptionVariables) {
-    const std::string value = without_host_compiler_options(environment_variable(name));
+    const std::string value = filter_options(environment_variable(name), false);
     if (!value.empty() && toolchain.find(tool) != toolchain.npos) environment[name] = value;
   }
   return environment;
+}
+
+std::vector<std::string> variables_without_options() {
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : option_variables("nvcc clang")) {
+    settings.push_back(concat(name, '=', filter_options(environment_variable(name.c_str()), true)));
+  }
+  return settings;
 }
 
 std::vector<fs::path> include_path_variables() {

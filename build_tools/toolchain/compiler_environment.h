@@ -14,6 +14,9 @@ namespace devbin {
 /// the toolchain, and are left out.
 Environment option_variables(std::string_view toolchain);
 
+/// "NAME=VALUE" settings that take those options away again.
+std::vector<std::string> variables_without_options();
+
 /// The directories in CPATH and the variables like it, in the order in which they are searched.
 std::vector<fs::path> include_path_variables();
 

@@ -107,10 +107,8 @@ ProcessResult Toolchains::probe(const CommandLine& command, const std::string& c
   // The answer is kept, so it must not depend on this user's language or search paths.
   std::vector<std::string> variables = {"LC_ALL=C",
                                         "CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH="};
-  if (command.back() == "--version") {  // A wrong option does not make the tool unusable.
-    for (const auto& [name, value] : option_variables("nvcc clang"))
-      variables.push_back(name + '=');
-  }
+  // Only a dry run asks about the user's options. Others ask about the tool itself.
+  if (!has_name(command, "--dryrun")) append(variables, variables_without_options());
   ProcessResult result;
   try {
     result = run_process(command, variables);

@@ -155,3 +155,15 @@ def test_a_link_that_is_pointed_at_older_files_rebuilds(project, generator):
     project.build()
     assert project.answers("kernels") == [2]
     assert did_nothing(project.build())
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_embedded_files_follow_a_link_that_is_pointed_at_older_files(project, generator):
+    for version in "12":
+        project.write(f"v{version}/data", f"version {version}")
+    (project.source / "current").symlink_to("v1")
+    project.make("devbin_embed_files(data FILES current/data)", f"-G{generator}")
+    run("ln", "-sfn", "v2", project.source / "current")
+    project.build()
+    assert b"version 2" in (project.binary / "libdata.a").read_bytes()
+    assert did_nothing(project.build())

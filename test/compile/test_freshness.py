@@ -167,9 +167,25 @@ def test_include_paths_from_the_environment_do_not_hide_the_device_headers(proje
         project.write(f"{value}/stdint.h", "#error the host's C library\n")
         project.build("k.c", targets="compute_80 gfx90a", env={variable: project.root / str(value)})
         assert f" {value};" in project.image("compute_80").read_text()
+    project.write("22/v.h", "#define V 33\n")
+    assert_stale(project, "v.h changed")
 
 
-@pytest.mark.parametrize("command", ["./make", "sh make", "sh run --script=make"])
+def test_files_that_nvcc_finds_through_the_environment_are_inputs(project, tmp_path):
+    project.write("k.cu", "#include <v.h>")
+    (tmp_path / "v.h").touch()
+    project.write("options", "-DA")
+    flags = {"NVCC_APPEND_FLAGS": f"-I{tmp_path} --options-file options"}
+    project.build("k.cu", targets="compute_80", env=flags)
+    (tmp_path / "v.h").write_text("\n")
+    project.write("options", "-DB")
+    assert_stale(project, "v.h changed")
+    assert_stale(project, "options changed")
+
+
+@pytest.mark.parametrize(
+    "command", ["./make", "sh make", "sh run --script=make", "sh -c 'sh make \"$0\"'"]
+)
 def test_a_producers_script_is_an_input(project, command):
     project.write("run", 'sh "${1#*=}" "$2"')
     script = f'#!/bin/sh\nprintf "{PTX}" > "$1"'

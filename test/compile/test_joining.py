@@ -247,18 +247,24 @@ def variables(project, llvm):
 @pytest.mark.parametrize("flags", [[], ["--relocatable"]])
 def test_static_hip_variables_stay_for_the_host_to_set(project, llvm, flags):
     text = """static __constant__ float table[4], scalar_table;
+    static __constant__ _Float16 half_table;
     static __device__ int counter, unused;
     extern "C" __attribute__((global)) void NAME(int* y) {
-      *y = table[*y] * scalar_table + counter;
+      *y = table[*y] * scalar_table + counter + half_table;
     }"""
     for name in "ab":
         project.write(f"{name}.hip", HIP_PRELUDE + text.replace("NAME", name))
     flags = [*flags, "--hip-option=-nogpuinc"]
     assert project.build("a.hip", *flags, targets="gfx90a").stderr == ""
-    assert variables(project, llvm) == ["_ZL12scalar_table", "_ZL5table", "_ZL7counter"]
+    assert variables(project, llvm) == [
+        "_ZL10half_table",
+        "_ZL12scalar_table",
+        "_ZL5table",
+        "_ZL7counter",
+    ]
     notes = project.build("a.hip", "b.hip", *flags, targets="gfx90a").stderr
     assert "'_ZL5table' is in both 'a.hip' and 'b.hip'" in notes
-    assert len(variables(project, llvm)) == 6
+    assert len(variables(project, llvm)) == 8
 
 
 def test_hip_files_share_an_identical_template_kernel_but_no_variable(project, llvm):
