@@ -12,8 +12,8 @@ extern "C" __global__ void scale_tiles(uint8_t factor, const __grid_constant__ C
   __shared__ uint64_t barrier;
   const auto tile_address = static_cast<uint32_t>(__cvta_generic_to_shared(tile));
   const auto barrier_address = static_cast<uint32_t>(__cvta_generic_to_shared(&barrier));
-  const int x = blockIdx.x * kTile;
-  const int y = blockIdx.y * kTile;
+  const auto x = static_cast<int>(blockIdx.x * kTile);
+  const auto y = static_cast<int>(blockIdx.y * kTile);
   const bool leads = threadIdx.x == 0 && threadIdx.y == 0;
 
   if (leads) {
@@ -31,6 +31,7 @@ extern "C" __global__ void scale_tiles(uint8_t factor, const __grid_constant__ C
         "l"(&map), "r"(x), "r"(y), "r"(barrier_address)
         : "memory");
   }
+  // NOLINTNEXTLINE(bugprone-infinite-loop): the assembly sets it.
   for (uint32_t arrived = 0; arrived == 0;) {
     asm volatile(
         "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0;"
@@ -39,6 +40,6 @@ extern "C" __global__ void scale_tiles(uint8_t factor, const __grid_constant__ C
         : "r"(barrier_address)
         : "memory");
   }
-  const int width = gridDim.x * kTile;
+  const unsigned width = gridDim.x * kTile;
   out[(y + threadIdx.y) * width + x + threadIdx.x] = tile[threadIdx.y][threadIdx.x] * factor + bias;
 }
