@@ -16,6 +16,8 @@ if(_devbin_optimizes)
   target_link_libraries(devbin_tool_optimized PRIVATE devbin_support devbin::zstd ${packages})
   add_library(devbin_tool_core STATIC $<TARGET_OBJECTS:devbin_tool_optimized> ${sources})
   _devbin_set_unoptimized_defaults(devbin_tool_core)
+  # The linker keeps the first copy of a template's code, so the optimized copies must come first.
+  list(PREPEND main_sources $<TARGET_OBJECTS:devbin_tool_optimized>)
 else()
   add_library(devbin_tool_core STATIC ${sources})
   _devbin_set_defaults(devbin_tool_core)

@@ -31,5 +31,5 @@ def devbin(*arguments, **options):
 
 
 def package(name):
-    """The directory of a package set that `build_tools/dev install` knows; installed on first use."""
+    """The directory of a package set of `build_tools/dev install`, installed on first use."""
     return Path(run(SOURCE_DIR / "build_tools" / "dev", "install", name).stdout.splitlines()[-1])
