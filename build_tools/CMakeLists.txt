@@ -7,7 +7,7 @@ set(packages nlohmann_json::nlohmann_json PkgConfig::devbin_tool_packages)
 
 if(_devbin_optimizes)
   # Only the code that reads and writes images is optimized. The rest mostly waits for compilers.
-  set(readers "hsaco|offload_bundle|cubin|fatbin|ptx|ptx_tokens|.*_tools")
+  set(readers "hsaco|offload_bundle|cubin|fatbin|ptx|ptx_tokens|.*_layout|.*_tools")
   set(optimized ${sources})
   list(FILTER optimized INCLUDE REGEX "^(formats|pack|embed)/|^vendors/.*/(${readers})[.]cc$")
   list(REMOVE_ITEM sources ${optimized})

@@ -38,7 +38,7 @@ devbin_module& cached_module(devbin_device& device, const OpenPack& pack, const 
 
 void load_entry(devbin_module& module, const OpenPack& pack, const TocEntry& entry) {
   const Payload payload = pack.payload(entry);
-  module.kernel_table = KernelTable(payload.kernel_table);
+  module.kernel_table = KernelTable(payload.kernel_table, pack.toc().version());
   module.image = module.device->context->load(payload.image);
   if (module.image->borrows_bytes()) module.image_storage = payload.storage;
   // Callers read the info without the lock, so reloading the same image must not write it.

@@ -30,6 +30,7 @@ namespace {
 devbin_image* select_image(const OpenPack& pack, const char* module, const DeviceModel& device) {
   std::unique_ptr<devbin_image> best;
   use_best_image(pack, pack.parse_name(module), device, [&](const TocEntry& entry) {
+    require_known_codec(entry);
     best = std::make_unique<devbin_image>(pack, entry);
     if (!entry.side_file.empty()) best->data();  // Detects a missing side file.
   });

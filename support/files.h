@@ -1,6 +1,7 @@
 // Reading and writing files, so that no reader ever sees a partly written one.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -33,6 +34,8 @@ class OutputFile {
   void write(std::string_view bytes);
   /// For a header that is known only at the end. Later writes continue from there.
   void seek(uint64_t offset);
+  /// Where the bytes are until then.
+  const fs::path& temporary_path() const { return temporary_->path(); }
   void commit();
 
  private:
@@ -40,6 +43,27 @@ class OutputFile {
 
   fs::path path_;
   std::optional<TemporaryPath> temporary_;
+};
+
+/// A temporary file for data that is too large for memory. Safe from any thread. Throws kSystem.
+class ScratchFile {
+ public:
+  struct Range {
+    uint64_t offset = 0;
+    uint64_t size = 0;
+  };
+
+  /// `directory` must exist.
+  explicit ScratchFile(const fs::path& directory);
+
+  Range append(std::string_view bytes);
+  std::string read(Range range) const;
+
+ private:
+  [[noreturn]] void fail_with_errno() const;
+
+  std::optional<TemporaryPath> temporary_;
+  std::atomic<uint64_t> size_ = 0;
 };
 
 bool is_writable(const fs::path& path);

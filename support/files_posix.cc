@@ -96,6 +96,43 @@ void OutputFile::fail_with_errno() const {
   fail(Fault::kSystem, "cannot write '", path_.string(), "': ", cause);
 }
 
+ScratchFile::ScratchFile(const fs::path& directory) {
+  try {
+    temporary_.emplace(directory, TemporaryPath::Kind::kFile);
+  } catch (const std::system_error& error) {
+    fail(Fault::kSystem, "cannot write in '", directory.string(), "': ", error.code().message());
+  }
+}
+
+ScratchFile::Range ScratchFile::append(std::string_view bytes) {
+  const Range range{size_.fetch_add(bytes.size()), bytes.size()};
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t written = pwrite(temporary_->descriptor(), bytes.data() + done,
+                                   bytes.size() - done, static_cast<off_t>(range.offset + done));
+    if (written < 0 && errno != EINTR) fail_with_errno();
+    if (written > 0) done += static_cast<size_t>(written);
+  }
+  return range;
+}
+
+std::string ScratchFile::read(Range range) const {
+  std::string bytes(range.size, '\0');
+  for (size_t done = 0; done < bytes.size();) {
+    errno = EIO;  // For a file that something else has truncated.
+    const ssize_t count = pread(temporary_->descriptor(), bytes.data() + done, bytes.size() - done,
+                                static_cast<off_t>(range.offset + done));
+    if (count <= 0 && errno != EINTR) fail_with_errno();
+    if (count > 0) done += static_cast<size_t>(count);
+  }
+  return bytes;
+}
+
+void ScratchFile::fail_with_errno() const {
+  const char* cause = std::strerror(errno);
+  fail(Fault::kSystem, "cannot write the temporary file '", temporary_->path().string(),
+       "': ", cause);
+}
+
 bool standard_error_is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 void reserve_standard_streams() {

@@ -1,6 +1,7 @@
-// A file that is mapped into memory, read-only.
+// A file that is mapped into memory, read-only; and a hint about the pages of a buffer.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -19,5 +20,8 @@ class MappedFile {
  private:
   std::string_view bytes_;
 };
+
+/// Maps the pages of a large buffer that is about to be filled, in one call and not one by one.
+void prefault_pages(char* buffer, size_t size);
 
 }  // namespace devbin

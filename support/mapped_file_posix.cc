@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
 #include <cstring>
 
 #include "support/error.h"
@@ -35,6 +36,14 @@ MappedFile::MappedFile(const std::string& path) {
 
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+void prefault_pages(char* buffer, size_t size) {
+  constexpr size_t kMinimumSize = 64 << 10;
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+  if (size < kMinimumSize) return;
+  const size_t before = reinterpret_cast<uintptr_t>(buffer) % static_cast<size_t>(getpagesize());
+  madvise(buffer - before, before + size, kPopulateWrite);  // Linux before 5.14 does nothing.
 }
 
 }  // namespace devbin

@@ -62,7 +62,7 @@ void remove_temporaries_on_interrupt() {
 /// Returns a descriptor, or -1 with errno set.
 int create_exclusively(const fs::path& path, TemporaryPath::Kind kind) {
   if (kind == TemporaryPath::Kind::kFile) {
-    return open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (mkdir(path.c_str(), 0700) != 0) return -1;
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);

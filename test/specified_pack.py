@@ -1,13 +1,14 @@
 """A second reader of packs, which follows docs/pack-format.md and shares no code with devbin."""
 
 import ctypes
-import io
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from specified_columns import Reader, decode_columns
+
 HEADER = struct.Struct("<8sII6Q")
-ENTRY = struct.Struct("<12IQ6I2Q2I")
+ENTRY = struct.Struct("<12IQ4I3Q2I")
 NO_BASE = 0xFFFFFFFF
 
 XXHASH = ctypes.CDLL("libxxhash.so.0")
@@ -24,7 +25,10 @@ def xxh3(data, seed=0, bits=64):
     return function(data, ctypes.c_size_t(len(data)), ctypes.c_uint64(seed))
 
 
-def expand(frame, size, prefix):
+def decompress(frame, bases):
+    prefix = b"".join(base + bytes(-len(base) % 64) for base in bases)
+    ZSTD.ZSTD_getFrameContentSize.restype = ctypes.c_uint64
+    size = ZSTD.ZSTD_getFrameContentSize(frame, ctypes.c_size_t(len(frame)))
     ZSTD.ZSTD_createDCtx.restype = ctypes.c_void_p
     context = ctypes.c_void_p(ZSTD.ZSTD_createDCtx())
     output = ctypes.create_string_buffer(size)
@@ -35,21 +39,37 @@ def expand(frame, size, prefix):
     return output.raw
 
 
-def read_kernel_table(table):
-    """Each kernel's parameters, as (offset, size)."""
-    stream = io.BytesIO(table)
-
-    def number():
-        return struct.unpack("<I", stream.read(4))[0]
-
+def read_kernel(record, number):
     def params():
-        return [(number(), number(), stream.read(number()))[:2] for _ in range(number())]
+        return [(number(), number(), record.read(number()))[:2] for _ in range(number())]
 
-    kernels = {}
-    while stream.tell() < len(table):
-        name = stream.read(number()).decode()
-        kernels[name], _hidden, _sizes = params(), params(), [number() for _ in range(6)]
+    name = record.read(number()).decode()
+    own, _hidden, _sizes = params(), params(), [number() for _ in range(6)]
+    return {name: own}
+
+
+def read_kernel_table(table, version):
+    """Each kernel's parameters, as (offset, size)."""
+    reader, kernels = Reader(table), {}
+    while not reader.at_end():
+        if version == 1:
+            kernels |= read_kernel(reader, lambda: struct.unpack("<I", reader.read(4))[0])
+            continue
+        kind, record = reader.varint(), Reader(reader.string())
+        if kind == 0:
+            kernels |= read_kernel(record, record.varint)
     return kernels
+
+
+def stream_chain(file, offset):
+    """Format 2: the content of the stream's bases, and then its own."""
+    reader = Reader(file)
+    reader.seek(offset + 4)
+    distance, frame = reader.varint(), reader.string()
+    checksum = xxh3(file[offset + 4 : reader.tell()]) & 0xFFFFFFFF
+    assert file[offset : offset + 4] == struct.pack("<I", checksum)
+    bases = stream_chain(file, offset - distance) if distance else []
+    return [*bases, decompress(frame, bases)]
 
 
 @dataclass
@@ -62,16 +82,18 @@ class Entry:
     attributes: dict
     image: bytes
     kernels: dict
-    chain_length: int
+    codec: int = field(compare=False)
+    chain_length: int = field(compare=False)
 
 
 class Pack:
     def __init__(self, path):
         self.directory, self.data = Path(path).parent, Path(path).read_bytes()
-        magic, version, _, size, self.entries, self.count, self.pool, _, checksum = (
+        magic, self.version, _, size, self.entries, self.count, self.pool, _, checksum = (
             HEADER.unpack_from(self.data)
         )
-        assert (magic, version, size) == (b"DEVBINPK", 1, len(self.data))
+        assert (magic, size) == (b"DEVBINPK", len(self.data))
+        assert self.version in (1, 2)
         assert checksum == xxh3(self.data[:56])
 
     def string(self, offset):
@@ -104,35 +126,36 @@ class Pack:
         assert checksum == fields[-1]
         return [string.decode() for string in strings], fields[12:]
 
-    def chain(self, index):
-        """The payloads that lead to the entry's, and then its own."""
-        strings, (offset, stored_size, image_size, table_size, codec, base, *_) = self.fields(index)
-        source = self.data
+    def chains(self, index):
+        """For each stream of the entry, the content of its bases and then its own."""
+        strings, (offset, stored_size, _, _, codec, link, *_) = self.fields(index)
+        file = self.data
         if strings[10]:
-            source = (self.directory / Path(strings[10]).name).read_bytes()
-            assert source.startswith(b"DEVBINSF" + struct.pack("<II", 1, 0))
-        stored = source[offset : offset + stored_size]
+            file = (self.directory / Path(strings[10]).name).read_bytes()
+            assert file.startswith(b"DEVBINSF" + struct.pack("<II", self.version, 0))
+        stored = file[offset : offset + stored_size]
         if codec == 0:
             assert offset % 64 == 0
-            return [stored]
-        bases = [] if base == NO_BASE else self.chain(base)
-        prefix = b"".join(payload + bytes(-len(payload) % 64) for payload in bases)
-        return [*bases, expand(stored, image_size + 1 + table_size, prefix)]
+            return [[stored]]
+        if self.version == 2:
+            return [stream_chain(file, start) for start in (offset, link) if start]
+        assert codec == 1
+        bases = [] if link == NO_BASE else self.chains(link)[0]
+        return [[*bases, decompress(stored, bases)]]
 
     def entry(self, index):
-        strings, (_, _, image_size, _, _, _, _, low, high, _, _) = self.fields(index)
-        chain = self.chain(index)
-        image, nul, table = (
-            chain[-1][:image_size],
-            chain[-1][image_size],
-            chain[-1][image_size + 1 :],
-        )
+        strings, (_, _, image_size, table_size, codec, _, low, high, _, _) = self.fields(index)
+        chains = self.chains(index)
+        payload = decode_columns(chains[0][-1], chains[-1][-1]) if codec == 2 else chains[0][-1]
+        assert len(payload) == image_size + 1 + table_size
+        image, nul, table = payload[:image_size], payload[image_size], payload[image_size + 1 :]
         checksum = xxh3(image, xxh3(table), bits=128)
         assert (nul, checksum.low, checksum.high) == (0, low, high)
         words = strings[11].split("\0")[:-1]
         attributes = dict(zip(words[::2], words[1::2], strict=True))
         names = [*strings[:3], strings[8], strings[10]]
-        return Entry(*names, attributes, image, read_kernel_table(table), len(chain))
+        kernels = read_kernel_table(table, self.version)
+        return Entry(*names, attributes, image, kernels, codec, max(map(len, chains)))
 
 
 def read_pack(path):

@@ -110,9 +110,9 @@ class InspectCommand final : public Command {
     TargetTotal& total = totals_[slot->second];
     ++total.images;
     total.size += image.size;
-    if (!image.origin.stored_offset ||
+    if (!image.origin.payload_checksum ||
         counted_
-            .emplace(image.origin.container, image.origin.side_file, *image.origin.stored_offset)
+            .emplace(image.origin.container, image.origin.side_file, *image.origin.payload_checksum)
             .second) {
       total.stored_size += image.stored_size;
     }
@@ -123,7 +123,8 @@ class InspectCommand final : public Command {
   bool json_ = false;
   std::vector<TargetTotal> totals_;
   std::map<std::string, size_t> total_of_target_;
-  std::set<std::tuple<uint64_t, std::string, uint64_t>> counted_;  // Equal images are stored once.
+  std::set<std::tuple<uint64_t, std::string, PayloadChecksum>>
+      counted_;  // Equal images are stored once.
 };
 
 }  // namespace

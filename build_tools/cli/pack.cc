@@ -32,6 +32,9 @@ class PackCommand final : public Command {
     flags.option("-o,--output", output_, "The pack to write", {"FILE", true});
     flags.option("--compress", compression_, "Compression level; the default is fast",
                  {.value_name = "MODE", .choices = {"none", "fast", "best"}});
+    flags.option("--format-version", format_version_,
+                 "The pack format; the default is 2, and 1 is for runtimes of devbin 0.1",
+                 {.value_name = "N", .choices = {"1", "2"}});
     flags.flag("--side-files", options_.side_files,
                "Put the images in one file for each GPU family, beside the pack");
     flags.option("--side-file-dir", options_.side_file_dir,
@@ -50,6 +53,7 @@ class PackCommand final : public Command {
   void run(const TargetMap& map) override {
     if (compression_ == "none") options_.compression = Compression::kNone;
     if (compression_ == "best") options_.compression = Compression::kBest;
+    if (format_version_ == "1") options_.format_version = 1;
     if (!options_.side_file_dir.empty() && !options_.side_files) {
       fail(Fault::kUsage, "--side-file-dir needs --side-files");
     }
@@ -70,6 +74,7 @@ class PackCommand final : public Command {
   std::vector<std::string> inputs_;
   std::string output_;
   std::string compression_;
+  std::string format_version_;
   std::vector<std::string> exclusions_;
   std::vector<std::string> attributes_;
   PackOptions options_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "build_tools/formats/image.h"
+#include "build_tools/formats/image_layout.h"
 
 namespace devbin {
 
@@ -49,6 +50,8 @@ struct ImageFormat {
   std::string_view (*trim)(std::string_view bytes) = nullptr;
   /// Whether two images with different bytes are the same code.
   bool (*is_equivalent)(std::string_view first, std::string_view second) = nullptr;
+  /// For a format with machine code, which packs then store as columns. read() accepted the bytes.
+  ImageLayout (*layout)(std::string_view bytes, const Target& target) = nullptr;
   /// An attribute that the loader needs and the bytes do not show, and its values between spaces.
   std::string_view required_attribute;
   std::string_view attribute_values;

@@ -33,8 +33,8 @@ struct ImageOrigin {
   /// Distinguishes the packs and containers of one file, as two packs may share a module name.
   uint64_t container = 0;
   std::string side_file;
-  /// Only in a pack, where equal images share one offset in the pack or in a side file.
-  std::optional<uint64_t> stored_offset;
+  /// Only in a pack, where equal payloads are stored once in the pack or in a side file.
+  std::optional<PayloadChecksum> payload_checksum;
   bool for_linker = false;  ///< Relocatable device code, which the program's own link completes.
   bool in_linked_file = false;   ///< In an executable or shared library, so that link is over.
   bool has_module_name = false;  ///< Users load it by name: it is from a pack or a directory.

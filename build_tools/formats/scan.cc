@@ -86,20 +86,20 @@ DeviceImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
                     .size = entry.size,
                     .stored_size = entry.stored_size,
                     .origin = {.side_file = std::string(entry.side_file),
-                               .stored_offset = entry.payload.offset,
+                               .payload_checksum = entry.payload.checksum,
                                .has_module_name = true}};
   const auto payload = [toc, index, directory] { return read_payload(toc, index, directory); };
   image.read_bytes = [payload, storage] {
     const Payload read = payload();
     return SharedBytes{read.image, read.storage ? read.storage : storage};
   };
-  image.read_facts = [&map, payload, label](DeviceImage& result) {
+  image.read_facts = [&map, payload, label, version = toc.version()](DeviceImage& result) {
     const Payload read = payload();
     Rule rule = result.rule;  // The pack's rule is the one that the runtime applies.
     if (label) {
       read_image({map, read.image, label}, result);
     } else {
-      for (KernelInfo& kernel : decode_kernel_table(read.kernel_table))
+      for (KernelInfo& kernel : decode_kernel_table(read.kernel_table, version))
         result.kernels.push_back({std::move(kernel)});
     }
     result.rule = std::move(rule);

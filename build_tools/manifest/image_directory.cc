@@ -146,7 +146,7 @@ void scan_image_directory(const TargetMap& map, const fs::path& directory,
       image.module = module;
       if (!file.variant.empty()) image.variant = file.variant;
       image.origin.container = 1;
-      image.origin.stored_offset.reset();  // It is an offset in one of several files.
+      image.origin.payload_checksum.reset();  // Several packs may each store it.
       image.origin.has_module_name = true;
       if (const auto& record = file.record) {
         std::string& excludes = image.rule.excludes;

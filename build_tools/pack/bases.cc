@@ -1,125 +1,122 @@
-// Compressing every pair to find the best would take longer than packing. So each image is reduced
-// to a sample of its substrings, and the part of that sample that a base lacks estimates the cost.
-#include "build_tools/pack/compression.h"
+#include "build_tools/pack/bases.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
-#include <iterator>
+#include <map>
 
-#include "runtime/pack/layout.h"
+#include "build_tools/pack/base_search.h"
+#include "support/process.h"
 
 namespace devbin {
 namespace {
 
-using ImageSample = std::vector<uint32_t>;
-
-/// The sorted hashes of about one in 2^`shift` of the 16-byte windows. A window's own bytes decide
-/// whether it is sampled, so that two images sample the same windows at any offset.
-ImageSample sample_image(std::string_view image, int shift) {
-  ImageSample sample;
-  const uint64_t highest = UINT64_MAX >> shift;
-  std::array<uint64_t, 2> window{};
-  for (size_t at = 0; at + sizeof window <= image.size(); ++at) {
-    std::memcpy(window.data(), image.data() + at, sizeof window);
-    const uint64_t hash = (window[0] * 0x9E3779B97F4A7C15 + ~window[1]) * 0xD6E8FEB86659FD93;
-    if (hash > highest) continue;
-    const auto kept = static_cast<uint32_t>((hash << shift) >> 32);
-    if (sample.empty() || sample.back() != kept) sample.push_back(kept);
-  }
-  std::ranges::sort(sample);
-  sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
-  return sample;
+/// An image may take a fifth longer to load than the slowest of its module would with no bases, or
+/// about 0.3 ms if that is more.
+uint64_t load_budget(uint64_t slowest_alone) {
+  return std::max<uint64_t>(64 << 10, slowest_alone + slowest_alone / 5);
 }
 
-/// costs[i][j] is that of image i against image j; costs[i][i], of i alone.
-using BaseCosts = std::vector<std::vector<uint64_t>>;
+/// What no choice of bases changes: rebuilding the payload in fresh pages, and its checksum.
+uint64_t fixed_load_cost(const SplitPayload& payload) { return payload.record.size() / 8; }
 
-BaseCosts estimate_base_costs(std::span<const std::string_view> images) {
-  constexpr size_t kSampleSize = 4096;
-  const size_t largest = std::ranges::max(images, {}, &std::string_view::size).size();
-  const int shift = std::max(4, static_cast<int>(std::bit_width(largest / kSampleSize)) - 1);
-  std::vector<ImageSample> samples;
-  for (const std::string_view image : images) samples.push_back(sample_image(image, shift));
-
-  BaseCosts costs(images.size(), std::vector<uint64_t>(images.size()));
-  ImageSample shared;
-  for (size_t i = 0; i < images.size(); ++i) {
-    costs[i][i] = samples[i].size();
-    for (size_t j = 0; j < i; ++j) {
-      shared.clear();
-      std::ranges::set_intersection(samples[i], samples[j], std::back_inserter(shared));
-      costs[i][j] = samples[i].size() - shared.size();
-      costs[j][i] = samples[j].size() - shared.size();
+class BaseChooser {
+ public:
+  BaseChooser(const StreamSet& set, std::span<const DeviceImage> images,
+              std::span<const std::string> side_files, const PackOptions& options)
+      : set_(set),
+        side_files_(side_files),
+        jobs_(options.jobs),
+        max_chain_length_(max_chain_length(options.format_version)) {
+    for (const StreamInfo& stream : set.streams()) {
+      const uint64_t size = stream.quick_frame.size;
+      choices_.push_back({kNoBase, size, frame_load_cost(size, stream.size)});
+    }
+    std::map<std::string_view, uint64_t> slowest;
+    for (size_t entry = 0; entry < images.size(); ++entry) {
+      const SplitPayload& payload = set.payloads()[entry];
+      uint64_t& cost = slowest[images[entry].module];
+      cost = std::max(cost,
+                      fixed_load_cost(payload) + load_cost(payload.data) + load_cost(payload.code));
+    }
+    for (size_t entry = 0; entry < images.size(); ++entry) {
+      budgets_.push_back(load_budget(slowest[images[entry].module]) -
+                         fixed_load_cost(set.payloads()[entry]));
     }
   }
-  return costs;
-}
 
-struct BaseChoice {
-  std::vector<uint32_t> bases;
-  uint64_t cost = 0;
+  /// An image's two streams share its budget. Data comes first, as bases save more of it.
+  std::vector<uint32_t> choose() && {
+    choose_for_kind(&SplitPayload::data, &SplitPayload::code);
+    choose_for_kind(&SplitPayload::code, &SplitPayload::data);
+    std::vector<uint32_t> bases(choices_.size());
+    std::ranges::transform(choices_, bases.begin(), &BaseChoice::base);
+    return bases;
+  }
+
+ private:
+  using StreamMember = uint32_t SplitPayload::*;
+
+  uint64_t load_cost(uint32_t stream) const {
+    return stream == kNoStream ? 0 : choices_[stream].load_cost;
+  }
+
+  void choose_for_kind(StreamMember ours, StreamMember other) {
+    std::vector<uint64_t> max_costs(choices_.size(), UINT64_MAX);
+    std::map<std::string_view, std::vector<uint32_t>> by_file;
+    for (size_t entry = 0; entry < budgets_.size(); ++entry) {
+      const SplitPayload& payload = set_.payloads()[entry];
+      const uint32_t stream = payload.*ours;
+      if (stream == kNoStream) continue;
+      if (max_costs[stream] == UINT64_MAX) by_file[side_files_[entry]].push_back(stream);
+      max_costs[stream] = std::min(max_costs[stream], budgets_[entry] - load_cost(payload.*other));
+    }
+    for (const auto& [file, members] : by_file) {
+      const std::vector<BaseChoice> chosen =
+          search_bases(estimate_options(members, max_costs), max_chain_length_);
+      for (size_t i = 0; i < members.size(); ++i) {
+        BaseChoice& choice = choices_[members[i]] = chosen[i];
+        if (choice.base != kNoBase) choice.base = members[choice.base];
+      }
+    }
+  }
+
+  /// The bases in the result are indices into `members`.
+  std::vector<BaseOptions> estimate_options(std::span<const uint32_t> members,
+                                            std::span<const uint64_t> max_costs) const {
+    std::vector<const Sketch*> sketches;
+    for (const uint32_t member : members) sketches.push_back(&set_.streams()[member].sketch);
+    const std::vector<std::vector<uint32_t>> similar = find_similar(sketches, jobs_);
+
+    std::vector<BaseOptions> estimates(members.size());
+    run_in_parallel(members.size(), jobs_, [&](size_t i) {
+      const StreamInfo& stream = set_.streams()[members[i]];
+      const uint64_t alone = stream.quick_frame.size;
+      estimates[i] = {
+          alone, stream.size,
+          std::min(max_costs[members[i]], max_chain_size(stream.size) / kContentBytesPerCost)};
+      for (const uint32_t other : similar[i]) {
+        const StreamInfo& base = set_.streams()[members[other]];
+        if (!base.can_be_base) continue;
+        const uint64_t size = stream.sketch.share_missing_from(base.sketch, alone);
+        if (size < alone) estimates[i].options.push_back({other, size});
+      }
+    });
+    return estimates;
+  }
+
+  const StreamSet& set_;
+  std::span<const std::string> side_files_;
+  uint32_t jobs_;
+  uint32_t max_chain_length_;
+  std::vector<uint64_t> budgets_;    ///< For the two chains of each entry.
+  std::vector<BaseChoice> choices_;  ///< For each stream.
 };
-
-/// A byte stored counts as much as this many bytes that one load must decompress on the way to its
-/// image. So a base that saves little is not taken.
-constexpr uint64_t kStoredByteWeight = 16;
-
-/// Each image takes its cheapest base from a lower tier, which bounds the length of the chains.
-BaseChoice choose_within_tiers(const BaseCosts& costs, std::span<const uint32_t> tiers) {
-  BaseChoice choice{std::vector<uint32_t>(costs.size(), kNoBase)};
-  std::vector<uint64_t> chain_costs(costs.size());
-  for (uint32_t tier = 0; tier < kMaxChainLength; ++tier) {
-    for (uint32_t i = 0; i < costs.size(); ++i) {
-      if (tiers[i] != tier) continue;
-      uint64_t lowest = kStoredByteWeight * costs[i][i];
-      chain_costs[i] = costs[i][i];
-      for (uint32_t j = 0; j < costs.size(); ++j) {
-        const uint64_t cost = kStoredByteWeight * costs[i][j] + chain_costs[j];
-        if (tiers[j] >= tier || cost >= lowest) continue;
-        lowest = cost;
-        choice.bases[i] = j;
-        chain_costs[i] = costs[i][j] + chain_costs[j];
-      }
-      choice.cost += lowest;
-    }
-  }
-  return choice;
-}
-
-/// Starts with every image against `root`, and makes the best move of one image to another tier
-/// for as long as that lowers the cost.
-BaseChoice search_from_root(const BaseCosts& costs, size_t root) {
-  std::vector<uint32_t> tiers(costs.size(), kMaxChainLength - 1);
-  tiers[root] = 0;
-  BaseChoice best = choose_within_tiers(costs, tiers);
-  for (std::vector<uint32_t> start; start != tiers;) {
-    start = tiers;
-    for (size_t image = 0; image < costs.size(); ++image) {
-      std::vector<uint32_t> moved = start;
-      for (moved[image] = 0; moved[image] < kMaxChainLength; ++moved[image]) {
-        if (moved[image] == start[image]) continue;
-        BaseChoice choice = choose_within_tiers(costs, moved);
-        if (choice.cost >= best.cost) continue;
-        best = std::move(choice);
-        tiers = moved;
-      }
-    }
-  }
-  return best;
-}
 
 }  // namespace
 
-std::vector<uint32_t> choose_bases(std::span<const std::string_view> images) {
-  if (images.size() < 2) return std::vector<uint32_t>(images.size(), kNoBase);
-  const BaseCosts costs = estimate_base_costs(images);
-  BaseChoice best{.cost = UINT64_MAX};
-  for (size_t root = 0; root < images.size(); ++root) {
-    BaseChoice choice = search_from_root(costs, root);
-    if (choice.cost < best.cost) best = std::move(choice);
-  }
-  return best.bases;
+std::vector<uint32_t> choose_bases(const StreamSet& set, std::span<const DeviceImage> images,
+                                   std::span<const std::string> side_files,
+                                   const PackOptions& options) {
+  return BaseChooser(set, images, side_files, options).choose();
 }
 
 }  // namespace devbin

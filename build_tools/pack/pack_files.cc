@@ -1,12 +1,13 @@
 #include "build_tools/pack/pack_files.h"
 
+#include "build_tools/pack/frames.h"
 #include "runtime/pack/layout.h"
 #include "support/error.h"
 
 namespace devbin {
 
-PackFiles::PackFiles(const fs::path& pack, uint64_t toc_size)
-    : directory_(pack.parent_path()), pack_(pack) {
+PackFiles::PackFiles(const fs::path& pack, uint64_t toc_size, uint32_t format_version)
+    : directory_(pack.parent_path()), format_version_(format_version), pack_(pack) {
   pack_.output.seek(toc_size);
   pack_.size = toc_size;
 }
@@ -19,7 +20,7 @@ void PackFiles::File::write(std::string_view bytes) {
 PackFiles::File& PackFiles::file_named(const std::string& side_file) {
   if (side_file.empty()) return pack_;
   const auto [known, is_new] = side_files_.try_emplace(side_file, directory_ / side_file);
-  if (is_new) known->second.write(record_bytes(SideFileHeader{}));
+  if (is_new) known->second.write(record_bytes(SideFileHeader{.version = format_version_}));
   return known->second;
 }
 
@@ -32,9 +33,16 @@ uint64_t PackFiles::append(const std::string& side_file, bool aligned,
   return offset;
 }
 
-void PackFiles::commit(std::string_view toc) {
+const fs::path& PackFiles::temporary_path(const std::string& side_file) const {
+  return (side_file.empty() ? pack_ : side_files_.at(side_file)).output.temporary_path();
+}
+
+void PackFiles::write_toc(std::string_view toc) {
   pack_.output.seek(0);
   pack_.output.write(toc);
+}
+
+void PackFiles::commit() {
   // The pack comes last: a build system that sees a new pack may assume that its side files are new
   // too.
   for (auto& [name, file] : side_files_) file.output.commit();
@@ -76,9 +84,10 @@ uint64_t TocWriter::size() const {
   return sizeof(PackHeader) + entries_.size() * sizeof(PackEntry) + pool_.size();
 }
 
-std::string TocWriter::bytes(std::span<const PayloadRecord> payloads, uint32_t recipe,
+std::string TocWriter::bytes(std::span<const PayloadRecord> payloads, const PackOptions& options,
                              uint64_t pack_size) const {
-  PackHeader header{.recipe = recipe,
+  PackHeader header{.version = options.format_version,
+                    .recipe = compression_recipe(options.compression),
                     .size = pack_size,
                     .entries_offset = sizeof(PackHeader),
                     .entry_count = entries_.size(),

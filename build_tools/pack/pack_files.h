@@ -20,16 +20,19 @@ namespace devbin {
 class PackFiles {
  public:
   /// Leaves room for the table of contents.
-  PackFiles(const fs::path& pack, uint64_t toc_size);
+  PackFiles(const fs::path& pack, uint64_t toc_size, uint32_t format_version);
 
   /// Appends one payload to a side file, or to the pack if that name is empty. Returns its offset.
   uint64_t append(const std::string& side_file, bool aligned,
                   std::initializer_list<std::string_view> parts);
 
-  uint64_t pack_size() const { return pack_.size; }
+  uint64_t size(const std::string& side_file) { return file_named(side_file).size; }
+  const fs::path& directory() const { return directory_; }
+  const fs::path& temporary_path(const std::string& side_file) const;
   bool has_side_file(const std::string& name) const { return side_files_.contains(name); }
 
-  void commit(std::string_view toc);
+  void write_toc(std::string_view toc);
+  void commit();
 
  private:
   struct File {
@@ -43,6 +46,7 @@ class PackFiles {
   File& file_named(const std::string& side_file);
 
   fs::path directory_;
+  uint32_t format_version_;
   File pack_;
   std::map<std::string, File> side_files_;
 };
@@ -57,7 +61,7 @@ class TocWriter {
   uint64_t size() const;
 
   /// `payloads` has one record for each entry.
-  std::string bytes(std::span<const PayloadRecord> payloads, uint32_t recipe,
+  std::string bytes(std::span<const PayloadRecord> payloads, const PackOptions& options,
                     uint64_t pack_size) const;
 
  private:

@@ -13,6 +13,7 @@
 #include "support/error.h"
 #include "support/mapped_file.h"
 #include "support/process.h"
+#include "support/progress.h"
 #include "support/report.h"
 #include "targets/selectors.h"
 
@@ -161,7 +162,8 @@ std::vector<DeviceImage> read_pack_input(const TargetMap& map, const PackInputFi
   if (images.empty()) {
     fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
   }
-  for (DeviceImage& image : images) prepare_for_pack(input, image);
+  // This releases the mapping of a bare image. The images of a container are spread over threads.
+  if (images.size() == 1) prepare_for_pack(input, images.front());
   return images;
 }
 
@@ -208,6 +210,17 @@ std::vector<DeviceImage> gather_pack_images(const TargetMap& map,
   std::vector<std::vector<DeviceImage>> by_file(files.size());
   run_in_parallel(files.size(), jobs,
                   [&](size_t i) { by_file[i] = read_pack_input(map, files[i]); });
+
+  std::vector<std::pair<const PackInputFile*, DeviceImage*>> contained;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (by_file[i].size() == 1) continue;
+    for (DeviceImage& image : by_file[i]) contained.emplace_back(&files[i], &image);
+  }
+  Progress progress("reading images", contained.size());
+  run_in_parallel(contained.size(), jobs, [&](size_t i) {
+    prepare_for_pack(*contained[i].first, *contained[i].second);
+    progress.advance(1);
+  });
 
   std::vector<DeviceImage> images;
   for (auto& found : by_file) std::ranges::move(found, std::back_inserter(images));

@@ -19,6 +19,12 @@ struct PackOptions {
   std::string side_file_dir;  ///< Relative to the directory of the file that contains the pack.
   bool allow_different_params = false;
   uint32_t jobs = 0;  ///< 0: one for each core.
+  uint32_t format_version = kPackVersion;
+};
+
+struct PackStatistics {
+  size_t streams = 0;
+  size_t compressed_streams = 0;  ///< The others were copied from the previous pack.
 };
 
 /// The key that is unique among the images of a pack.
@@ -38,7 +44,9 @@ void check_pack_images(std::span<const DeviceImage> sorted, bool allow_different
 std::string side_file_name(const fs::path& pack, const Target& target);
 
 /// The same images give the same bytes, in any order and with any number of jobs. Unchanged
-/// payloads of an existing pack at `path` are reused. Throws kBadInput for images that conflict.
-void write_pack(std::vector<DeviceImage> images, const PackOptions& options, const fs::path& path);
+/// frames of an existing pack at `path` are reused. Every image is read back before the pack
+/// appears. Throws kBadInput for images that conflict.
+PackStatistics write_pack(std::vector<DeviceImage> images, const PackOptions& options,
+                          const fs::path& path);
 
 }  // namespace devbin

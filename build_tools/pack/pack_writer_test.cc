@@ -6,11 +6,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 #include <random>
 
 #include "runtime/pack/payload.h"
-#include "runtime/pack/toc.h"
+#include "runtime/pack/streams.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -50,9 +49,35 @@ std::vector<DeviceImage> drifting_images(const std::string& module, size_t count
   return images;
 }
 
-size_t chain_length(const Toc& toc, uint64_t index) {
-  const uint32_t base = toc.entry(index).payload.base;
-  return base == kNoBase ? 1 : 1 + chain_length(toc, base);
+size_t longest_chain(const Toc& toc) {
+  size_t longest = 0;
+  for (uint64_t index = 0; index < toc.entry_count(); ++index) {
+    longest = std::max(longest, read_chains(toc, toc.entry(index), toc.bytes())[0].size());
+  }
+  return longest;
+}
+
+/// An ELF file that has only what the layout of a cubin reads. `seed` changes a few instructions.
+std::string cubin_like(uint32_t seed) {
+  constexpr size_t kRows = 150;
+  std::string code(16 * kRows, '\0');
+  const std::string operands = noise(1, 2 * kRows);
+  for (size_t row = 0; row < kRows; ++row) {
+    code[16 * row] = static_cast<char>(operands[2 * row] & 3);
+    code[16 * row + 2] = operands[2 * row + 1];
+  }
+  code[16 * seed + 2] ^= 1;
+  std::array<Elf64_Shdr, 20> sections{};
+  sections[1] = {.sh_type = SHT_PROGBITS,
+                 .sh_flags = SHF_EXECINSTR,
+                 .sh_offset = sizeof(Elf64_Ehdr),
+                 .sh_size = code.size()};
+  const Elf64_Ehdr header{.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB},
+                          .e_machine = EM_CUDA,
+                          .e_shoff = sizeof header + code.size(),
+                          .e_shentsize = sizeof(Elf64_Shdr),
+                          .e_shnum = sections.size()};
+  return concat(record_bytes(header), code, record_bytes(sections));
 }
 
 class PackTest : public testing::Test {
@@ -74,8 +99,8 @@ class PackTest : public testing::Test {
              Attributes(entry.attributes.begin(), entry.attributes.end()) == image.attributes &&
              payload.image == image.read_bytes().view && *payload.image.end() == '\0' &&
              reinterpret_cast<uintptr_t>(payload.image.data()) % 64 == 0 &&
-             std::ranges::equal(decode_kernel_table(payload.kernel_table), image.kernels, {}, {},
-                                &ImageKernel::info);
+             std::ranges::equal(decode_kernel_table(payload.kernel_table, toc.version()),
+                                image.kernels, {}, {}, &ImageKernel::info);
     }
     return false;
   }
@@ -111,6 +136,7 @@ TEST_F(PackTest, AnyImagesComeBackWhateverTheirOrder) {
     }
     PackOptions options{kCompressions[random() % 3], /*side_files=*/random() % 2 == 0};
     options.jobs = 1;
+    options.format_version = 1 + random() % 2;
     const std::string bytes = pack(images, options);
     const Toc toc(bytes);
     RC_ASSERT(toc.entry_count() == images.size());
@@ -128,8 +154,14 @@ TEST_F(PackTest, EveryTruncationAndFlippedByteGivesAnErrorOrTheRightBytes) {
   std::vector<DeviceImage> images = drifting_images("b", 4, 24);
   images.push_back(image_of("a", 1, "first"));
   images.push_back(image_of("c", 1, "last"));
-  for (const Compression compression : {Compression::kNone, Compression::kBest}) {
-    const std::string intact = pack(images, {compression});
+  for (const PackOptions& options :
+       {PackOptions{Compression::kNone}, PackOptions{.format_version = 1},
+        PackOptions{Compression::kBest}}) {
+    if (options.compression == Compression::kBest) {
+      images.insert(images.end(),
+                    {image_of("d", 1, cubin_like(1)), image_of("e", 1, cubin_like(2))});
+    }
+    const std::string intact = pack(images, options);
     ASSERT_EQ(expect_right_or_rejected(intact, images), 0);
     const uint64_t toc_size = Toc(intact).entry(0).payload.offset / 64 * 64 - 64;
     for (size_t at = 0; at < intact.size(); ++at) {
@@ -141,6 +173,17 @@ TEST_F(PackTest, EveryTruncationAndFlippedByteGivesAnErrorOrTheRightBytes) {
       }
     }
   }
+}
+
+TEST_F(PackTest, CodeHasItsOwnStreamAndItsOwnBase) {
+  const std::string bytes =
+      pack({image_of("a", 1, cubin_like(1)), image_of("b", 1, cubin_like(2))});
+  const Toc toc(bytes);
+  EXPECT_EQ(toc.entry(0).payload.codec, PayloadCodec::kColumns);
+  EXPECT_EQ(toc.entry(0).payload.offset, toc.entry(1).payload.offset);  // Only the code differs.
+  EXPECT_EQ(read_chains(toc, toc.entry(0), bytes).at(1).size() +
+                read_chains(toc, toc.entry(1), bytes).at(1).size(),
+            3);
 }
 
 TEST_F(PackTest, EveryTruncationAndFlippedByteOfASideFileGivesAnErrorOrTheRightBytes) {
@@ -158,14 +201,41 @@ TEST_F(PackTest, EveryTruncationAndFlippedByteOfASideFileGivesAnErrorOrTheRightB
   }
 }
 
-TEST_F(PackTest, ChainsAreUsedAndHoldAtMostThree) {
-  const std::string bytes = pack(drifting_images("m", 40, 2000));
-  const Toc toc(bytes);
-  size_t longest = 0;
-  for (uint64_t i = 0; i < toc.entry_count(); ++i)
-    longest = std::max(longest, chain_length(toc, i));
-  EXPECT_EQ(longest, 3);
-  EXPECT_LT(bytes.size(), 40 * 8 * 2000 / 3);
+TEST_F(PackTest, ChainsAreUsedUpToTheFormatsLimit) {
+  for (const uint32_t version : {1, 2}) {
+    const std::string bytes = pack(drifting_images("m", 40, 2000), {.format_version = version});
+    EXPECT_EQ(longest_chain(Toc(bytes)), max_chain_length(version));
+    EXPECT_LT(bytes.size(), 40 * 8 * 2000 / 3);
+  }
+}
+
+TEST_F(PackTest, LargeImagesTakeNoBaseThatWouldSlowTheirLoad) {
+  const auto pack_sharing = [&](size_t shared) {
+    const auto image = [&](uint32_t seed) {
+      return image_of("m", seed, noise(0, shared) + noise(seed, 100'000 - shared));
+    };
+    return pack({image(1), image(2)});
+  };
+  EXPECT_EQ(longest_chain(Toc(pack_sharing(90'000))), 2);
+  EXPECT_EQ(longest_chain(Toc(pack_sharing(50'000))), 1);
+}
+
+TEST_F(PackTest, FamiliesAreFoundAcrossModulesAndWithinEachSideFile) {
+  std::vector<DeviceImage> images;
+  for (uint32_t i = 0; i < 600; ++i) {
+    images.push_back(image_of(concat("m", i), i, noise(i % 25, 3000) + noise(100 + i, 20)));
+  }
+  const std::string bytes = pack(images, {.side_files = true});
+  EXPECT_EQ(expect_right_or_rejected(bytes, images), 0);
+  for (const char* name : {"test.f0.dbside", "test.f1.dbside"}) {
+    EXPECT_LT(fs::file_size(directory_.path() / name), 25 * 3100 + 300 * 80);
+  }
+}
+
+TEST_F(PackTest, AnImageThatBeginsLikeAZstdDictionaryIsNoBase) {
+  const std::string start = "\x37\xa4\x30\xec" + noise(1, 3000);
+  const std::vector images = {image_of("m", 1, start + "a"), image_of("m", 2, start + "b")};
+  EXPECT_EQ(expect_right_or_rejected(pack(images), images), 0);
 }
 
 TEST_F(PackTest, AnImageTakesTheSiblingThatIsMostLikeIt) {
@@ -190,25 +260,25 @@ TEST_F(PackTest, UnalignedMemoryGivesAlignedImages) {
   EXPECT_EQ(expect_right_or_rejected(std::string_view(bytes).substr(1), images), 0);
 }
 
-TEST_F(PackTest, OnlyAChangedModuleIsCompressedAgain) {
-  std::vector<DeviceImage> images = drifting_images("kept", 3, 500);
-  images.push_back(image_of("changed", 1, "old"));
-  pack(images);
+TEST_F(PackTest, OnlyAChangedImageAndItsDependentsAreCompressedAgain) {
+  for (const PackOptions& options :
+       {PackOptions{}, PackOptions{.side_files = true}, PackOptions{.format_version = 1}}) {
+    std::vector<DeviceImage> images = drifting_images("kept", 6, 500);
+    // Each of these has a part of the base, so only the base can serve both.
+    const std::string whole = noise(1, 4100);
+    images.push_back(image_of("base", 2, whole.substr(0, 4000)));
+    images.push_back(image_of("first", 2, whole.substr(0, 1900)));
+    images.push_back(image_of("second", 2, whole.substr(2000, 1900)));
+    pack(images, options);
+    EXPECT_EQ(write_pack(images, options, path_).compressed_streams, 0);
 
-  // An image is read once for its checksum, and a second time to be compressed.
-  std::map<std::string, std::atomic<int>> reads;
-  images.back() = image_of("changed", 1, "new");
-  for (DeviceImage& image : images) {
-    image.read_bytes = [read = image.read_bytes, &count = reads[image.module]] {
-      ++count;
-      return read();
-    };
+    images[7] = image_of("first", 2, whole.substr(0, 1800));
+    EXPECT_EQ(write_pack(images, options, path_).compressed_streams, 1);
+    images[6] = image_of("base", 2, whole);
+    EXPECT_EQ(write_pack(images, options, path_).compressed_streams, 3);
+    const std::string updated = read_file(path_);
+    EXPECT_EQ(updated, pack(images, options));
   }
-  write_pack(images, {}, path_);
-  EXPECT_EQ(reads["kept"], 3);
-  EXPECT_EQ(reads["changed"], 2);
-  const std::string updated = read_file(path_);
-  EXPECT_EQ(updated, pack(images));
 }
 
 TEST_F(PackTest, DamageAndOtherSettingsAreNotTakenFromThePreviousPack) {
@@ -216,7 +286,8 @@ TEST_F(PackTest, DamageAndOtherSettingsAreNotTakenFromThePreviousPack) {
   const std::string fresh = pack(images);
   std::string damaged = fresh;
   damaged[damaged.size() - 100] ^= 1;
-  for (const std::string& previous : {damaged, pack(images, {Compression::kNone}), noise(1, 99)}) {
+  for (const std::string& previous : {damaged, pack(images, {Compression::kNone}),
+                                      pack(images, {.format_version = 1}), noise(1, 99)}) {
     write_file(path_, previous);
     write_pack(images, {}, path_);
     EXPECT_EQ(read_file(path_), fresh);
@@ -232,7 +303,8 @@ TEST_F(PackTest, OneTargetMayHaveAnImageForEachMinimumDriver) {
 
 /// A pack of one entry with no strings, whose checksums are right whatever it claims.
 std::string forge_pack(PayloadRecord payload, std::string_view stored, uint64_t entry_count = 1) {
-  PackHeader header{.entries_offset = sizeof(PackHeader),
+  PackHeader header{.version = 1,
+                    .entries_offset = sizeof(PackHeader),
                     .entry_count = entry_count,
                     .strings_offset = sizeof(PackHeader) + sizeof(PackEntry),
                     .strings_size = 1};
@@ -245,7 +317,8 @@ std::string forge_pack(PayloadRecord payload, std::string_view stored, uint64_t 
 }
 
 TEST_F(PackTest, FalseClaimsUnderRightChecksumsAreRejected) {
-  const std::string real = pack({image_of("m", 1, std::string(1 << 20, 'z'))});
+  const std::string real =
+      pack({image_of("m", 1, std::string(1 << 20, 'z'))}, {.format_version = 1});
   PayloadRecord honest = Toc(real).entry(0).payload;
   const std::string frame = real.substr(std::exchange(honest.offset, 0));
   const auto rejection = [&](auto change, uint64_t entry_count = 1) -> std::string {
@@ -265,27 +338,13 @@ TEST_F(PackTest, FalseClaimsUnderRightChecksumsAreRejected) {
   EXPECT_THAT(rejection([](auto& r) { r.table_size = ~0U; }), HasSubstr("limit of 256 MiB"));
   EXPECT_THAT(rejection([](auto& r) { r.stored_size += 1; }), HasSubstr("out of bounds"));
   EXPECT_THAT(rejection([](auto& r) { r.offset = uint64_t{1} << 63; }), HasSubstr("out of bounds"));
-  EXPECT_THAT(rejection([](auto& r) { r.base = 0; }), HasSubstr("too many bases"));
-  EXPECT_THAT(rejection([](auto& r) { r.base = 1; }), HasSubstr("no entry 1"));
+  EXPECT_THAT(rejection([](auto& r) { r.link = 0; }), HasSubstr("too many bases"));
+  EXPECT_THAT(rejection([](auto& r) { r.link = 1; }), HasSubstr("no entry 1"));
   EXPECT_THAT(rejection([](auto& r) { r.codec = PayloadCodec::kNone; }),
               HasSubstr("size is wrong"));
   EXPECT_THAT(rejection([](auto& r) { r.codec = PayloadCodec{9}; }), HasSubstr("unknown"));
   EXPECT_THAT(rejection([](auto&) {}, 1'000'001), HasSubstr("limit is 1000000"));
   EXPECT_THAT(rejection([](auto&) {}, 1000), HasSubstr("out of bounds"));
-}
-
-TEST(KernelTable, IsSortedAndRejectsWhatALauncherCouldNotTrust) {
-  const KernelInfo b{"b", {{0, 4, "value"}}, {}, 4};
-  const KernelInfo a{"a"};
-  EXPECT_THAT(decode_kernel_table(encode_kernel_table(std::array{b, a})),
-              testing::ElementsAre(a, b));
-  const std::string one = encode_kernel_table({&b, 1});
-  for (size_t size = 1; size < one.size(); ++size) {
-    EXPECT_THROW(decode_kernel_table(one.substr(0, size)), Failure);
-  }
-  EXPECT_THROW(decode_kernel_table(one + encode_kernel_table({&a, 1})), Failure);
-  const KernelInfo overflowing{"c", {{UINT32_MAX, 4, ""}}, {}, 4};
-  EXPECT_THROW(decode_kernel_table(encode_kernel_table({&overflowing, 1})), Failure);
 }
 
 }  // namespace

@@ -1,17 +1,28 @@
 #include "runtime/pack/kernel_table.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "runtime/pack/byte_reader.h"
 #include "runtime/pack/layout.h"
 #include "support/error.h"
 
 namespace devbin {
 namespace {
 
+/// Later releases may add records of other kinds, which this one skips.
+constexpr uint32_t kKernelRecord = 0;
+
 class KernelTableWriter {
  public:
-  void number(size_t value) { bytes_ += record_bytes(static_cast<uint32_t>(value)); }
+  explicit KernelTableWriter(uint32_t version) : version_(version) {}
+
+  void number(size_t value) {
+    if (version_ == 1) {
+      bytes_ += record_bytes(static_cast<uint32_t>(value));
+    } else {
+      append_varint(bytes_, value);
+    }
+  }
 
   void text(std::string_view value) {
     number(value.size());
@@ -27,124 +38,148 @@ class KernelTableWriter {
     }
   }
 
+  void kernel(const KernelInfo& info) {
+    text(info.name);
+    params(info.params);
+    params(info.hidden);
+    number(info.args_size);
+    number(info.args_align);
+    number(info.max_threads);
+    for (const uint32_t size : info.required_block) number(size);
+  }
+
   std::string finish() { return std::move(bytes_); }
 
  private:
+  uint32_t version_;
   std::string bytes_;
 };
 
 class KernelTableReader {
  public:
-  explicit KernelTableReader(std::string_view bytes) : rest_(bytes) {}
+  KernelTableReader(std::string_view bytes, uint32_t version)
+      : reader_(bytes, "the kernel table is truncated; pack it again"), version_(version) {}
 
-  size_t left() const { return rest_.size(); }
+  std::string_view rest() const { return reader_.rest(); }
 
   uint32_t number() {
-    uint32_t value = 0;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
+    return version_ == 1 ? reader_.fixed<uint32_t>() : static_cast<uint32_t>(reader_.varint());
   }
 
-  std::string_view text() { return take(number()); }
+  std::string_view text() { return reader_.take(number()); }
 
   std::vector<Param> params() {
-    std::vector<Param> list(number());
-    for (Param& param : list) param = {number(), number(), std::string(text())};
+    std::vector<Param> list;
+    for (uint32_t count = number(); count > 0; --count) {
+      list.push_back({number(), number(), std::string(text())});
+    }
     return list;
   }
 
-  /// Returns the end offset of the last argument byte.
-  uint64_t skip_params() {
-    uint64_t end = 0;
-    for (uint32_t count = number(); count > 0; --count) {
-      const uint64_t offset = number();
-      end = std::max(end, offset + number());
-      text();
+  /// A record of format 1 does not state its length.
+  std::string_view kernel_without_length() {
+    const char* const start = rest().data();
+    text();
+    for (int list = 0; list < 2; ++list) {
+      for (uint32_t count = number(); count > 0; --count) {
+        reader_.take(2 * sizeof(uint32_t));
+        text();
+      }
     }
-    return end;
+    reader_.take(6 * sizeof(uint32_t));
+    return {start, rest().data()};
   }
 
  private:
-  std::string_view take(size_t size) {
-    if (size > rest_.size()) fail(Fault::kBadInput, "the kernel table is truncated; pack it again");
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return taken;
-  }
-
-  std::string_view rest_;
+  ByteReader reader_;
+  uint32_t version_;
 };
 
-/// Validates and skips one kernel, and returns its name.
-std::string_view skip_checked_kernel(KernelTableReader& table) {
-  const std::string_view name = table.text();
-  const uint64_t params_end = table.skip_params();
-  const uint64_t hidden_end = table.skip_params();
-  const uint32_t args_size = table.number();
-  // Launchers copy arguments to these offsets.
-  if (std::max(params_end, hidden_end) > args_size) {
-    fail(Fault::kBadInput, "kernel '", name, "' has a parameter outside its ", args_size,
-         " bytes of arguments; build it again");
+/// A field with an odd tag changes how the kernel must be launched, so it cannot be skipped.
+void skip_later_fields(KernelTableReader& record, const KernelInfo& kernel) {
+  while (!record.rest().empty()) {
+    const uint32_t tag = record.number();
+    record.text();
+    if (tag % 2 == 0) continue;
+    fail(Fault::kBadInput, "kernel '", kernel.name, "' has a launch requirement (field ", tag,
+         ") that this devbin does not know; upgrade devbin");
   }
-  constexpr int kLaterNumbers = 5;  // args_align, max_threads and required_block.
-  for (int i = 0; i < kLaterNumbers; ++i) table.number();
-  return name;
+}
+
+/// Launchers copy arguments to these offsets.
+void check_params_fit(const KernelInfo& kernel, const std::vector<Param>& params) {
+  for (const Param& param : params) {
+    if (uint64_t{param.offset} + param.size <= kernel.args_size) continue;
+    fail(Fault::kBadInput, "kernel '", kernel.name, "' has a parameter outside its ",
+         kernel.args_size, " bytes of arguments; build it again");
+  }
 }
 
 }  // namespace
 
-std::string encode_kernel_table(std::span<const KernelInfo> kernels) {
+std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t version) {
   std::vector<const KernelInfo*> sorted;
   for (const KernelInfo& kernel : kernels) sorted.push_back(&kernel);
   std::ranges::stable_sort(sorted, {}, &KernelInfo::name);
 
-  KernelTableWriter table;
+  KernelTableWriter table(version);
   for (const KernelInfo* kernel : sorted) {
-    table.text(kernel->name);
-    table.params(kernel->params);
-    table.params(kernel->hidden);
-    table.number(kernel->args_size);
-    table.number(kernel->args_align);
-    table.number(kernel->max_threads);
-    for (const uint32_t size : kernel->required_block) table.number(size);
+    if (version == 1) {
+      table.kernel(*kernel);
+      continue;
+    }
+    KernelTableWriter record(version);
+    record.kernel(*kernel);
+    table.number(kKernelRecord);
+    table.text(record.finish());
   }
   return table.finish();
 }
 
-KernelTable::KernelTable(std::string_view bytes) : bytes_(bytes) {
+KernelTable::KernelTable(std::string_view bytes, uint32_t version)
+    : bytes_(bytes), version_(version) {
   std::string_view previous;
-  for (KernelTableReader table(bytes); table.left() > 0;) {
-    starts_.push_back(bytes.size() - table.left());
-    const std::string_view next = skip_checked_kernel(table);
+  for (KernelTableReader table(bytes, version); !table.rest().empty();) {
+    const uint32_t kind = version == 1 ? kKernelRecord : table.number();
+    const std::string_view record = version == 1 ? table.kernel_without_length() : table.text();
+    if (kind != kKernelRecord) continue;
+    const std::string_view next = KernelTableReader(record, version).text();
     if (next < previous) fail(Fault::kBadInput, "the kernel table is out of order; pack it again");
     previous = next;
+    records_.push_back({static_cast<uint32_t>(record.data() - bytes.data()),
+                        static_cast<uint32_t>(record.size())});
   }
 }
 
 std::string_view KernelTable::name(size_t index) const {
-  return KernelTableReader(std::string_view(bytes_).substr(starts_[index])).text();
+  return KernelTableReader(std::string_view(bytes_).substr(records_[index].start), version_).text();
 }
 
 KernelInfo KernelTable::kernel(size_t index) const {
-  KernelTableReader table(std::string_view(bytes_).substr(starts_[index]));
-  return {.name = std::string(table.text()),
-          .params = table.params(),
-          .hidden = table.params(),
-          .args_size = table.number(),
-          .args_align = table.number(),
-          .max_threads = table.number(),
-          .required_block = {table.number(), table.number(), table.number()}};
+  const auto [start, size] = records_[index];
+  KernelTableReader record(std::string_view(bytes_).substr(start, size), version_);
+  KernelInfo kernel{.name = std::string(record.text()),
+                    .params = record.params(),
+                    .hidden = record.params(),
+                    .args_size = record.number(),
+                    .args_align = record.number(),
+                    .max_threads = record.number(),
+                    .required_block = {record.number(), record.number(), record.number()}};
+  skip_later_fields(record, kernel);
+  check_params_fit(kernel, kernel.params);
+  check_params_fit(kernel, kernel.hidden);
+  return kernel;
 }
 
 std::optional<size_t> KernelTable::find(std::string_view name) const {
-  const auto name_at = [&](const size_t& start) { return this->name(&start - starts_.data()); };
-  const auto found = std::ranges::lower_bound(starts_, name, {}, name_at);
-  if (found == starts_.end() || name_at(*found) != name) return std::nullopt;
-  return found - starts_.begin();
+  const auto name_at = [&](const Record& record) { return this->name(&record - records_.data()); };
+  const auto found = std::ranges::lower_bound(records_, name, {}, name_at);
+  if (found == records_.end() || name_at(*found) != name) return std::nullopt;
+  return found - records_.begin();
 }
 
-std::vector<KernelInfo> decode_kernel_table(std::string_view bytes) {
-  const KernelTable table(bytes);
+std::vector<KernelInfo> decode_kernel_table(std::string_view bytes, uint32_t version) {
+  const KernelTable table(bytes, version);
   std::vector<KernelInfo> kernels;
   kernels.reserve(table.size());
   for (size_t index = 0; index < table.size(); ++index) kernels.push_back(table.kernel(index));

@@ -34,27 +34,34 @@ struct KernelInfo {
   bool operator==(const KernelInfo&) const = default;
 };
 
-std::string encode_kernel_table(std::span<const KernelInfo> kernels);
+/// `version` is the format version of the pack.
+std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t version);
 
 /// A library may have thousands of kernels and use a few, so each is decoded when it is asked for.
 class KernelTable {
  public:
   KernelTable() = default;
-  /// Copies and checks all of `bytes`. Throws kBadInput for an invalid table.
-  explicit KernelTable(std::string_view bytes);
+  /// Copies `bytes`. This and kernel() throw kBadInput for an invalid table.
+  KernelTable(std::string_view bytes, uint32_t version);
 
   /// Kernels are sorted by name.
-  size_t size() const { return starts_.size(); }
+  size_t size() const { return records_.size(); }
   std::string_view name(size_t index) const;
   KernelInfo kernel(size_t index) const;
   std::optional<size_t> find(std::string_view name) const;
 
  private:
+  struct Record {
+    uint32_t start = 0;  ///< Of the kernel's name.
+    uint32_t size = 0;
+  };
+
   std::string bytes_;
-  std::vector<size_t> starts_;
+  uint32_t version_ = 0;
+  std::vector<Record> records_;
 };
 
 /// All of a table's kernels.
-std::vector<KernelInfo> decode_kernel_table(std::string_view bytes);
+std::vector<KernelInfo> decode_kernel_table(std::string_view bytes, uint32_t version);
 
 }  // namespace devbin

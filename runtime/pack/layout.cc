@@ -24,6 +24,10 @@ uint32_t entry_checksum(uint64_t index, const PackEntry& entry, const EntryStrin
   return static_cast<uint32_t>(hash);
 }
 
+uint32_t stream_checksum(std::string_view stored) {
+  return static_cast<uint32_t>(XXH3_64bits(stored.data(), stored.size()));
+}
+
 PayloadChecksum payload_checksum(std::string_view image, std::string_view kernel_table) {
   const uint64_t seed = XXH3_64bits(kernel_table.data(), kernel_table.size());
   const auto hash_of = XXH3_128bits_withSeed_dispatch != nullptr ? XXH3_128bits_withSeed_dispatch

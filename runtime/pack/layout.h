@@ -11,17 +11,21 @@ namespace devbin {
 
 static_assert(std::endian::native == std::endian::little, "packs are read in place");
 
-inline constexpr uint32_t kPackVersion = 1;
+inline constexpr uint32_t kPackVersion = 2;
 inline constexpr std::array<char, 8> kPackMagic = {'D', 'E', 'V', 'B', 'I', 'N', 'P', 'K'};
 inline constexpr std::array<char, 8> kSideFileMagic = {'D', 'E', 'V', 'B', 'I', 'N', 'S', 'F'};
 
-/// Applies to an embedded pack, an uncompressed payload, and each payload in a decompressed chain.
+/// Applies to an embedded pack, an uncompressed payload, and each stream in a decompressed chain.
 inline constexpr uint64_t kPackAlignment = 64;
 inline constexpr uint64_t kMaxPackImages = 1'000'000;
 inline constexpr uint64_t kMaxPackImageSize = uint64_t{2} << 30;
 inline constexpr uint64_t kMaxKernelTableSize = uint64_t{256} << 20;
-/// The maximum number of payloads that the reader decompresses for one image.
-inline constexpr uint32_t kMaxChainLength = 3;
+/// The maximum number of frames that the reader decompresses for one stream.
+constexpr uint32_t max_chain_length(uint32_t version) { return version == 1 ? 3 : 6; }
+
+// From format 2 on, these bound the memory for decompressing an image by the image's own size.
+constexpr uint64_t max_stream_size(uint64_t payload_size) { return 2 * payload_size + (64 << 10); }
+constexpr uint64_t max_chain_size(uint64_t stream_size) { return 16 * stream_size + (4 << 20); }
 
 /// The sections that hold a host file's packs. Linkers merge the large ones with other large data.
 inline constexpr std::string_view kPackSection = ".devbin_pack";
@@ -68,7 +72,7 @@ enum EntryString : size_t {
   kEntryStringCount,
 };
 
-enum class PayloadCodec : uint32_t { kNone = 0, kZstd = 1 };
+enum class PayloadCodec : uint32_t { kNone = 0, kZstd = 1, kColumns = 2 };
 
 inline constexpr uint32_t kNoBase = UINT32_MAX;
 
@@ -86,11 +90,13 @@ struct PayloadRecord {
   uint32_t image_size = 0;
   uint32_t table_size = 0;
   PayloadCodec codec = PayloadCodec::kNone;
-  uint32_t base = kNoBase;  ///< The entry whose chain this one was compressed against.
-  uint32_t reserved = 0;
+  /// In format 1, the entry whose chain this one was compressed against, or kNoBase. In format 2,
+  /// the offset of the code stream, or 0.
+  uint64_t link = 0;
   PayloadChecksum checksum;
 
   uint64_t size() const { return uint64_t{image_size} + 1 + table_size; }
+  uint32_t base_entry() const { return static_cast<uint32_t>(link); }
 };
 
 struct PackEntry {
@@ -112,6 +118,7 @@ using EntryStrings = std::array<std::string_view, kEntryStringCount>;
 uint64_t header_checksum(const PackHeader& header);
 /// Covers the entry's index and strings too, so that a reader checks only the entries that it uses.
 uint32_t entry_checksum(uint64_t index, const PackEntry& entry, const EntryStrings& strings);
+uint32_t stream_checksum(std::string_view stored);
 PayloadChecksum payload_checksum(std::string_view image, std::string_view kernel_table);
 
 }  // namespace devbin

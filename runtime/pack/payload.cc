@@ -1,13 +1,14 @@
 #include "runtime/pack/payload.h"
 
-#include <zstd.h>
-
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <new>
 #include <utility>
 #include <vector>
 
+#include "runtime/pack/columns.h"
+#include "runtime/pack/streams.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
 
@@ -40,91 +41,90 @@ std::string find_side_file(std::string_view side_file, const std::string& direct
 
 std::shared_ptr<char> allocate_pack_aligned(uint64_t size) {
   constexpr std::align_val_t kAlignment{kPackAlignment};
-  return {static_cast<char*>(operator new(size, kAlignment)),
-          [](char* bytes) { operator delete(bytes, kAlignment); }};
+  std::shared_ptr<char> memory(static_cast<char*>(operator new(size, kAlignment)),
+                               [](char* bytes) { operator delete(bytes, kAlignment); });
+  prefault_pages(memory.get(), size);
+  return memory;
 }
 
 /// An uncompressed payload is used in place, unless the caller's memory is not aligned.
-StoredPayload aligned_payload(const TocEntry& entry, StoredPayload stored) {
-  if (stored.bytes.size() != entry.payload.size()) fail_damaged_payload(entry, "its size is wrong");
-  if (reinterpret_cast<uintptr_t>(stored.bytes.data()) % kPackAlignment == 0) return stored;
-  const std::shared_ptr<char> copy = allocate_pack_aligned(stored.bytes.size());
-  std::memcpy(copy.get(), stored.bytes.data(), stored.bytes.size());
-  return {{copy.get(), stored.bytes.size()}, copy};
-}
-
-struct ChainLink {
-  StoredPayload frame;
-  uint64_t size = 0;
-};
-
-/// The frames that lead to `entry`, the first base first. A wrong size is rejected here, before any
-/// memory is allocated for it.
-std::vector<ChainLink> read_chain(const Toc& toc, const TocEntry& entry,
-                                  const std::string& side_directory) {
-  std::vector<ChainLink> chain;
-  for (TocEntry link = entry;; link = toc.entry(link.payload.base)) {
-    if (link.payload.codec != PayloadCodec::kZstd) {
-      fail_damaged_payload(entry, "its compression is unknown");
-    }
-    StoredPayload frame = read_stored_payload(toc, link, side_directory);
-    if (ZSTD_getFrameContentSize(frame.bytes.data(), frame.bytes.size()) != link.payload.size()) {
-      fail_damaged_payload(entry, "its size is wrong");
-    }
-    chain.insert(chain.begin(), {std::move(frame), link.payload.size()});
-    if (link.payload.base == kNoBase) return chain;
-    if (chain.size() == kMaxChainLength) fail_damaged_payload(entry, "it has too many bases");
+StoredBytes decode_uncompressed(const Toc& /*toc*/, const TocEntry& entry,
+                                const StoredBytes& file) {
+  const PayloadRecord& record = entry.payload;
+  if (record.offset > file.bytes.size() || record.stored_size > file.bytes.size() - record.offset) {
+    fail(Fault::kBadInput, "the file is too short");
   }
-}
-
-/// Decompresses the payloads in order into one buffer. Each uses the earlier ones as its prefix.
-StoredPayload decompress_chain(const TocEntry& entry, const std::vector<ChainLink>& chain) {
-  uint64_t total = 0;
-  for (const ChainLink& link : chain) total += pack_aligned(link.size);
-  const std::shared_ptr<char> buffer = allocate_pack_aligned(total);
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                     ZSTD_freeDCtx);
-  if (context == nullptr) throw std::bad_alloc();
-
-  std::string_view payload;
-  uint64_t offset = 0;
-  for (const auto& [frame, size] : chain) {
-    char* start = buffer.get() + offset;
-    // No image starts with the magic number of a dictionary, so zstd uses this as a plain prefix.
-    // With refPrefix, zstd would assume cold memory and pick a slower decoder.
-    const size_t result = ZSTD_decompress_usingDict(context.get(), start, size, frame.bytes.data(),
-                                                    frame.bytes.size(), buffer.get(), offset);
-    if (result != size) fail_damaged_payload(entry, "it cannot be decompressed");
-    std::memset(start + size, 0, pack_aligned(size) - size);
-    payload = {start, size};
-    offset += pack_aligned(size);
+  if (record.stored_size != record.size()) fail(Fault::kBadInput, "its size is wrong");
+  const std::string_view stored = file.bytes.substr(record.offset, record.stored_size);
+  if (reinterpret_cast<uintptr_t>(stored.data()) % kPackAlignment == 0) {
+    return {stored, file.storage};
   }
-  return {payload, buffer};
+  const std::shared_ptr<char> copy = allocate_pack_aligned(stored.size());
+  std::memcpy(copy.get(), stored.data(), stored.size());
+  return {{copy.get(), stored.size()}, copy};
 }
+
+StoredBytes decode_zstd(const Toc& toc, const TocEntry& entry, const StoredBytes& file) {
+  const FrameChain chain = read_chains(toc, entry, file.bytes).front();
+  if (chain.back().size != entry.payload.size()) fail(Fault::kBadInput, "its size is wrong");
+  const std::shared_ptr<char> buffer = allocate_pack_aligned(chain_buffer_size(chain));
+  return {ChainDecompressor().decompress(chain, buffer.get()), buffer};
+}
+
+StoredBytes decode_columns(const Toc& toc, const TocEntry& entry, const StoredBytes& file) {
+  const std::vector<FrameChain> chains = read_chains(toc, entry, file.bytes);
+  const uint64_t scratch_size =
+      std::max(chain_buffer_size(chains.front()), chain_buffer_size(chains.back()));
+  const std::shared_ptr<char> scratch = allocate_pack_aligned(scratch_size + kColumnSlack);
+  const std::shared_ptr<char> buffer = allocate_pack_aligned(entry.payload.size() + kColumnSlack);
+  const std::span payload(buffer.get(), entry.payload.size());
+
+  ChainDecompressor decompressor;
+  const CodeExtent code =
+      decode_data_stream(decompressor.decompress(chains.front(), scratch.get()), payload);
+  if ((code.size != 0) != (chains.size() == 2)) {
+    fail(Fault::kBadInput, "its two streams do not belong together");
+  }
+  if (code.size != 0) {
+    decode_code_stream(decompressor.decompress(chains.back(), scratch.get()),
+                       payload.subspan(code.offset, code.size));
+  }
+  return {{payload.data(), payload.size()}, buffer};
+}
+
+/// Returns entry.payload.size() bytes, aligned and not yet verified. Throws kBadInput.
+using PayloadDecoder = StoredBytes (*)(const Toc& toc, const TocEntry& entry,
+                                       const StoredBytes& file);
+
+/// Indexed by PayloadCodec.
+constexpr PayloadDecoder kPayloadDecoders[] = {decode_uncompressed, decode_zstd, decode_columns};
 
 }  // namespace
 
-StoredPayload read_stored_payload(const Toc& toc, const TocEntry& entry,
-                                  const std::string& side_directory) {
-  const PayloadRecord& record = entry.payload;
-  if (entry.side_file.empty()) return {toc.bytes().substr(record.offset, record.stored_size)};
-
-  const auto file = std::make_shared<MappedFile>(find_side_file(entry.side_file, side_directory));
-  const std::string_view bytes = file->bytes();
-  if (!bytes.starts_with(record_bytes(SideFileHeader{}))) {
-    fail_damaged_payload(entry, "the file's header is wrong");
-  }
-  if (record.offset > bytes.size() || record.stored_size > bytes.size() - record.offset) {
-    fail_damaged_payload(entry, "the file is too short");
-  }
-  return {bytes.substr(record.offset, record.stored_size), file};
+void require_known_codec(const TocEntry& entry) {
+  const auto codec = static_cast<uint32_t>(entry.payload.codec);
+  if (codec < std::size(kPayloadDecoders)) return;
+  fail(Fault::kNoMatch, "it is stored with the unknown codec ", codec, "; upgrade devbin");
 }
 
-Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_directory) {
-  const TocEntry entry = toc.entry(index);
-  StoredPayload raw = entry.payload.codec == PayloadCodec::kNone
-                          ? aligned_payload(entry, read_stored_payload(toc, entry, side_directory))
-                          : decompress_chain(entry, read_chain(toc, entry, side_directory));
+StoredBytes open_payload_file(const Toc& toc, const TocEntry& entry,
+                              const std::string& side_directory) {
+  if (entry.side_file.empty()) return {toc.bytes()};
+  const auto file = std::make_shared<MappedFile>(find_side_file(entry.side_file, side_directory));
+  if (!file->bytes().starts_with(record_bytes(SideFileHeader{.version = toc.version()}))) {
+    fail_damaged_payload(entry, "the file's header is wrong");
+  }
+  return {file->bytes(), file};
+}
+
+Payload decode_payload(const Toc& toc, const TocEntry& entry, const StoredBytes& file) {
+  require_known_codec(entry);
+  StoredBytes raw;
+  try {
+    raw = kPayloadDecoders[static_cast<size_t>(entry.payload.codec)](toc, entry, file);
+  } catch (const Failure& failure) {
+    fail_damaged_payload(entry, failure.what());
+  }
   Payload payload{raw.bytes.substr(0, entry.size), raw.bytes.substr(entry.size + 1),
                   std::move(raw.storage)};
   if (raw.bytes[entry.size] != '\0' ||
@@ -132,6 +132,11 @@ Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_dir
     fail_damaged_payload(entry, "its checksum is wrong");
   }
   return payload;
+}
+
+Payload read_payload(const Toc& toc, uint64_t index, const std::string& side_directory) {
+  const TocEntry entry = toc.entry(index);
+  return decode_payload(toc, entry, open_payload_file(toc, entry, side_directory));
 }
 
 }  // namespace devbin

@@ -87,7 +87,9 @@ std::pair<PackEntry, EntryStrings> Toc::checked_entry(uint64_t index) const {
   if (entry.payload.table_size > kMaxKernelTableSize) {
     fail_damaged_pack("entry ", index, " claims a kernel table over the limit of 256 MiB");
   }
-  if (strings[kSideFileString].empty() &&
+  // Compressed entries of format 2 share their streams, which state their own sizes.
+  const bool is_one_range = version() == 1 || entry.payload.codec == PayloadCodec::kNone;
+  if (is_one_range && strings[kSideFileString].empty() &&
       !is_in_bounds(entry.payload.offset, entry.payload.stored_size, bytes_.size())) {
     fail_damaged_pack("the image of entry ", index, " is out of bounds");
   }

@@ -38,6 +38,7 @@ class Toc {
   /// The pack itself.
   std::string_view bytes() const { return bytes_; }
 
+  uint32_t version() const { return header_.version; }
   uint32_t recipe() const { return header_.recipe; }
 
   /// Entries are sorted by module, then by variant.

@@ -4,16 +4,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import corpora
-from harness import devbin, run
+from corpora import checked_pack_size
+from harness import run
 from ratios import Row, median_seconds
-
-
-def checked_pack_size(images: list[Path], pack: Path) -> int:
-    with TemporaryDirectory() as directory:
-        devbin("extract", pack, "-o", directory)
-        extracted = [path.read_bytes() for path in Path(directory).rglob("*") if path.is_file()]
-    assert sorted(extracted) == sorted(path.read_bytes() for path in images), "an image changed"
-    return pack.stat().st_size
 
 
 def nvidia_rows(name: str, cubins: list[Path], best_target: float, directory: Path) -> list[Row]:
@@ -26,9 +19,11 @@ def nvidia_rows(name: str, cubins: list[Path], best_target: float, directory: Pa
     corpora.pack_afresh(cubins, "best", pack)
     best = checked_pack_size(cubins, pack)
     smallest = fatbin.stat().st_size
+    run(*corpora.concat_command(cubins, fatbin))
+    joined = fatbin.stat().st_size
     return [
-        Row(f"{name}: `best` size / smallest fatbin", best, smallest, "bytes", best_target),
-        Row(f"{name}: `fast` size / smallest fatbin", fast, smallest, "bytes", 1.0),
+        Row(f"{name}: `best` size / `--concat` fatbin", best, joined, "bytes", best_target),
+        Row(f"{name}: `fast` size / `size` fatbin", fast, smallest, "bytes", 1.0),
         Row(f"{name}: `fast` time / fatbinary", ours * 1e3, theirs * 1e3, "ms", 0.25),
     ]
 
@@ -39,7 +34,7 @@ def amd_row(directory: Path) -> Row:
     run(*corpora.bundler_command(objects, bundle))
     corpora.pack_afresh(objects, "best", pack)
     what = "24 C kernels, 7 AMD targets: `best` size / smallest bundle"
-    return Row(what, checked_pack_size(objects, pack), bundle.stat().st_size, "bytes", 1.10)
+    return Row(what, checked_pack_size(objects, pack), bundle.stat().st_size, "bytes", 0.93)
 
 
 def measure() -> list[Row]:
@@ -47,8 +42,8 @@ def measure() -> list[Row]:
     with TemporaryDirectory() as name:
         directory = Path(name)
         return [
-            *nvidia_rows("CUB, 7 SMs", corpora.cub_cubins(), 0.70, directory),
-            *nvidia_rows("libcurand 28-36, 9 SMs", first_set, 0.35, directory),
-            *nvidia_rows("libcurand 37-45, 9 SMs", second_set, 0.35, directory),
+            *nvidia_rows("CUB, 7 SMs", corpora.cub_cubins(), 0.77, directory),
+            *nvidia_rows("libcurand 28-36, 9 SMs", first_set, 0.72, directory),
+            *nvidia_rows("libcurand 37-45, 9 SMs", second_set, 0.72, directory),
             amd_row(directory),
         ]

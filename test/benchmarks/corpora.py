@@ -1,6 +1,8 @@
 """The images that the benchmarks pack, and the vendors' smallest containers for them."""
 
+import hashlib
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness import SOURCE_DIR, devbin, package, run
 from ratios import Unavailable, input_cache
@@ -44,6 +46,12 @@ def fatbinary_command(cubins: list[Path], output: Path) -> list[str]:
     return [str(tool), f"--create={output}", "--compress-all", "--compress-mode=size", *images]
 
 
+def concat_command(cubins: list[Path], output: Path) -> list[str]:
+    """NVIDIA's smallest container, from CUDA 13.5. The driver of CUDA 13.0 does not load it."""
+    tool = next(package("cuda13.5").glob("lib/*/*/nvidia/cu13/bin/fatbinary"))
+    return [str(tool), "--concat", *fatbinary_command(cubins, output)[1:]]
+
+
 def bundler_command(objects: list[Path], output: Path) -> list[str]:
     """As clang bundles HIP code, with an empty entry for the host."""
     targets = ",".join(["host-x86_64-unknown-linux-gnu-", *[f"hipv4-{p.stem}" for p in objects]])
@@ -59,3 +67,18 @@ def pack_afresh(images: list[Path], compression: str, output: Path) -> None:
     """With no earlier pack to copy from."""
     output.unlink(missing_ok=True)
     devbin("pack", *[f"corpus={path}" for path in images], "--compress", compression, "-o", output)
+
+
+def file_hashes(paths: list[Path]) -> list[bytes]:
+    return sorted(hashlib.sha256(path.read_bytes()).digest() for path in paths)
+
+
+def extracted_hashes(container: Path) -> list[bytes]:
+    with TemporaryDirectory() as directory:
+        devbin("extract", container, "-o", directory)
+        return file_hashes([path for path in Path(directory).rglob("*") if path.is_file()])
+
+
+def checked_pack_size(images: list[Path], pack: Path) -> int:
+    assert extracted_hashes(pack) == file_hashes(images), "an image changed"
+    return pack.stat().st_size

@@ -1,10 +1,12 @@
 // Times the way from bytes in memory to a usable kernel, through devbin and through the driver
-// alone. Each sample opens the pack again and unloads what it loaded. Prints medians, in µs.
+// alone. Each sample opens the pack again, gets fresh pages, and unloads what it loaded.
+// Prints medians, in µs.
 //
 //   load_time                                      prints the GPU's model
 //   load_time KERNEL BEST FATBIN PLAIN CUBIN
 #include <devbin/devbin.h>
 #include <dlfcn.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <chrono>
@@ -90,7 +92,10 @@ struct Trial {
 void print_medians(std::vector<Trial> trials) {
   constexpr int kSamples = 101;
   for (int i = 0; i < kSamples; ++i) {
-    for (Trial& trial : trials) trial.times.push_back(trial.sample());
+    for (Trial& trial : trials) {
+      malloc_trim(0);  // A real first load finds no free pages in the heap.
+      trial.times.push_back(trial.sample());
+    }
   }
   const char* separator = "";
   for (Trial& trial : trials) {
@@ -120,6 +125,8 @@ void print_expansion_medians(std::string_view bytes) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // The initial threshold. Unless it is set, glibc raises it once a large block is freed.
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
   devbin_device* device = nullptr;
   check(devbin_device_get("cuda", &device));
   const devbin_device_info& info = *devbin_device_get_info(device);

@@ -113,7 +113,7 @@ def test_cmake_records_the_same_settings(project, prefix):
 
 @pytest.mark.parametrize("name", ["plain", "split"])
 def test_pack_writes_the_same_bytes(name, project, tmp_path):
-    devbin(*pack_arguments(name, tmp_path / "packs"), cwd=project)
+    devbin(*pack_arguments(name, tmp_path / "packs"), "--format-version=1", cwd=project)
     assert {file.name: file.read_bytes() for file in (tmp_path / "packs").iterdir()} == {
         file.name: file.read_bytes() for file in GOLDEN.glob(f"packs/{name}.*")
     }
@@ -126,4 +126,6 @@ def test_pack_writes_the_same_entries_with_a_corrected_minimum_driver(project, t
         if entry.target in ("gfx1030", "gfx942"):
             entry.driver = "rocm-5.3"
     devbin(*pack_arguments("mixed", tmp_path), cwd=project)
+    assert read_pack(tmp_path / "mixed.dbpack") == expected
+    devbin(*pack_arguments("mixed", tmp_path), "--format-version=1", cwd=project)
     assert read_pack(tmp_path / "mixed.dbpack") == expected

@@ -8,6 +8,8 @@
 #include "build_tools/formats/module_images.h"
 #include "build_tools/vendors/host/host_stubs.h"
 #include "build_tools/vendors/nvidia/ptx_link.h"
+#include "runtime/pack/byte_reader.h"
+#include "runtime/pack/columns.h"
 #include "runtime/pack/payload.h"
 #include "support/report.h"
 #include "targets/selectors.h"
@@ -16,7 +18,7 @@ namespace devbin {
 namespace {
 
 // Larger images are within the limit, but only slow the search down.
-constexpr uint64_t kLargestFuzzedImage = 16 << 20;
+constexpr uint64_t kLargestFuzzedImage = 4 << 20;
 
 const TargetMap& fuzzed_map() {
   static const TargetMap map;
@@ -53,8 +55,24 @@ void fuzz_pack(std::string_view bytes) {
     const TocEntry entry = toc.entry(index);
     toc.find_module(entry.module);
     if (entry.size > kLargestFuzzedImage) continue;
-    decode_kernel_table(read_payload(toc, index, "").kernel_table);
+    decode_kernel_table(read_payload(toc, index, "").kernel_table, toc.version());
   }
+}
+
+/// Three bytes give the output's size and the stream's kind. The buffers have no more slack than
+/// promised.
+void fuzz_streams(std::string_view input) {
+  ByteReader reader(input, "no size");
+  const size_t size = reader.fixed<uint16_t>();
+  const bool is_code = reader.fixed<uint8_t>() % 2 == 1;
+  const size_t slack = is_code ? kColumnSlack : 0;
+  std::vector<char> stream(reader.rest().size() + slack);
+  std::ranges::copy(reader.rest(), stream.begin());
+  std::vector<char> output(size + slack);
+  const std::string_view stored(stream.data(), reader.rest().size());
+  if (is_code) return decode_code_stream(stored, std::span(output).first(size));
+  const CodeExtent code = decode_data_stream(stored, output);
+  check(code.offset + code.size <= size);
 }
 
 void fuzz_elf(std::string_view bytes) {
@@ -102,6 +120,7 @@ constexpr FuzzedParser kFuzzedParsers[] = {
     {"fatbin", fuzz_file},
     {"pack", fuzz_pack},
     {"ptx", fuzz_file},
+    {"columns", fuzz_streams},
     {"selectors", fuzz_selectors},
     {"source_list", fuzz_source_list},
     {"host_stubs", fuzz_host_stubs},

@@ -66,8 +66,8 @@ def main():
     parsers = arguments.parsers or list(SEEDS)
     if unknown := [name for name in parsers if name not in SEEDS]:
         options.error(f"unknown parser '{unknown[0]}'; the parsers are {', '.join(SEEDS)}")
-    if "pack" in parsers and not DEVBIN.exists():
-        options.error(f"the seeds of 'pack' need {DEVBIN}; run 'build_tools/dev test' first")
+    if {"pack", "columns"} & set(parsers) and not DEVBIN.exists():
+        options.error(f"the seeds of packs need {DEVBIN}; run 'build_tools/dev test' first")
     build()
     with ThreadPoolExecutor(arguments.jobs) as pool:
         outcomes = list(pool.map(lambda parser: fuzz(parser, arguments.seconds), parsers))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from formats import samples
 from formats.samples import archive, bundle, cubin, fatbin, host_object, hsaco, old, patched, ptx
+from specified_columns import decode_code
+from specified_pack import Pack
 
 SMALL_PTX = b""".version 8.0
 .target sm_75
@@ -21,26 +23,47 @@ def small_cubin():
 
 def without_checksums(pack):
     """The fuzzer's reader takes zeros for right. docs/pack-format.md has the offsets."""
-    first, count = struct.unpack_from("<QQ", pack, 24)
-    pack = patched(pack, 56, "8x")
-    for entry in range(first, first + 104 * count, 104):
-        pack = patched(patched(pack, entry + 80, "16x"), entry + 100, "4x")
-    return pack
+    content = patched(pack.data, 56, "8x")
+    for index in range(pack.count):
+        entry = pack.entries + 104 * index
+        content = patched(patched(content, entry + 80, "16x"), entry + 100, "4x")
+        strings, (offset, _, _, _, codec, link, *_) = pack.fields(index)
+        if pack.version == 2 and codec != 0 and not strings[10]:
+            for stream in filter(None, [offset, link]):
+                content = patched(content, stream, "4x")
+    return content
 
 
-def packs():
+def sample_packs(*settings):
     modules = {
         "a": [SMALL_PTX, SMALL_PTX.replace(b"sm_75", b"sm_80"), small_cubin()],
         "b@wide": [hsaco("gfx11-generic")],
+        "c": [cubin("sm_90"), cubin("sm_100a"), hsaco("gfx90a:xnack+")],
     }
-    for flags in (
+    for flags in settings:
+        with tempfile.TemporaryDirectory() as directory:
+            yield Pack(samples.make_pack(Path(directory), modules, "--compress", *flags))
+
+
+def packs():
+    settings = [
         ["none"],
         ["best", "--attribute=k=v", "--excludes=sm_86"],
         ["fast", "--side-files"],
-    ):
-        with tempfile.TemporaryDirectory() as directory:
-            pack = samples.make_pack(Path(directory), modules, "--compress", *flags)
-            yield without_checksums(pack.read_bytes())
+        ["fast", "--format-version=1"],
+    ]
+    return map(without_checksums, sample_packs(*settings))
+
+
+def column_streams():
+    for pack in sample_packs(["fast"]):
+        for index in range(pack.count):
+            _, (_, _, image_size, table_size, codec, *_) = pack.fields(index)
+            data, *code = (chain[-1] for chain in pack.chains(index))
+            if codec == 2:
+                yield struct.pack("<HB", image_size + 1 + table_size, 0) + data
+            for stream in code:
+                yield struct.pack("<HB", len(decode_code(stream)), 1) + stream
 
 
 def elf_files():
@@ -97,6 +120,7 @@ def preprocessed_kernels():
 
 SEEDS = {
     "bundle": bundles,
+    "columns": column_streams,
     "elf": elf_files,
     "fatbin": fatbins,
     "host_stubs": preprocessed_kernels,

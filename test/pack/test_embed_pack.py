@@ -140,13 +140,13 @@ def test_a_pack_over_the_limit_points_to_side_files():
         (["absent", "--name", "k"], 4, "cannot read 'absent'"),
         (["cut", "--name", "k"], 4, "truncated"),
         (["twice", "--name", "k"], 4, "other bytes follow"),
-        (["later", "--name", "k"], 4, "format version 2"),
+        (["later", "--name", "k"], 4, "format version 3"),
     ],
 )
 def test_a_wrong_argument_is_named_and_nothing_is_written(arguments, status, message):
     pack = Path(packed("k")).read_bytes()
     Path("cut").write_bytes(pack[:-1])
     Path("twice").write_bytes(pack * 2)
-    Path("later").write_bytes(pack[:8] + b"\2" + pack[9:])
+    Path("later").write_bytes(pack[:8] + b"\3" + pack[9:])
     assert message in devbin("embed", *arguments, "-o", "gen", status=status).stderr
     assert not Path("gen").exists()

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -289,7 +290,7 @@ def test_a_full_disk_leaves_the_old_files(mode):
     write_ptx(Path("k/k.ptx"), comment=random.Random(1).randbytes(100_000).hex())
     limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 64; exec "$@"', "bash", DEVBIN]
     error = run(*limited, "pack", "k", "-o", "out/k.dbpack", *mode, status=3).stderr
-    assert "cannot write 'out/k." in error
+    assert re.search(r"cannot write .*'out/.*: File too large", error)
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
 
 
@@ -311,6 +312,7 @@ def test_a_large_image_finds_its_match_far_back_in_its_base():
 def test_thousands_of_images_take_bounded_memory_and_no_other_process():
     arguments = write_ptx_modules(Path("many"), modules=500, targets=4, size=50_000)
     for command in [
+        ["pack", f"@{arguments}", "-o", "compressed.dbpack", "-j2"],
         ["pack", f"@{arguments}", "-o", "many.dbpack", "--compress", "none"],
         ["embed", "many.dbpack", "--name", "many", "-o", "generated"],
     ]:
