@@ -14,7 +14,7 @@ namespace {
 
 /// A stored byte counts as much as this many that one load decompresses on the way to its image. So
 /// a base that saves little is not taken.
-constexpr uint64_t kStoredByteWeight = 128;
+constexpr uint64_t kStoredByteWeight = 64;
 
 int64_t weighted_cost(const BaseChoice& choice) {
   return static_cast<int64_t>(kStoredByteWeight * choice.stored_size + choice.load_cost);
@@ -53,7 +53,8 @@ class TierSearch {
   std::vector<uint32_t> most_useful_first() const {
     std::vector<uint64_t> savings(streams_.size());
     for (const BaseOptions& stream : streams_) {
-      for (const auto& [base, size] : stream.options) savings[base] += stream.alone_size - size;
+      for (const BaseOption& option : stream.options)
+        savings[option.base] += stream.alone_size - option.stored_size;
     }
     std::vector<uint32_t> order(streams_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -80,11 +81,11 @@ class TierSearch {
     const BaseOptions& stream = streams_[index];
     BaseChoice best{kNoBase, stream.alone_size,
                     frame_load_cost(stream.alone_size, stream.content_size)};
-    for (const auto& [base, size] : stream.options) {
+    for (const auto& [base, size, max_load_cost] : stream.options) {
       if (tiers_[base] >= tiers_[index]) continue;
       const BaseChoice choice{
           base, size, choices_[base].load_cost + frame_load_cost(size, stream.content_size)};
-      if (choice.load_cost <= stream.max_load_cost && weighted_cost(choice) < weighted_cost(best)) {
+      if (choice.load_cost <= max_load_cost && weighted_cost(choice) < weighted_cost(best)) {
         best = choice;
       }
     }

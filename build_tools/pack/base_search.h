@@ -12,12 +12,12 @@ namespace devbin {
 struct BaseOption {
   uint32_t base = kNoBase;
   uint64_t stored_size = 0;
+  uint64_t max_load_cost = UINT64_MAX;  ///< Of the whole chain, if it takes this base.
 };
 
 struct BaseOptions {
   uint64_t alone_size = 0;  ///< Stored with no base.
   uint64_t content_size = 0;
-  uint64_t max_load_cost = 0;  ///< Of its chain. Having no base is always allowed.
   std::vector<BaseOption> options;
 };
 

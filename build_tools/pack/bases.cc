@@ -9,6 +9,8 @@
 namespace devbin {
 namespace {
 
+constexpr uint64_t kNoBudget = UINT64_MAX / 2;
+
 /// An image may take a fifth longer to load than the slowest of its module would with no bases, or
 /// about 0.3 ms if that is more.
 uint64_t load_budget(uint64_t slowest_alone) {
@@ -17,6 +19,14 @@ uint64_t load_budget(uint64_t slowest_alone) {
 
 /// What no choice of bases changes: rebuilding the payload in fresh pages, and its checksum.
 uint64_t fixed_load_cost(const SplitPayload& payload) { return payload.record.size() / 8; }
+
+/// A base that saves three quarters of a stream may double its time. Otherwise a large stream that
+/// compresses well could not even take a copy of itself, which costs as many pages as it does.
+uint64_t max_cost_with_base(const StreamInfo& stream, uint64_t stored_size, uint64_t budget) {
+  const uint64_t alone = stream.quick_frame.size;
+  if (stored_size <= alone / 4) budget = std::max(budget, 2 * frame_load_cost(alone, stream.size));
+  return std::min(budget, max_chain_size(stream.size) / kContentBytesPerCost);
+}
 
 class BaseChooser {
  public:
@@ -38,8 +48,10 @@ class BaseChooser {
                       fixed_load_cost(payload) + load_cost(payload.data) + load_cost(payload.code));
     }
     for (size_t entry = 0; entry < images.size(); ++entry) {
-      budgets_.push_back(load_budget(slowest[images[entry].module]) -
-                         fixed_load_cost(set.payloads()[entry]));
+      // Format 1 has only its limit of three frames, as it always had.
+      budgets_.push_back(options.format_version == 1 ? kNoBudget
+                                                     : load_budget(slowest[images[entry].module]) -
+                                                           fixed_load_cost(set.payloads()[entry]));
     }
   }
 
@@ -67,7 +79,9 @@ class BaseChooser {
       const uint32_t stream = payload.*ours;
       if (stream == kNoStream) continue;
       if (max_costs[stream] == UINT64_MAX) by_file[side_files_[entry]].push_back(stream);
-      max_costs[stream] = std::min(max_costs[stream], budgets_[entry] - load_cost(payload.*other));
+      max_costs[stream] =
+          std::min(max_costs[stream],
+                   budgets_[entry] - std::min(budgets_[entry], load_cost(payload.*other)));
     }
     for (const auto& [file, members] : by_file) {
       const std::vector<BaseChoice> chosen =
@@ -82,22 +96,24 @@ class BaseChooser {
   /// The bases in the result are indices into `members`.
   std::vector<BaseOptions> estimate_options(std::span<const uint32_t> members,
                                             std::span<const uint64_t> max_costs) const {
-    std::vector<const Sketch*> sketches;
-    for (const uint32_t member : members) sketches.push_back(&set_.streams()[member].sketch);
-    const std::vector<std::vector<uint32_t>> similar = find_similar(sketches, jobs_);
+    std::vector<std::span<const uint32_t>> hashes;
+    hashes.reserve(members.size());
+    for (const uint32_t member : members)
+      hashes.emplace_back(set_.streams()[member].indexed_hashes);
+    const std::vector<std::vector<uint32_t>> similar = find_similar(hashes, jobs_);
 
     std::vector<BaseOptions> estimates(members.size());
     run_in_parallel(members.size(), jobs_, [&](size_t i) {
       const StreamInfo& stream = set_.streams()[members[i]];
       const uint64_t alone = stream.quick_frame.size;
-      estimates[i] = {
-          alone, stream.size,
-          std::min(max_costs[members[i]], max_chain_size(stream.size) / kContentBytesPerCost)};
+      const Sketch sketch = set_.read_sketch(members[i]);
+      estimates[i] = {alone, stream.size};
       for (const uint32_t other : similar[i]) {
-        const StreamInfo& base = set_.streams()[members[other]];
-        if (!base.can_be_base) continue;
-        const uint64_t size = stream.sketch.share_missing_from(base.sketch, alone);
-        if (size < alone) estimates[i].options.push_back({other, size});
+        if (!set_.streams()[members[other]].can_be_base) continue;
+        const uint64_t size = sketch.share_missing_from(set_.read_sketch(members[other]), alone);
+        if (size >= alone) continue;
+        estimates[i].options.push_back(
+            {other, size, max_cost_with_base(stream, size, max_costs[members[i]])});
       }
     });
     return estimates;

@@ -120,8 +120,10 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
 
 void prepare_for_pack(const PackInputFile& input, DeviceImage& image) {
   image = examine_if_present(std::move(image));
-  if (!image.rejection().empty())
-    fail(Fault::kBadInput, image.origin.file, ": ", image.rejection());
+  if (const std::string& rejection = image.rejection(); !rejection.empty()) {
+    const std::string subject = image.origin.file + ": ";
+    fail(Fault::kBadInput, rejection.starts_with(subject) ? "" : subject, rejection);
+  }
   if (!input.scope.module.empty()) image.module = input.scope.module;
   if (!input.scope.variant.empty()) image.variant = input.scope.variant;
   if (const auto& record = input.file.record) {

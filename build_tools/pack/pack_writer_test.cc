@@ -220,6 +220,18 @@ TEST_F(PackTest, LargeImagesTakeNoBaseThatWouldSlowTheirLoad) {
   EXPECT_EQ(longest_chain(Toc(pack_sharing(50'000))), 1);
 }
 
+TEST_F(PackTest, LargeImagesThatCompressWellStillShareWithTheirNearCopies) {
+  std::string text;
+  for (uint32_t line = 0; line < 20'000; ++line) text += noise(line, 2) + std::string(38, 'x');
+  std::vector<DeviceImage> images;
+  images.reserve(10);
+  for (size_t i = 0; i < 10; ++i) images.push_back(image_of("m", i, concat(text, i)));
+  for (const uint32_t version : {1, 2}) {
+    const PackOptions options{.format_version = version};
+    EXPECT_LT(pack(images, options).size(), 2 * pack({images[0]}, options).size());
+  }
+}
+
 TEST_F(PackTest, FamiliesAreFoundAcrossModulesAndWithinEachSideFile) {
   std::vector<DeviceImage> images;
   for (uint32_t i = 0; i < 600; ++i) {

@@ -19,10 +19,6 @@ constexpr size_t kIndexReach = 8;
 constexpr size_t kEarlyCandidates = 6;
 constexpr size_t kNearCandidates = 10;
 
-std::span<const uint32_t> indexed_hashes(const Sketch& sketch) {
-  return sketch.hashes().first(std::min(sketch.hashes().size(), kIndexedHashes));
-}
-
 /// Appends those that occur most often in `votes`, and that are not there yet.
 void add_most_voted(std::vector<uint32_t> votes, size_t count, std::vector<uint32_t>& chosen) {
   std::ranges::sort(votes);
@@ -39,14 +35,16 @@ void add_most_voted(std::vector<uint32_t> votes, size_t count, std::vector<uint3
 
 }  // namespace
 
-Sketch::Sketch(std::string_view bytes) : limit_(UINT32_MAX / 8) {
+Sketch make_sketch(std::string_view bytes) {
+  std::vector<uint32_t> hashes;
+  uint32_t limit = UINT32_MAX / 8;
   const size_t wanted = sketch_size(bytes.size());
   const auto keep_lowest = [&] {
-    std::ranges::sort(hashes_);
-    hashes_.erase(std::ranges::unique(hashes_).begin(), hashes_.end());
-    if (hashes_.size() <= wanted) return;
-    hashes_.resize(wanted);
-    limit_ = hashes_.back();
+    std::ranges::sort(hashes);
+    hashes.erase(std::ranges::unique(hashes).begin(), hashes.end());
+    if (hashes.size() <= wanted) return;
+    hashes.resize(wanted);
+    limit = hashes.back();
   };
   uint64_t head = 0;
   uint32_t tail = 0;
@@ -55,20 +53,25 @@ Sketch::Sketch(std::string_view bytes) : limit_(UINT32_MAX / 8) {
     std::memcpy(&tail, bytes.data() + at + sizeof head, sizeof tail);
     const uint64_t mixed = head * 0x9E3779B97F4A7C15 + ~uint64_t{tail};
     const auto hash = static_cast<uint32_t>((mixed ^ mixed >> 29) * 0xD6E8FEB86659FD93 >> 32);
-    if (hash > limit_ || (!hashes_.empty() && hashes_.back() == hash)) continue;
-    hashes_.push_back(hash);
-    if (hashes_.size() == 2 * wanted) keep_lowest();
+    if (hash > limit || (!hashes.empty() && hashes.back() == hash)) continue;
+    hashes.push_back(hash);
+    if (hashes.size() == 2 * wanted) keep_lowest();
   }
   keep_lowest();
-  hashes_.shrink_to_fit();
+  return {std::move(hashes), limit};
+}
+
+std::vector<uint32_t> Sketch::indexed_hashes() const {
+  const auto lowest = std::span(hashes).first(std::min(hashes.size(), kIndexedHashes));
+  return {lowest.begin(), lowest.end()};
 }
 
 uint64_t Sketch::share_missing_from(const Sketch& base, uint64_t amount) const {
-  const size_t compared = std::ranges::upper_bound(hashes_, base.limit_) - hashes_.begin();
+  const size_t compared = std::ranges::upper_bound(hashes, base.limit) - hashes.begin();
   size_t shared = 0;
-  for (size_t ours = 0, theirs = 0; ours < compared && theirs < base.hashes_.size();) {
-    const uint32_t our_hash = hashes_[ours];
-    const uint32_t their_hash = base.hashes_[theirs];
+  for (size_t ours = 0, theirs = 0; ours < compared && theirs < base.hashes.size();) {
+    const uint32_t our_hash = hashes[ours];
+    const uint32_t their_hash = base.hashes[theirs];
     shared += our_hash == their_hash ? 1 : 0;
     ours += our_hash <= their_hash ? 1 : 0;
     theirs += their_hash <= our_hash ? 1 : 0;
@@ -77,20 +80,20 @@ uint64_t Sketch::share_missing_from(const Sketch& base, uint64_t amount) const {
   return amount * (compared + 1 - shared) / (compared + 1);
 }
 
-std::vector<std::vector<uint32_t>> find_similar(std::span<const Sketch* const> sketches,
-                                                uint32_t jobs) {
+std::vector<std::vector<uint32_t>> find_similar(
+    std::span<const std::span<const uint32_t>> indexed_hashes, uint32_t jobs) {
   const auto posting = [](uint64_t hash, uint64_t sketch) { return hash << 32 | sketch; };
   std::vector<uint64_t> index;
-  for (size_t i = 0; i < sketches.size(); ++i) {
-    for (const uint32_t hash : indexed_hashes(*sketches[i])) index.push_back(posting(hash, i));
+  for (size_t i = 0; i < indexed_hashes.size(); ++i) {
+    for (const uint32_t hash : indexed_hashes[i]) index.push_back(posting(hash, i));
   }
   std::ranges::sort(index);
 
-  std::vector<std::vector<uint32_t>> similar(sketches.size());
-  run_in_parallel(sketches.size(), jobs, [&](size_t i) {
+  std::vector<std::vector<uint32_t>> similar(indexed_hashes.size());
+  run_in_parallel(indexed_hashes.size(), jobs, [&](size_t i) {
     std::vector<uint32_t> early_votes;
     std::vector<uint32_t> near_votes;
-    for (const uint32_t hash : indexed_hashes(*sketches[i])) {
+    for (const uint32_t hash : indexed_hashes[i]) {
       const size_t first = std::ranges::lower_bound(index, posting(hash, 0)) - index.begin();
       const size_t own = std::ranges::lower_bound(index, posting(hash, i)) - index.begin();
       const auto vote = [&](size_t from, size_t to, std::vector<uint32_t>& votes) {

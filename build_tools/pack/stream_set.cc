@@ -1,6 +1,8 @@
 #include "build_tools/pack/stream_set.h"
 
+#include <algorithm>
 #include <map>
+#include <mutex>
 #include <utility>
 
 #include "build_tools/formats/format.h"
@@ -25,11 +27,16 @@ struct PayloadSplitter {
   std::vector<StreamInfo>& streams;
 
   void add(StreamKind kind, Stream stream, std::string_view quick_frame) {
+    const Sketch sketch = make_sketch(stream.bytes);
+    const std::string_view hashes(reinterpret_cast<const char*>(sketch.hashes.data()),
+                                  sketch.hashes.size() * sizeof(uint32_t));
     streams.push_back({.kind = kind,
                        .checksum = content_checksum(stream.bytes, kind),
                        .size = stream.bytes.size(),
                        .can_be_base = !looks_like_dictionary(stream.bytes),
-                       .sketch = Sketch(stream.bytes),
+                       .indexed_hashes = sketch.indexed_hashes(),
+                       .sketch_limit = sketch.limit,
+                       .sketch_hashes = scratch.append(hashes),
                        .breaks = std::move(stream.breaks),
                        .quick_frame = scratch.append(quick_frame)});
   }
@@ -45,10 +52,10 @@ struct PayloadSplitter {
     return true;
   }
 
-  PayloadRecord split(const DeviceImage& image, uint32_t format_version) {
-    auto [bytes, kernel_table, record] = read_payload_parts(image, format_version);
+  PayloadRecord split(PayloadParts parts, const Target& target, uint32_t format_version) {
+    auto& [bytes, kernel_table, record] = parts;
     std::optional<ImageLayout> layout;
-    if (format_version >= 2) layout = layout_of_image(bytes.view, image.target);
+    if (format_version >= 2) layout = layout_of_image(bytes.view, target);
     Stream data;
     data.bytes.reserve(record.size());
     data.bytes.append(bytes.view).append(1, '\0').append(kernel_table);
@@ -94,25 +101,49 @@ PayloadChecksum content_checksum(std::string_view stream, StreamKind kind) {
 StreamSet::StreamSet(std::span<const DeviceImage> images, std::span<const std::string> side_files,
                      const PackOptions& options, ScratchFile& scratch)
     : scratch_(scratch), payloads_(images.size()) {
-  std::vector<std::vector<StreamInfo>> by_entry(images.size());
+  struct Split {
+    PayloadRecord record;
+    std::vector<StreamInfo> streams;
+  };
+  // Whichever thread first meets a payload splits it, with the same result.
+  std::map<std::pair<PayloadChecksum, std::string_view>, Split> distinct;
+  std::mutex distinct_mutex;
+  std::vector<const Split*> splits(images.size());
   Progress progress("analyzing images", images.size());
   run_in_parallel(images.size(), options.jobs, [&](size_t entry) {
-    payloads_[entry].record =
-        PayloadSplitter{scratch, by_entry[entry]}.split(images[entry], options.format_version);
+    const Target& target = images[entry].target;
+    PayloadParts parts = read_payload_parts(images[entry], options.format_version);
+    std::unique_lock lock(distinct_mutex);
+    const auto [found, is_new] = distinct.try_emplace({parts.record.checksum, target.processor});
+    lock.unlock();
+    Split& split = found->second;
+    splits[entry] = &split;
+    if (is_new) {
+      split.record = PayloadSplitter{scratch, split.streams}.split(std::move(parts), target,
+                                                                   options.format_version);
+    }
     progress.advance(1);
   });
 
   std::map<std::pair<PayloadChecksum, std::string_view>, uint32_t> known;
   for (uint32_t entry = 0; entry < images.size(); ++entry) {
-    for (StreamInfo& stream : std::exchange(by_entry[entry], {})) {
+    SplitPayload& payload = payloads_[entry];
+    payload.record = splits[entry]->record;
+    for (const StreamInfo& stream : splits[entry]->streams) {
       const auto [found, is_new] =
           known.try_emplace({stream.checksum, side_files[entry]}, streams_.size());
-      SplitPayload& payload = payloads_[entry];
       (stream.kind == StreamKind::kCode ? payload.code : payload.data) = found->second;
-      stream.first_entry = entry;
-      if (is_new) streams_.push_back(std::move(stream));
+      if (is_new) streams_.emplace_back(stream).first_entry = entry;
     }
   }
+}
+
+Sketch StreamSet::read_sketch(uint32_t stream) const {
+  const std::string bytes = scratch_.read(streams_[stream].sketch_hashes);
+  Sketch sketch{std::vector<uint32_t>(bytes.size() / sizeof(uint32_t)),
+                streams_[stream].sketch_limit};
+  std::ranges::copy(bytes, reinterpret_cast<char*>(sketch.hashes.data()));
+  return sketch;
 }
 
 Stream StreamSet::read(uint32_t stream) const {

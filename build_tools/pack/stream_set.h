@@ -1,5 +1,5 @@
-// The distinct streams of a pack. Their bytes wait in a temporary file, so that memory depends on
-// the number of threads and not on the size of the images.
+// The distinct streams of a pack. Their bytes and sketches wait in a temporary file, so that memory
+// depends on the number of threads and not on the size of the images.
 #pragma once
 
 #include <span>
@@ -35,7 +35,9 @@ struct StreamInfo {
   PayloadChecksum checksum;
   uint64_t size = 0;
   bool can_be_base = true;
-  Sketch sketch;
+  std::vector<uint32_t> indexed_hashes;
+  uint32_t sketch_limit = 0;
+  ScratchFile::Range sketch_hashes;
   std::vector<size_t> breaks;
   ScratchFile::Range quick_frame;  ///< Its size estimates the stored size with no base.
 };
@@ -51,8 +53,9 @@ class StreamSet {
   /// In the order of their first use.
   std::span<const StreamInfo> streams() const { return streams_; }
 
-  /// Safe from any thread.
+  /// These are safe from any thread.
   Stream read(uint32_t stream) const;
+  Sketch read_sketch(uint32_t stream) const;
 
  private:
   ScratchFile& scratch_;

@@ -63,7 +63,9 @@ class KernelTableReader {
   std::string_view rest() const { return reader_.rest(); }
 
   uint32_t number() {
-    return version_ == 1 ? reader_.fixed<uint32_t>() : static_cast<uint32_t>(reader_.varint());
+    const uint64_t value = version_ == 1 ? reader_.fixed<uint32_t>() : reader_.varint();
+    if (value > UINT32_MAX) fail(Fault::kBadInput, "the kernel table is damaged; pack it again");
+    return static_cast<uint32_t>(value);
   }
 
   std::string_view text() { return reader_.take(number()); }

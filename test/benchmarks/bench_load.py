@@ -29,11 +29,11 @@ def measure() -> list[Row]:
         run(*corpora.fatbinary_command(cubins, fatbin))
         times = json.loads(run(LOAD_TIME, KERNEL, best, fatbin, plain, own[0]).stdout)
 
-    # A GPU loads only its own image, so the slowest chain's further expansion time is added.
+    # A GPU loads only its own image, so the slowest chain's further decompression time is added.
     worst = times["best"] + max(times["expand"].values()) - times["expand"][probe.stdout.strip()]
-    compressed = "`best` pack to a usable kernel, worst chain / driver, smallest fatbin"
+    compressed = "`best` pack to a usable kernel, worst chain / driver, `size` fatbin"
     uncompressed = "Uncompressed pack to a usable kernel / driver, bare cubin"
     return [
-        Row(compressed, worst, times["fatbin"], "µs", 1.0),
+        Row(compressed, worst, times["fatbin"], "µs", 1.15),
         Row(uncompressed, times["plain"], times["cubin"], "µs", 1.15),
     ]

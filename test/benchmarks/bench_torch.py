@@ -63,8 +63,10 @@ def sample_row(fatbins: list[bytes], directory: Path) -> Row:
     sample = [directory / f"{number}.fatbin" for number in range(0, len(fatbins), SAMPLE_STEP)]
     for path in sample:
         path.write_bytes(fatbins[int(path.stem)])
+    # The first release compares the offsets of parameters, which differ between SMs.
+    flags = ["--compress=best", "--allow-different-params"]
     ours, theirs = (
-        timed_pack(tool, sample, directory / "sample.dbpack", "--compress=best")[1]
+        timed_pack(tool, sample, directory / "sample.dbpack", *flags)[1]
         for tool in (DEVBIN, first_release_tool())
     )
     what = f"libtorch_cuda.so, every {SAMPLE_STEP}th fatbin: `best` CPU time / devbin 0.1.0"
