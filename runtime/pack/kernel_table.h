@@ -18,6 +18,8 @@ struct Param {
   /// "pointer", "value", or empty if the format does not say. For a hidden argument, its name in
   /// AMD's metadata: "hidden_block_count_x".
   std::string kind;
+  std::string type;  ///< As a demangler spells it, such as "float const*"; empty if it is unknown.
+  std::string name;
 
   bool operator==(const Param&) const = default;
 };
@@ -30,6 +32,15 @@ struct KernelInfo {
   uint32_t args_align = 0;
   uint32_t max_threads = 0;                  ///< Per block; 0 if the kernel sets no limit.
   std::array<uint32_t, 3> required_block{};  ///< Zeros if any block size is allowed.
+  /// In blocks. Zeros if the kernel does not fix it.
+  std::array<uint32_t, 3> required_cluster{};
+  /// It must be launched with a cluster: its own, if it has one, or else the launch's.
+  bool needs_cluster = false;
+  /// Without parameters, such as "lib::gemm<__half, 128>". Empty if `name` is not mangled.
+  std::string cxx_name;
+
+  /// What messages call it.
+  const std::string& shown_name() const { return cxx_name.empty() ? name : cxx_name; }
 
   bool operator==(const KernelInfo&) const = default;
 };
