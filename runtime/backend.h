@@ -15,6 +15,7 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/last_launch.h"
 #include "runtime/pack/kernel_table.h"
 #include "support/error.h"
 #include "targets/match.h"
@@ -29,6 +30,26 @@ struct LaunchLimits {
   uint32_t dynamic_shared = 0;
 };
 
+struct LaunchAttributes {
+  std::array<uint32_t, 3> cluster{};  ///< In blocks; zeros if there is none.
+  bool cooperative = false;
+  bool dependent = false;
+
+  bool has_cluster() const { return cluster[0] != 0; }
+  bool any() const { return has_cluster() || cooperative || dependent; }
+};
+
+/// Throws kUnsupported for the first attribute that is set, if any. `who` is "the hsa backend".
+void reject_attributes(const LaunchAttributes& attributes, std::string_view who);
+
+/// Throws kUsage for a cooperative grid of which only `resident_blocks` fit on the device.
+[[noreturn]] void reject_cooperative_grid(const devbin_launch_config& config,
+                                          uint64_t resident_blocks);
+
+inline uint64_t volume_of(std::span<const uint32_t, 3> size) {
+  return uint64_t{size[0]} * size[1] * size[2];
+}
+
 class LoadedKernel {
  public:
   virtual ~LoadedKernel() = default;
@@ -37,6 +58,14 @@ class LoadedKernel {
   virtual LaunchLimits limits() const = 0;
   /// `config` is within the limits, and `args` has the right count and sizes.
   virtual void launch(const devbin_launch_config& config, const void* const* args) = 0;
+  /// Likewise, with at least one attribute, and a grid that is a multiple of the cluster. Throws
+  /// kUnsupported, and launches nothing, if it cannot honour them all.
+  virtual void launch_with(const LaunchAttributes& attributes, const devbin_launch_config& config,
+                           const void* const* args) = 0;
+  /// How many such blocks are resident on one compute unit. The arguments are within the limits.
+  virtual uint32_t occupancy(uint32_t block_threads, uint32_t shared_bytes) const = 0;
+
+  LastLaunch::Entry last_launch_entry;  ///< For the shared code.
 };
 
 struct GlobalVariable {

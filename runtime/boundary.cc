@@ -10,10 +10,11 @@ namespace {
 
 devbin_status status_of(Fault fault) {
   constexpr std::pair<Fault, devbin_status> kStatuses[] = {
-      {Fault::kNoMatch, DEVBIN_NO_MATCH},       {Fault::kNotFound, DEVBIN_NOT_FOUND},
-      {Fault::kUsage, DEVBIN_INVALID_ARGUMENT}, {Fault::kBadInput, DEVBIN_BAD_PACK},
-      {Fault::kNoDriver, DEVBIN_NO_DRIVER},     {Fault::kOldDriver, DEVBIN_OLD_DRIVER},
-      {Fault::kNoDevice, DEVBIN_NO_DEVICE},     {Fault::kDriver, DEVBIN_DRIVER_ERROR},
+      {Fault::kNoMatch, DEVBIN_NO_MATCH},        {Fault::kNotFound, DEVBIN_NOT_FOUND},
+      {Fault::kUsage, DEVBIN_INVALID_ARGUMENT},  {Fault::kBadInput, DEVBIN_BAD_PACK},
+      {Fault::kNoDriver, DEVBIN_NO_DRIVER},      {Fault::kOldDriver, DEVBIN_OLD_DRIVER},
+      {Fault::kNoDevice, DEVBIN_NO_DEVICE},      {Fault::kDriver, DEVBIN_DRIVER_ERROR},
+      {Fault::kUnsupported, DEVBIN_UNSUPPORTED},
   };
   for (const auto& [known, status] : kStatuses) {
     if (known == fault) return status;

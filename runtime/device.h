@@ -16,6 +16,7 @@ struct devbin_device {
   std::string driver;
   devbin_device_info info{};  ///< Points into the strings above.
   devbin::PendingStreams pending_streams;
+  devbin::LastLaunch last_launch;
 };
 
 namespace devbin {

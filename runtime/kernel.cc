@@ -17,7 +17,36 @@ LaunchLimits limits_within_bounds(const KernelInfo& info, LaunchLimits limits) {
 template <typename... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void reject_launch(const devbin_kernel& kernel,
                                                           const Parts&... parts) {
-  fail(Fault::kUsage, "kernel '", kernel.info.name, "': ", parts...);
+  fail(Fault::kUsage, "kernel '", kernel.info.shown_name(), "': ", parts...);
+}
+
+/// Adds the kernel's and the device's names to a backend's failure.
+[[noreturn, gnu::cold, gnu::noinline]] void fail_in_kernel(const KernelInfo& info,
+                                                           const devbin_device& device,
+                                                           const Failure& failure) {
+  fail(failure.fault(), "kernel '", info.shown_name(), "' on ", device.name, ": ", failure.what());
+}
+
+LoadedKernel* load_from_image(const KernelInfo& info, LoadedImage& image,
+                              const devbin_device& device) {
+  try {
+    return image.kernel(info).release();
+  } catch (const Failure& failure) {
+    if (failure.fault() != Fault::kDriver) throw;  // The others name the kernel already.
+    fail_in_kernel(info, device, failure);
+  }
+}
+
+LoadedKernel& require_kernel_loaded(const devbin_kernel& kernel) {
+  LoadedKernel* loaded = kernel.loaded;
+  if (loaded == nullptr) {
+    reject_launch(kernel, "its module was unloaded; load it and look up the kernel again");
+  }
+  return *loaded;
+}
+
+std::string format_extents(std::span<const uint32_t, 3> size) {
+  return concat(size[0], " x ", size[1], " x ", size[2]);
 }
 
 std::string format_sizes(const std::vector<Param>& params) {
@@ -40,6 +69,19 @@ void check_arguments(const devbin_kernel& kernel, const size_t* sizes, size_t co
   }
 }
 
+void check_block_resources(const devbin_kernel& kernel, uint64_t threads, uint32_t shared_bytes) {
+  const LaunchLimits& limits = kernel.limits;
+  if (threads > limits.block_threads) {
+    reject_launch(kernel, "a block of ", threads, " threads is too large; the maximum is ",
+                  limits.block_threads);
+  }
+  if (shared_bytes > limits.dynamic_shared) {
+    reject_launch(kernel, shared_bytes,
+                  " bytes of dynamic shared memory is too much; the maximum is ",
+                  limits.dynamic_shared);
+  }
+}
+
 void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config) {
   const LaunchLimits& limits = kernel.limits;
   const std::array<uint32_t, 3>& required = kernel.info.required_block;
@@ -55,8 +97,8 @@ void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config
                     limits.block[d]);
     }
     if (required[d] != 0 && config.block[d] != required[d]) {
-      reject_launch(kernel, "it was built for blocks of ", required[0], " x ", required[1], " x ",
-                    required[2], "; launch it with that block size");
+      reject_launch(kernel, "it was built for blocks of ", format_extents(required),
+                    "; launch it with that block size");
     }
     if (uint64_t{config.grid[d]} * config.block[d] > limits.dimension_threads) {
       reject_launch(kernel, "grid times block in ", axis, " exceeds ", limits.dimension_threads,
@@ -64,15 +106,93 @@ void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config
     }
     threads *= config.block[d];
   }
-  if (threads > limits.block_threads) {
-    reject_launch(kernel, "a block of ", threads, " threads is too large; the maximum is ",
-                  limits.block_threads);
+  check_block_resources(kernel, threads, config.shared_bytes);
+}
+
+bool read_switch(const devbin_kernel& kernel, const devbin_launch_attribute& attribute,
+                 const char* name) {
+  if (attribute.value[0] > 1) {
+    reject_launch(kernel, "the value of ", name, " is ", attribute.value[0], "; use 0 or 1");
   }
-  if (config.shared_bytes > limits.dynamic_shared) {
-    reject_launch(kernel, config.shared_bytes,
-                  " bytes of dynamic shared memory is too much; the maximum is ",
-                  limits.dynamic_shared);
+  return attribute.value[0] == 1;
+}
+
+LaunchAttributes read_attributes(const devbin_kernel& kernel,
+                                 std::span<const devbin_launch_attribute> list) {
+  LaunchAttributes attributes;
+  uint32_t seen = 0;
+  for (const devbin_launch_attribute& attribute : list) {
+    switch (attribute.id) {
+      case DEVBIN_LAUNCH_CLUSTER:
+        std::ranges::copy(attribute.value, attributes.cluster.begin());
+        if (std::ranges::count(attributes.cluster, 0U) > 0) {
+          reject_launch(kernel, "the cluster is ", format_extents(attributes.cluster),
+                        "; use 1 for an unused dimension");
+        }
+        break;
+      case DEVBIN_LAUNCH_COOPERATIVE:
+        attributes.cooperative = read_switch(kernel, attribute, "DEVBIN_LAUNCH_COOPERATIVE");
+        break;
+      case DEVBIN_LAUNCH_DEPENDENT:
+        attributes.dependent = read_switch(kernel, attribute, "DEVBIN_LAUNCH_DEPENDENT");
+        break;
+      default:
+        reject_launch(kernel, "launch attribute ", attribute.id,
+                      " is unknown; use a DEVBIN_LAUNCH_ id of this release");
+    }
+    const uint32_t bit = 1U << attribute.id;
+    if ((seen & bit) != 0) {
+      reject_launch(kernel, "launch attribute ", attribute.id, " is repeated; give it once");
+    }
+    seen |= bit;
   }
+  return attributes;
+}
+
+/// Fills in the kernel's own cluster, if it has one, and checks the cluster against the grid.
+void resolve_cluster(const devbin_kernel& kernel, const devbin_launch_config& config,
+                     LaunchAttributes& attributes) {
+  const std::array<uint32_t, 3>& required = kernel.info.required_cluster;
+  if (required[0] != 0) {
+    if (attributes.has_cluster() && attributes.cluster != required) {
+      reject_launch(kernel, "it was built for clusters of ", format_extents(required), ", not ",
+                    format_extents(attributes.cluster), "; launch it with that size, or with none");
+    }
+    attributes.cluster = required;
+  }
+  if (!attributes.has_cluster()) {
+    if (!kernel.info.needs_cluster) return;
+    reject_launch(kernel, "it must be launched in clusters; give the launch a cluster size");
+  }
+  for (size_t d = 0; d < 3; ++d) {
+    if (attributes.cluster[d] != 0 && config.grid[d] % attributes.cluster[d] == 0) continue;
+    reject_launch(kernel, "the grid of ", format_extents(config.grid),
+                  " blocks is not a multiple of the cluster of ",
+                  format_extents(attributes.cluster), "; round the grid up");
+  }
+}
+
+// The hot path: it allocates nothing and takes no lock.
+void check_and_launch(devbin_kernel& kernel, const devbin_launch_config& config,
+                      LaunchAttributes attributes, const void* const* args, size_t count) {
+  check_shape(kernel, config);
+  resolve_cluster(kernel, config, attributes);
+  for (size_t i = 0; i < count; ++i) {
+    if (args != nullptr && args[i] != nullptr) continue;
+    reject_launch(kernel, "argument ", i + 1, " is missing; pass the address of its value");
+  }
+  LoadedKernel& loaded = require_kernel_loaded(kernel);
+  try {
+    if (attributes.any()) {
+      loaded.launch_with(attributes, config, args);
+    } else {
+      loaded.launch(config, args);
+    }
+  } catch (const Failure& failure) {
+    fail_in_kernel(kernel.info, kernel.device, failure);
+  }
+  kernel.device.pending_streams.add(config.stream);
+  kernel.device.last_launch.record(loaded.last_launch_entry, kernel.info.shown_name());
 }
 
 }  // namespace
@@ -80,7 +200,7 @@ void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config
 devbin_kernel::devbin_kernel(KernelInfo described, LoadedImage& image, devbin_device& device)
     : device(device),
       info(std::move(described)),
-      loaded(image.kernel(info).release()),
+      loaded(load_from_image(info, image, device)),
       limits(limits_within_bounds(info, loaded.load()->limits())) {}
 
 void* devbin_kernel_native(const devbin_kernel* kernel) {
@@ -95,21 +215,23 @@ devbin_status devbin_kernel_check(const devbin_kernel* kernel, const size_t* siz
   });
 }
 
-// The hot path: it allocates nothing and takes no lock.
 devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* config,
                             const void* const* args, const size_t* sizes, size_t count) {
   return guarded([&] {
     check_arguments(non_null(kernel, "kernel"), sizes, count);
-    check_shape(*kernel, non_null(config, "config"));
-    for (size_t i = 0; i < count; ++i) {
-      if (args != nullptr && args[i] != nullptr) continue;
-      reject_launch(*kernel, "argument ", i + 1, " is missing; pass the address of its value");
-    }
-    LoadedKernel* loaded = kernel->loaded;
-    if (loaded == nullptr) {
-      reject_launch(*kernel, "its module was unloaded; load it and look up the kernel again");
-    }
-    loaded->launch(*config, args);
-    kernel->device.pending_streams.add(config->stream);
+    check_and_launch(*kernel, non_null(config, "config"), {}, args, count);
+  });
+}
+
+devbin_status devbin_launch_ex(devbin_kernel* kernel, const devbin_launch_config* config,
+                               const devbin_launch_attribute* attributes, size_t attribute_count,
+                               const void* const* args, const size_t* sizes, size_t count) {
+  return guarded([&] {
+    check_arguments(non_null(kernel, "kernel"), sizes, count);
+    if (attribute_count > 0) non_null(attributes, "attributes");
+    const LaunchAttributes read = read_attributes(*kernel, {attributes, attribute_count});
+    const auto& grid = non_null(config, "config").grid;
+    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return;
+    check_and_launch(*kernel, *config, read, args, count);
   });
 }

@@ -19,6 +19,7 @@ enum class Fault {
   kOldDriver,    ///< 3: the driver lacks a function that we call.
   kNoDevice,     ///< 3
   kDriver,       ///< 3: the driver rejected a call.
+  kUnsupported,  ///< 3: the backend or the device cannot do what was asked.
   kSystem,       ///< 3: a system call failed, for example on a full disk.
   kBadInput,     ///< 4: a file is missing or invalid.
 };

@@ -4,83 +4,19 @@
 #include <mutex>
 
 #include "runtime/backend.h"
-#include "runtime/cuda/cuda_driver.h"
+#include "runtime/cuda/cuda_kernel.h"
 #include "runtime/driver_library.h"
 #include "runtime/process_state.h"
 
 namespace devbin::cuda {
 namespace {
 
-/// Returns std::nullopt if the context was destroyed or reset. Null means the current context; pass
-/// it only if there is one, because compute-sanitizer reports every failed call.
-std::optional<unsigned long long> context_id(const Api& api, CUctx_st* context) {
-  unsigned long long id = 0;
-  const int result = api.cuCtxGetId(context, &id);
-  if (result == kErrorInvalidContext || result == kErrorContextDestroyed) return std::nullopt;
-  api.check(result, "cuCtxGetId");
-  return id;
-}
-
-struct ContextRef {
-  const Api* api = nullptr;
-  CUctx_st* handle = nullptr;
-  unsigned long long id = 0;  ///< Unlike the handle, never reused for another context.
-
-  bool alive() const { return handle != nullptr && context_id(*api, handle) == id; }
-};
-
-/// Makes a context current in a scope. Costs two driver calls if it is already current.
-class Current {
- public:
-  explicit Current(const ContextRef& context) {
-    const Api& api = *context.api;
-    CUctx_st* current = nullptr;
-    DEVBIN_CALL(api, cuCtxGetCurrent, &current);
-    if (current == context.handle && context_id(api, nullptr) == context.id) return;
-    if (!context.alive()) fail(Fault::kUsage, "cuda: ", kContextDestroyed);
-    api.check(api.cuCtxPushCurrent_v2(context.handle), "cuCtxPushCurrent");
-    pushed_ = context.api;
-  }
-  ~Current() {
-    CUctx_st* popped = nullptr;
-    if (pushed_ != nullptr) pushed_->cuCtxPopCurrent_v2(&popped);
-  }
-  Current(const Current&) = delete;
-  Current& operator=(const Current&) = delete;
-
- private:
-  const Api* pushed_ = nullptr;
-};
-
-class CudaKernel final : public LoadedKernel {
- public:
-  CudaKernel(const ContextRef& context, CUfunc_st* function, const LaunchLimits& limits)
-      : context_(context), function_(function), limits_(limits) {}
-
-  void* native() const override { return function_; }
-  LaunchLimits limits() const override { return limits_; }
-
-  void launch(const devbin_launch_config& config, const void* const* args) override {
-    const Current current(context_);
-    const auto& [grid, block, shared_bytes, stream] = config;
-    DEVBIN_CALL(*context_.api, cuLaunchKernel, function_, grid[0], grid[1], grid[2], block[0],
-                block[1], block[2], shared_bytes, static_cast<CUstream_st*>(stream),
-                const_cast<void**>(args), nullptr);
-  }
-
- private:
-  const ContextRef context_;
-  CUfunc_st* const function_;
-  const LaunchLimits limits_;
-};
-
 // cuModuleLoadData, unlike cuLibraryLoadData, rejects an unsuitable image immediately. Falling back
 // to the next candidate depends on that.
 class CudaImage final : public LoadedImage {
  public:
-  /// `limits` are the device's, with all of its shared memory as `dynamic_shared`.
-  CudaImage(const ContextRef& context, const LaunchLimits& limits, std::string_view image)
-      : api_(*context.api), context_(context), limits_(limits) {
+  CudaImage(const ContextRef& context, const GpuTraits& traits, std::string_view image)
+      : api_(*context.api), context_(context), traits_(traits) {
     std::array<char, 8192> log{};
     int options[] = {kJitErrorLog, kJitErrorLogSize};
     void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
@@ -108,16 +44,7 @@ class CudaImage final : public LoadedImage {
   bool loads_lazily() const override { return true; }
 
   std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) override {
-    const Current current(context_);
-    CUfunc_st* function = nullptr;
-    DEVBIN_CALL(api_, cuModuleGetFunction, &function, module_, info.name.c_str());
-    LaunchLimits limits = limits_;
-    limits.block_threads = attribute(function, kFunctionMaxThreads);
-    limits.dynamic_shared -= attribute(function, kFunctionStaticShared);
-    // More than 48 KiB is opt-in. It is only a limit, so we raise it once here, not per launch.
-    DEVBIN_CALL(api_, cuFuncSetAttribute, function, kFunctionMaxDynamicShared,
-                static_cast<int>(limits.dynamic_shared));
-    return std::make_unique<CudaKernel>(context_, function, limits);
+    return load_cuda_kernel(context_, traits_, module_, info.name);
   }
 
   std::optional<GlobalVariable> global(const std::string& name) override {
@@ -131,15 +58,9 @@ class CudaImage final : public LoadedImage {
   }
 
  private:
-  uint32_t attribute(CUfunc_st* function, int which) const {
-    int value = 0;
-    DEVBIN_CALL(api_, cuFuncGetAttribute, &value, which, function);
-    return static_cast<uint32_t>(value);
-  }
-
   const Api& api_;
   const ContextRef context_;
-  const LaunchLimits limits_;
+  const GpuTraits& traits_;
   CUmod_st* module_ = nullptr;
 };
 
@@ -179,10 +100,13 @@ class CudaContext final : public Context {
     const Current current(context_);
     DEVBIN_CALL(api_, cuCtxGetDevice, &device_);
     for (int d = 0; d < 3; ++d) {
-      limits_.block[d] = device_attribute(api_, device_, kDeviceMaxBlockX + d);
-      limits_.grid[d] = device_attribute(api_, device_, kDeviceMaxGridX + d);
+      traits_.limits.block[d] = attribute(kDeviceMaxBlockX + d);
+      traits_.limits.grid[d] = attribute(kDeviceMaxGridX + d);
     }
-    limits_.dynamic_shared = device_attribute(api_, device_, kDeviceMaxSharedOptIn);
+    traits_.limits.dynamic_shared = attribute(kDeviceMaxSharedOptIn);
+    traits_.multiprocessors = attribute(kDeviceMultiprocessors);
+    traits_.has_clusters = attribute(kDeviceClusterLaunch) != 0;
+    traits_.has_cooperative_launch = attribute(kDeviceCooperativeLaunch) != 0;
   }
 
   size_t ordinal() const { return static_cast<size_t>(device_); }
@@ -190,7 +114,7 @@ class CudaContext final : public Context {
   bool alive() override { return context_.alive(); }
 
   std::unique_ptr<LoadedImage> load(std::string_view image) override {
-    return std::make_unique<CudaImage>(context_, limits_, image);
+    return std::make_unique<CudaImage>(context_, traits_, image);
   }
 
   void* allocate(size_t size) override {
@@ -227,10 +151,12 @@ class CudaContext final : public Context {
   }
 
  private:
+  uint32_t attribute(int which) const { return device_attribute(api_, device_, which); }
+
   const Api& api_;
   const ContextRef context_;
   int device_ = 0;
-  LaunchLimits limits_;
+  GpuTraits traits_;
 };
 
 class CudaBackend final : public Backend {

@@ -1,5 +1,5 @@
 // Each CUDA driver function that we call: its symbol, with the ABI version, then its parameters.
-// All return a CUresult.
+// All return a CUresult, and all are in CUDA 12.0.
 DEVBIN_CUDA_SYMBOL(cuInit, unsigned)
 DEVBIN_CUDA_SYMBOL(cuGetErrorName, int, const char**)
 DEVBIN_CUDA_SYMBOL(cuDriverGetVersion, int*)
@@ -22,6 +22,9 @@ DEVBIN_CUDA_SYMBOL(cuFuncGetAttribute, int*, int, CUfunc_st*)
 DEVBIN_CUDA_SYMBOL(cuFuncSetAttribute, CUfunc_st*, int, int)
 DEVBIN_CUDA_SYMBOL(cuLaunchKernel, CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned,
                    unsigned, unsigned, CUstream_st*, void**, void**)
+DEVBIN_CUDA_SYMBOL(cuLaunchKernelEx, const devbin::cuda::LaunchExConfig*, CUfunc_st*, void**,
+                   void**)
+DEVBIN_CUDA_SYMBOL(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, CUfunc_st*, int, size_t)
 DEVBIN_CUDA_SYMBOL(cuStreamSynchronize, CUstream_st*)
 DEVBIN_CUDA_SYMBOL(cuMemAlloc_v2, unsigned long long*, size_t)
 DEVBIN_CUDA_SYMBOL(cuMemFree_v2, unsigned long long)

@@ -23,14 +23,17 @@ using HipError = int;
   X(kHipUndefinedSymbol, 302, hipErrorSharedObjectSymbolNotFound)      \
   X(kHipCodeObjectInitFailed, 303, hipErrorSharedObjectInitFailed)     \
   X(kHipNotFound, 500, hipErrorNotFound)                               \
+  X(kHipCooperativeTooLarge, 720, hipErrorCooperativeLaunchTooLarge)   \
   X(kHipHostToDevice, 1, hipMemcpyHostToDevice)                        \
   X(kHipDeviceToHost, 2, hipMemcpyDeviceToHost)                        \
+  X(kHipCooperativeLaunch, 10, hipDeviceAttributeCooperativeLaunch)    \
   X(kHipMaxBlockX, 26, hipDeviceAttributeMaxBlockDimX)                 \
   X(kHipMaxBlockY, 27, hipDeviceAttributeMaxBlockDimY)                 \
   X(kHipMaxBlockZ, 28, hipDeviceAttributeMaxBlockDimZ)                 \
   X(kHipMaxGridX, 29, hipDeviceAttributeMaxGridDimX)                   \
   X(kHipMaxGridY, 30, hipDeviceAttributeMaxGridDimY)                   \
   X(kHipMaxGridZ, 31, hipDeviceAttributeMaxGridDimZ)                   \
+  X(kHipComputeUnits, 63, hipDeviceAttributeMultiprocessorCount)       \
   X(kHipMaxShared, 74, hipDeviceAttributeMaxSharedMemoryPerBlock)      \
   X(kHipKernelMaxThreads, 0, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) \
   X(kHipKernelStaticShared, 1, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
@@ -76,6 +79,11 @@ using Hip6Properties = HipProperties<1160>;
   X(hipModuleGetFunction, required, HipError(void**, void*, const char*))                        \
   X(hipModuleGetGlobal, required, HipError(void**, size_t*, void*, const char*))                 \
   X(hipFuncGetAttribute, required, HipError(int*, int, void*))                                   \
+  X(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, required,                                \
+    HipError(int*, void*, int, size_t))                                                          \
+  X(hipModuleLaunchCooperativeKernel, optional,                                                  \
+    HipError(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, \
+             void**))                                                                            \
   X(hipModuleLaunchKernel, required,                                                             \
     HipError(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, \
              void**, void**))

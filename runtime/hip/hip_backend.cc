@@ -29,13 +29,25 @@ class HipDeviceScope {
   int callers_device_ = 0;
 };
 
+uint32_t hip_device_attribute(const HipApi& hip, int device, int attribute) {
+  int value = 0;
+  DEVBIN_CALL(hip, hipDeviceGetAttribute, &value, attribute, device);
+  return static_cast<uint32_t>(value);
+}
+
+/// HIP does not check this, and crashes.
+void reject_foreign_stream(const HipApi& hip, int device, void* stream) {
+  if (reinterpret_cast<uintptr_t>(stream) <= kHipLastSpecialStream) return;
+  const int owner = hip.hipGetStreamDeviceId(stream);
+  if (owner < 0) fail(Fault::kUsage, "the stream was destroyed, or is not a hipStream_t");
+  if (owner != device) {
+    fail(Fault::kUsage, "the stream belongs to hip:", owner, "; use a stream of this device");
+  }
+}
+
 /// `device` must be current.
 LaunchLimits read_hip_limits(const HipApi& hip, int device, void* function) {
-  const auto of_device = [&](int attribute) {
-    int value = 0;
-    DEVBIN_CALL(hip, hipDeviceGetAttribute, &value, attribute, device);
-    return static_cast<uint32_t>(value);
-  };
+  const auto of_device = [&](int which) { return hip_device_attribute(hip, device, which); };
   const auto of_kernel = [&](int attribute) {
     int value = 0;
     DEVBIN_CALL(hip, hipFuncGetAttribute, &value, attribute, function);
@@ -64,24 +76,43 @@ class HipKernel final : public LoadedKernel {
 
   void launch(const devbin_launch_config& config, const void* const* args) override {
     const HipDeviceScope scope(hip_, device_);
-    reject_foreign_stream(config.stream);
+    reject_foreign_stream(hip_, device_, config.stream);
     DEVBIN_CALL(hip_, hipModuleLaunchKernel, function_, config.grid[0], config.grid[1],
                 config.grid[2], config.block[0], config.block[1], config.block[2],
                 config.shared_bytes, config.stream, const_cast<void**>(args), nullptr);
   }
 
- private:
-  /// HIP does not check this, and crashes.
-  void reject_foreign_stream(void* stream) const {
-    if (reinterpret_cast<uintptr_t>(stream) <= kHipLastSpecialStream) return;
-    const int owner = hip_.hipGetStreamDeviceId(stream);
-    if (owner < 0) fail(Fault::kUsage, "the stream was destroyed, or is not a hipStream_t");
-    if (owner != device_) {
-      fail(Fault::kUsage, "the stream belongs to hip:", owner, " and the kernel to hip:", device_,
-           "; load the module on the stream's device");
+  void launch_with(const LaunchAttributes& attributes, const devbin_launch_config& config,
+                   const void* const* args) override {
+    reject_attributes({.cluster = attributes.cluster, .dependent = attributes.dependent},
+                      "the hip backend");
+    if (hip_.hipModuleLaunchCooperativeKernel == nullptr)
+      reject_attributes(attributes, "this release of HIP");
+    const HipDeviceScope scope(hip_, device_);
+    if (hip_device_attribute(hip_, device_, kHipCooperativeLaunch) == 0)
+      reject_attributes(attributes, "the device");
+    reject_foreign_stream(hip_, device_, config.stream);
+    const auto& [grid, block, shared_bytes, stream] = config;
+    const HipError error = hip_.absorb(hip_.hipModuleLaunchCooperativeKernel(
+        function_, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream,
+        const_cast<void**>(args)));
+    if (error == kHipCooperativeTooLarge) {
+      const uint64_t units = hip_device_attribute(hip_, device_, kHipComputeUnits);
+      reject_cooperative_grid(
+          config, units * occupancy(static_cast<uint32_t>(volume_of(block)), shared_bytes));
     }
+    hip_.check(error, "hipModuleLaunchCooperativeKernel");
   }
 
+  uint32_t occupancy(uint32_t block_threads, uint32_t shared_bytes) const override {
+    const HipDeviceScope scope(hip_, device_);
+    int blocks = 0;
+    DEVBIN_CALL(hip_, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_,
+                static_cast<int>(block_threads), shared_bytes);
+    return static_cast<uint32_t>(blocks);
+  }
+
+ private:
   const HipApi& hip_;
   int device_;
   void* function_;

@@ -34,6 +34,16 @@ class HostKernel final : public LoadedKernel {
     run_grid(reinterpret_cast<HostEntry>(entry_), config, args);
   }
 
+  void launch_with(const LaunchAttributes& attributes, const devbin_launch_config& /*config*/,
+                   const void* const* /*args*/) override {
+    reject_attributes(attributes, "the host backend");
+  }
+
+  // A core runs one block at a time.
+  uint32_t occupancy(uint32_t /*block_threads*/, uint32_t /*shared_bytes*/) const override {
+    return 1;
+  }
+
  private:
   void* entry_;
 };
@@ -74,7 +84,7 @@ class HostImage final : public LoadedImage {
   std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) override {
     void* entry = dlsym(library_, ("devbin_entry_" + info.name).c_str());
     if (entry == nullptr)
-      fail(Fault::kBadInput, "the host image has no entry for '", info.name, "'");
+      fail(Fault::kBadInput, "the host image has no entry for '", info.shown_name(), "'");
     return std::make_unique<HostKernel>(entry);
   }
 

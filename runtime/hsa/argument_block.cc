@@ -72,12 +72,12 @@ ArgumentBlock::ArgumentBlock(const KernelInfo& kernel) : kernel_(kernel) {
   for (const Param& param : kernel.hidden) {
     const auto* kind = std::ranges::find(kHiddenKinds, param.kind, &HiddenKind::name);
     if (kind == std::end(kHiddenKinds)) {
-      fail(Fault::kUsage, "kernel '", kernel.name, "' takes ", param.kind,
+      fail(Fault::kUsage, "kernel '", kernel.shown_name(), "' takes ", param.kind,
            ", which the hsa backend does not know; launch it on a hip device");
     }
     if (kind->service != nullptr && !asks_for_every_service(kernel)) {
-      fail(Fault::kUsage, "kernel '", kernel.name, "' uses ", kind->service, " (", param.kind,
-           "), which the hsa backend does not support; launch it on a hip device");
+      fail(Fault::kUsage, "kernel '", kernel.shown_name(), "' uses ", kind->service, " (",
+           param.kind, "), which the hsa backend does not support; launch it on a hip device");
     }
     if (kind->value != nullptr) hidden_.push_back({&param, kind->value});
   }

@@ -32,6 +32,16 @@ class HsaKernel final : public LoadedKernel {
     streams_.launch(code_, config, args);
   }
 
+  void launch_with(const LaunchAttributes& attributes, const devbin_launch_config& /*config*/,
+                   const void* const* /*args*/) override {
+    reject_attributes(attributes, "the hsa backend");
+  }
+
+  // ROCr reports neither a kernel's registers nor the size of the register file.
+  uint32_t occupancy(uint32_t /*block_threads*/, uint32_t /*shared_bytes*/) const override {
+    fail(Fault::kUnsupported, "the hsa backend cannot compute occupancy; use a hip device");
+  }
+
  private:
   HsaKernelCode code_;
   const HsaAgent& agent_;
@@ -71,8 +81,7 @@ class HsaExecutable final : public LoadedImage {
   std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) override {
     const std::optional<HsaHandle> symbol = find_symbol(info.name + ".kd");
     if (!symbol) {
-      fail(Fault::kDriver, "ROCr finds no descriptor for kernel '", info.name,
-           "'; the image must keep its .symtab");
+      fail(Fault::kDriver, "ROCr finds no descriptor for it; the image must keep its .symtab");
     }
     HsaKernelCode code{
         .object = symbol_info<uint64_t>(*symbol, kHsaKernelObject),

@@ -18,6 +18,12 @@ using Properties = devbin::Hip5Properties;
 hipError_t hipGetDevicePropertiesR0600(void*, int);
 #endif
 
+// Debian's HIP 5.2 lacks this function; it is checked with later headers.
+#if HIP_VERSION_MAJOR == 5 && HIP_VERSION_MINOR <= 2
+std::remove_pointer_t<decltype(devbin::HipApi::hipModuleLaunchCooperativeKernel)>
+    hipModuleLaunchCooperativeKernel;
+#endif
+
 namespace devbin {
 
 DEVBIN_HIP_CONSTANTS(ASSERT_SAME_CONSTANT)

@@ -57,7 +57,8 @@ typedef enum devbin_status {
   DEVBIN_OLD_DRIVER = 6, /* The driver lacks a function that devbin calls. */
   DEVBIN_NO_DEVICE = 7,
   DEVBIN_DRIVER_ERROR = 8, /* Also a driver that is installed but does not load or start. */
-  DEVBIN_SYSTEM_ERROR = 9  /* Out of host memory, threads or files. */
+  DEVBIN_SYSTEM_ERROR = 9, /* Out of host memory, threads or files. */
+  DEVBIN_UNSUPPORTED = 10  /* The backend or the device cannot do what was asked. */
 } devbin_status;
 
 /* The message of this thread's last failure; valid until its next one. */
@@ -195,9 +196,36 @@ typedef struct devbin_launch_config {
 
 /* Starts the kernel. `args` points at each argument's value, which is copied before this returns.
  * `sizes` may be NULL after devbin_kernel_check.
- * Errors: INVALID_ARGUMENT for wrong arguments, or a configuration beyond the kernel's limits. */
+ * A kernel that was built for one cluster size is launched with it.
+ * Errors: INVALID_ARGUMENT for wrong arguments, or a configuration beyond the kernel's limits, and
+ * UNSUPPORTED if the device cannot run the kernel's cluster. */
 DEVBIN_API devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* config,
                                        const void* const* args, const size_t* sizes, size_t count);
+
+/* The ids of launch attributes. Later releases may add more. */
+enum {
+  /* `value` is the size of a cluster, in blocks. The grid must be a multiple of it. */
+  DEVBIN_LAUNCH_CLUSTER = 1,
+  /* If `value[0]` is 1, all blocks are resident at once, as grid.sync() requires. */
+  DEVBIN_LAUNCH_COOPERATIVE = 2,
+  /* If `value[0]` is 1, the kernel may start before the previous one on its stream has finished
+   * (programmatic dependent launch). It must wait for that kernel before it uses its results. */
+  DEVBIN_LAUNCH_DEPENDENT = 3
+};
+
+typedef struct devbin_launch_attribute {
+  uint32_t id;
+  uint32_t value[3];
+} devbin_launch_attribute;
+
+/* Like devbin_launch, with attributes. A grid with a dimension of 0 launches nothing, and is OK.
+ * Errors: as for devbin_launch; INVALID_ARGUMENT for an unknown or repeated id, a cluster that does
+ * not fit the grid or the kernel, or a cooperative grid that is too large; and UNSUPPORTED if the
+ * backend or the device cannot honour an attribute. After an error, nothing was launched. */
+DEVBIN_API devbin_status devbin_launch_ex(devbin_kernel* kernel, const devbin_launch_config* config,
+                                          const devbin_launch_attribute* attributes,
+                                          size_t attribute_count, const void* const* args,
+                                          const size_t* sizes, size_t count);
 
 #ifdef __cplusplus
 }

@@ -158,6 +158,36 @@ struct LaunchConfig {
   void* stream = nullptr;
 };
 
+/// A LaunchConfig, and the attributes of devbin_launch_ex().
+struct LaunchOptions {
+  Dim3 grid{};
+  Dim3 block{};
+  uint32_t shared_bytes = 0;
+  void* stream = nullptr;
+  Dim3 cluster{0, 0, 0};  ///< In blocks. Zeros mean the kernel's own size, or no cluster.
+  bool cooperative = false;
+  bool dependent = false;
+};
+
+namespace detail {
+
+/// The sizes of `args` must have been checked.
+DEVBIN_LOCAL inline devbin_status launch(devbin_kernel* kernel, const LaunchOptions& options,
+                                         const void* const* args, size_t count) {
+  const auto& [grid, block, shared_bytes, stream, cluster, cooperative, dependent] = options;
+  const devbin_launch_config config = {
+      {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes, stream};
+  std::array<devbin_launch_attribute, 3> attributes{};
+  size_t used = 0;
+  if ((cluster.x | cluster.y | cluster.z) != 0)
+    attributes[used++] = {DEVBIN_LAUNCH_CLUSTER, {cluster.x, cluster.y, cluster.z}};
+  if (cooperative) attributes[used++] = {DEVBIN_LAUNCH_COOPERATIVE, {1, 0, 0}};
+  if (dependent) attributes[used++] = {DEVBIN_LAUNCH_DEPENDENT, {1, 0, 0}};
+  return devbin_launch_ex(kernel, &config, attributes.data(), used, args, nullptr, count);
+}
+
+}  // namespace detail
+
 template <typename Signature>
 class Kernel;
 
@@ -172,12 +202,18 @@ class Kernel<void(Params...)> {
   devbin_kernel* handle() const { return handle_; }
   DEVBIN_LOCAL void* native() const { return devbin_kernel_native(handle_); }
 
-  DEVBIN_LOCAL Result<> operator()(const LaunchConfig& launch, const Params&... args) const {
-    const auto& [grid, block, shared_bytes, stream] = launch;
+  DEVBIN_LOCAL Result<> operator()(const LaunchConfig& shape, const Params&... args) const {
+    const auto& [grid, block, shared_bytes, stream] = shape;
     const devbin_launch_config config = {
         {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes, stream};
     const std::array<const void*, sizeof...(Params)> values = {static_cast<const void*>(&args)...};
     return detail::result(devbin_launch(handle_, &config, values.data(), nullptr, values.size()));
+  }
+
+  /// Unlike operator(), this takes attributes, and does nothing if the grid is empty.
+  DEVBIN_LOCAL Result<> launch(const LaunchOptions& options, const Params&... args) const {
+    const std::array<const void*, sizeof...(Params)> values = {static_cast<const void*>(&args)...};
+    return detail::result(detail::launch(handle_, options, values.data(), values.size()));
   }
 
  private:

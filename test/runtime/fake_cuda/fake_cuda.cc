@@ -1,10 +1,12 @@
 #include "test/runtime/fake_cuda/fake_cuda.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 #include <string_view>
 
 #include "runtime/cuda/cuda_driver.h"
@@ -12,6 +14,8 @@
 struct CUfunc_st {
   unsigned long long context = 0;
   int dynamic_shared = 48 << 10;
+  int architecture = 0;
+  bool large_clusters = false;
 };
 
 struct CUmod_st {
@@ -62,6 +66,10 @@ std::vector<CUctx_st*>& context_stack() {
 }  // namespace fake_cuda
 
 using namespace fake_cuda;
+using namespace devbin::cuda;
+
+constexpr int kMultiprocessors = 10;
+constexpr int kThreadsPerMultiprocessor = 2048;
 
 #define MAY_FAIL() \
   if (fails(__func__)) return error(999)
@@ -114,10 +122,16 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
   MAY_FAIL();
   constexpr std::array kLimits = {0, 1024, 1024, 1024, 64, INT32_MAX, 65535, 65535};
   const int sm = state().sms.at(device);
-  *value = attribute == 75   ? sm / 10
-           : attribute == 76 ? sm % 10
-           : attribute == 97 ? 100 << 10
-                             : kLimits.at(attribute);
+  const std::pair<int, int> known[] = {{kDeviceWarpSize, 32},
+                                       {kDeviceMultiprocessors, kMultiprocessors},
+                                       {kDeviceMajor, sm / 10},
+                                       {kDeviceMinor, sm % 10},
+                                       {kDeviceSharedPerMultiprocessor, 101 << 10},
+                                       {kDeviceCooperativeLaunch, sm >= 90},
+                                       {kDeviceMaxSharedOptIn, 100 << 10},
+                                       {kDeviceClusterLaunch, sm >= 90}};
+  const auto* found = std::ranges::find(known, attribute, &std::pair<int, int>::first);
+  *value = found != std::end(known) ? found->second : kLimits.at(attribute);
   return 0;
 }
 
@@ -173,6 +187,8 @@ int cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned, int*, voi
   }
   if (const int result = state().next_load_error.exchange(0)) return error(result);
   *module = new CUmod_st{{current_id()}};
+  const bool is_old = state().loaded.back().starts_with("compute_75");
+  (*module)->function.architecture = is_old ? 75 : state().sms.at(context_stack().back()->device);
   ++state().live_modules;
   return 0;
 }
@@ -199,15 +215,17 @@ int cuModuleGetGlobal_v2(unsigned long long* address, size_t* size, CUmod_st*, c
   return std::string_view(name) == "counter" ? 0 : error(500);
 }
 
-int cuFuncGetAttribute(int* value, int attribute, CUfunc_st*) {
+int cuFuncGetAttribute(int* value, int attribute, CUfunc_st* function) {
   IN_CONTEXT();
-  *value = attribute == 0 ? 512 : 1 << 10;
+  *value = attribute == kFunctionMaxThreads ? 512 : 1 << 10;
+  if (attribute == kFunctionVirtualArchitecture) *value = function->architecture;
   return 0;
 }
 
-int cuFuncSetAttribute(CUfunc_st* function, int, int value) {
+int cuFuncSetAttribute(CUfunc_st* function, int attribute, int value) {
   IN_CONTEXT();
-  function->dynamic_shared = value;
+  if (attribute == kFunctionMaxDynamicShared) function->dynamic_shared = value;
+  if (attribute == kFunctionLargeClusters) function->large_clusters = value != 0;
   return 0;
 }
 
@@ -221,6 +239,33 @@ int cuLaunchKernel(CUfunc_st* function, unsigned gx, unsigned gy, unsigned gz, u
   if (stream != nullptr) state().busy_streams.insert(stream);
   state().last_launch = {current_id(), {gx, gy, gz}, {bx, by, bz},
                          shared,       stream,       *static_cast<int*>(args[0])};
+  return 0;
+}
+
+int cuLaunchKernelEx(const LaunchExConfig* config, CUfunc_st* function, void** args, void**) {
+  const auto& [grid, block, shared, stream, attributes, count] = *config;
+  Attributes asked;
+  for (const auto& [id, value] : std::span(attributes, count)) {
+    if (id == kLaunchCluster) asked.cluster = {value[0], value[1], value[2]};
+    if (id == kLaunchCooperative) asked.cooperative = value[0] != 0;
+    if (id == kLaunchDependent) asked.dependent = value[0] != 0;
+  }
+  const auto volume = [](const std::array<unsigned, 3>& v) { return v[0] * v[1] * v[2]; };
+  if (volume(asked.cluster) > (function->large_clusters ? 16 : 8))
+    return error(kErrorInvalidClusterSize);
+  if (asked.cooperative &&
+      volume(grid) > kThreadsPerMultiprocessor / volume(block) * kMultiprocessors)
+    return error(kErrorCooperativeTooLarge);
+  const int result = cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1],
+                                    block[2], shared, stream, args, nullptr);
+  const std::scoped_lock lock(state().mutex);
+  if (result == 0) state().last_launch.attributes = asked;
+  return result;
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunc_st*, int threads, size_t) {
+  IN_CONTEXT();
+  *blocks = kThreadsPerMultiprocessor / threads;
   return 0;
 }
 

@@ -1,6 +1,7 @@
 // The controls of a stand-in libcuda.so.1. It runs nothing, and records what it is asked.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <set>
@@ -15,11 +16,20 @@ struct CUctx_st {
 #pragma GCC visibility push(default)
 namespace fake_cuda {
 
+struct Attributes {
+  std::array<unsigned, 3> cluster{};
+  bool cooperative = false;
+  bool dependent = false;
+
+  bool operator==(const Attributes&) const = default;
+};
+
 struct Launch {
   unsigned long long context = 0;
   unsigned grid[3]{}, block[3]{}, shared = 0;
   void* stream = nullptr;
   int first_argument = 0;
+  Attributes attributes{};
 };
 
 struct State {

@@ -16,6 +16,10 @@ template <>
 struct Plain<CUjit_option*> {
   using Type = int*;
 };
+template <>
+struct Plain<const CUlaunchConfig*> {
+  using Type = const devbin::cuda::LaunchExConfig*;
+};
 template <typename Result, typename... Params>
 struct Plain<Result(Params...)> {
   using Type = typename Plain<Result>::Type(typename Plain<Params>::Type...);
@@ -52,7 +56,30 @@ static_assert(kDeviceMaxSharedOptIn == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER
 static_assert(kFunctionMaxThreads == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 static_assert(kFunctionStaticShared == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
 static_assert(kFunctionMaxDynamicShared == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+static_assert(kErrorCooperativeTooLarge == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+static_assert(kErrorInvalidClusterSize == CUDA_ERROR_INVALID_CLUSTER_SIZE);
+static_assert(kDeviceWarpSize == CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+static_assert(kDeviceMultiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+static_assert(kDeviceSharedPerMultiprocessor ==
+              CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+static_assert(kDeviceCooperativeLaunch == CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
+static_assert(kDeviceClusterLaunch == CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH);
+static_assert(kFunctionVirtualArchitecture == CU_FUNC_ATTRIBUTE_PTX_VERSION);
+static_assert(kFunctionLargeClusters == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+static_assert(kLaunchCooperative == CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+static_assert(kLaunchCluster == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+static_assert(kLaunchDependent == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+static_assert(kStreamNonBlocking == CU_STREAM_NON_BLOCKING);
 static_assert(kJitErrorLog == CU_JIT_ERROR_LOG_BUFFER);
 static_assert(kJitErrorLogSize == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+
+static_assert(sizeof(LaunchExAttribute) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(LaunchExAttribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(sizeof(LaunchExConfig) == sizeof(CUlaunchConfig));
+static_assert(offsetof(LaunchExConfig, block) == offsetof(CUlaunchConfig, blockDimX));
+static_assert(offsetof(LaunchExConfig, shared_bytes) == offsetof(CUlaunchConfig, sharedMemBytes));
+static_assert(offsetof(LaunchExConfig, stream) == offsetof(CUlaunchConfig, hStream));
+static_assert(offsetof(LaunchExConfig, attributes) == offsetof(CUlaunchConfig, attrs));
+static_assert(offsetof(LaunchExConfig, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
 
 }  // namespace
