@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/boundary.h"
+#include "runtime/name_lookup.h"
 #include "runtime/open_pack.h"
 #include "runtime/process_state.h"
 
@@ -43,10 +44,14 @@ void load_entry(devbin_module& module, const OpenPack& pack, const TocEntry& ent
   if (module.image->borrows_bytes()) module.image_storage = payload.storage;
   // Callers read the info without the lock, so reloading the same image must not write it.
   if (module.entry_index != entry.index) module.info = image_info_of(entry);
+  module.attributes = entry.attributes;
   module.entry_index = entry.index;
 }
 
-devbin_module& load_module(devbin_device& device, const OpenPack& pack, const ModuleName& name) {
+enum class ModuleHold : uint8_t { kPin, kCount };
+
+devbin_module& load_module(devbin_device& device, const OpenPack& pack, const ModuleName& name,
+                           ModuleHold hold = ModuleHold::kPin) {
   live_context(device);
   devbin_module& module = cached_module(device, pack, name);
   const ForkSafeLock lock(module.mutex);
@@ -54,6 +59,8 @@ devbin_module& load_module(devbin_device& device, const OpenPack& pack, const Mo
     use_best_image(pack, name, device.description.model,
                    [&](const TocEntry& entry) { load_entry(module, pack, entry); });
   }
+  if (hold == ModuleHold::kCount) ++module.references;
+  if (hold == ModuleHold::kPin) module.is_pinned = true;
   return module;
 }
 
@@ -71,28 +78,19 @@ devbin_kernel& load_kernel(devbin_module& module, size_t index) {
   return kernel;
 }
 
-void unload_module(devbin_module& module) {
-  if (process_is_exiting()) return;
-  const ForkSafeLock lock(module.mutex);
+// The module's mutex must be held.
+void release_image(devbin_module& module) {
+  module.is_pinned = false;
   for (auto& [key, kernel] : module.kernels) kernel.unload();
   module.image.reset();
   module.image_storage.reset();
   module.kernel_table = {};
 }
 
-size_t index_of_kernel(const devbin_module& module, std::string_view name) {
-  if (const std::optional<size_t> index = module.kernel_table.find(name)) return *index;
-
-  std::vector<std::string> names(module.kernel_table.size());
-  for (size_t index = 0; index < names.size(); ++index)
-    names[index] = module.kernel_table.name(index);
-  std::string hint = suggest_closest(name, names);
-  const auto mangled = std::ranges::find_if(names, [&](const std::string& other) {
-    return other.starts_with("_Z") && other.find(concat(name.size(), name)) != std::string::npos;
-  });
-  if (mangled != names.end()) hint = concat("; use '", *mangled, "', or declare it extern \"C\"");
-  fail(Fault::kNotFound, "module '", module.name.text(), "' has no kernel '", name, "' for ",
-       module.info.target, hint.empty() ? "; 'devbin inspect' lists its kernels" : hint);
+void unload_module(devbin_module& module) {
+  if (process_is_exiting()) return;
+  const ForkSafeLock lock(module.mutex);
+  release_image(module);
 }
 
 // The module's mutex must be held.
@@ -101,6 +99,13 @@ void require_loaded(const devbin_module& module) {
     fail(Fault::kUsage, "module '", module.name.text(), "' was unloaded; load it again");
   }
   live_context(*module.device);
+}
+
+devbin_kernel& kernel_named(devbin_module& module, std::string_view name) {
+  const ForkSafeLock lock(module.mutex);
+  require_loaded(module);
+  return load_kernel(
+      module, find_kernel(module.kernel_table, name, module.name.text(), module.info.target));
 }
 
 void preload_kernels(devbin_module& module) {
@@ -114,6 +119,12 @@ void preload_kernels(devbin_module& module) {
 devbin_image_info image_info_of(const TocEntry& entry) {
   return {entry.module.data(), entry.variant.data(), entry.target.data(), entry.format.data(),
           entry.size};
+}
+
+devbin_kernel& load_named_kernel(devbin_device& device, devbin_pack& pack, const char* module,
+                                 std::string_view kernel) {
+  const OpenPack& open = OpenPack::of(pack);
+  return kernel_named(load_module(device, open, open.parse_name(module)), kernel);
 }
 
 void unload_modules_of(const OpenPack& pack) {
@@ -149,6 +160,26 @@ devbin_status devbin_module_load(devbin_device* device, devbin_pack* pack, const
   });
 }
 
+devbin_status devbin_module_acquire(devbin_device* device, devbin_pack* pack, const char* module,
+                                    devbin_module** acquired) {
+  return guarded([&] {
+    devbin_module*& found = cleared(acquired, "acquired");
+    const OpenPack& open = OpenPack::of(non_null(pack, "pack"));
+    found =
+        &load_module(non_null(device, "device"), open, open.parse_name(module), ModuleHold::kCount);
+  });
+}
+
+void devbin_module_release(devbin_module* module) {
+  if (module == nullptr || process_is_exiting()) return;
+  guarded([&] {
+    const ForkSafeLock lock(module->mutex);
+    if (module->references > 0 && --module->references == 0 && !module->is_pinned) {
+      release_image(*module);
+    }
+  });
+}
+
 devbin_status devbin_pack_preload(devbin_device* device, devbin_pack* pack) {
   return guarded([&] {
     const OpenPack& open = OpenPack::of(non_null(pack, "pack"));
@@ -170,6 +201,15 @@ const devbin_image_info* devbin_module_get_info(const devbin_module* module) {
   return module != nullptr ? &module->info : nullptr;
 }
 
+const char* devbin_module_attribute(const devbin_module* module, const char* key) {
+  if (module == nullptr || key == nullptr) return nullptr;
+  const ForkSafeLock lock(module->mutex);
+  for (const auto& [name, value] : module->attributes) {
+    if (name == key) return value.data();
+  }
+  return nullptr;
+}
+
 void* devbin_module_native(const devbin_module* module) {
   if (module == nullptr) return nullptr;
   const ForkSafeLock lock(module->mutex);
@@ -182,7 +222,12 @@ devbin_status devbin_module_global(devbin_module* module, const char* name, void
     void*& address = cleared(pointer, "pointer");
     const ForkSafeLock lock(non_null(module, "module").mutex);
     require_loaded(*module);
-    const std::optional<GlobalVariable> global = module->image->global(&non_null(name, "name"));
+    std::optional<GlobalVariable> global = module->image->global(&non_null(name, "name"));
+    if (!global) {
+      const std::string symbol =
+          find_variable_symbol(module->kernel_table, name, module->name.text());
+      if (!symbol.empty()) global = module->image->global(symbol);
+    }
     if (!global) {
       fail(Fault::kNotFound, "module '", module->name.text(), "' has no global '", name,
            "'; check the name, and declare the variable DEVBIN_GLOBAL");
@@ -196,8 +241,32 @@ devbin_status devbin_module_kernel(devbin_module* module, const char* name,
                                    devbin_kernel** kernel) {
   return guarded([&] {
     devbin_kernel*& found = cleared(kernel, "kernel");
+    found = &kernel_named(non_null(module, "module"), &non_null(name, "name"));
+  });
+}
+
+devbin_status devbin_module_kernel_count(devbin_module* module, size_t* count) {
+  return guarded([&] {
+    size_t& counted = cleared(count, "count");
     const ForkSafeLock lock(non_null(module, "module").mutex);
     require_loaded(*module);
-    found = &load_kernel(*module, index_of_kernel(*module, &non_null(name, "name")));
+    counted = module->kernel_table.size();
   });
+}
+
+devbin_status devbin_module_kernel_at(devbin_module* module, size_t index, devbin_kernel** kernel) {
+  return guarded([&] {
+    devbin_kernel*& found = cleared(kernel, "kernel");
+    const ForkSafeLock lock(non_null(module, "module").mutex);
+    require_loaded(*module);
+    if (index >= module->kernel_table.size()) {
+      fail(Fault::kUsage, "there is no kernel ", index, " in a module of ",
+           module->kernel_table.size());
+    }
+    found = &load_kernel(*module, index);
+  });
+}
+
+const devbin_kernel_info* devbin_kernel_get_info(const devbin_kernel* kernel) {
+  return kernel != nullptr ? kernel->public_info.get() : nullptr;
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/device.h"
+#include "runtime/kernel_info.h"
 #include "runtime/open_pack.h"
 
 /// A kernel that is ready to launch.
@@ -19,6 +20,7 @@ struct devbin_kernel {
 
   devbin_device& device;
   const devbin::KernelInfo info;
+  const devbin::PublicKernelInfo public_info{info};
   /// Owned. Null from an unload of the module until the kernel is looked up again.
   std::atomic<devbin::LoadedKernel*> loaded;
   const devbin::LaunchLimits limits;
@@ -36,6 +38,9 @@ struct devbin_module {
   mutable std::mutex mutex;
   std::optional<uint64_t> entry_index;  ///< The TOC entry that was loaded last.
   devbin_image_info info{};
+  std::vector<std::pair<std::string_view, std::string_view>> attributes;
+  size_t references = 0;   ///< From devbin_module_acquire().
+  bool is_pinned = false;  ///< It was also loaded by a call that has no release.
   devbin::KernelTable kernel_table;
   std::shared_ptr<const void> image_storage;
   std::unique_ptr<devbin::LoadedImage> image;  ///< Null while the module is not loaded.
@@ -47,6 +52,10 @@ namespace devbin {
 
 /// Points into the pack.
 devbin_image_info image_info_of(const TocEntry& entry);
+
+/// Loads the module if necessary, and keeps it loaded.
+devbin_kernel& load_named_kernel(devbin_device& device, devbin_pack& pack, const char* module,
+                                 std::string_view kernel);
 
 /// Unloads the modules of a pack that stays usable.
 void unload_modules_of(const OpenPack& pack);

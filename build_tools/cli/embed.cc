@@ -21,6 +21,10 @@ class EmbedCommand final : public Command {
     flags.option("--max-size", max_size_, "Maximum size to embed", {"BYTES"});
     flags.option("--override-variable", override_variable_,
                  "Let this environment variable name a pack file to use instead", {"NAME"});
+    flags.flag("--launchers", launchers_,
+               "Also write ID_launchers.h, with a typed function for each kernel");
+    flags.option("--launcher-include", launcher_includes_,
+                 "A header that declares the types of the kernels' parameters", {"HEADER"});
     flags.flag("--plain", plain_, "Make a table of files, which needs no runtime");
     flags.flag("--flatten", flatten_, "With --plain: name each file without its directories");
     flags.option("--strip-prefix", prefix_,
@@ -29,9 +33,9 @@ class EmbedCommand final : public Command {
 
   void run(const TargetMap& /*map*/) override {
     check_usage();
-    const EmbedOptions options{name_, directory_,
-                               method_ == "array" ? EmbedMethod::kArray : EmbedMethod::kAssembly,
-                               max_size()};
+    const EmbedOptions options{
+        name_,      directory_, method_ == "array" ? EmbedMethod::kArray : EmbedMethod::kAssembly,
+        max_size(), launchers_, launcher_includes_};
     for (const fs::path& source : plain_ ? embed_files(named_files(), options)
                                          : embed_pack(files_[0], override_variable_, options)) {
       print_line(source.string());
@@ -42,6 +46,10 @@ class EmbedCommand final : public Command {
   void check_usage() const {
     if (plain_ && !override_variable_.empty()) {
       fail(Fault::kUsage, "--override-variable is for a pack, not for --plain");
+    }
+    if (plain_ && launchers_) fail(Fault::kUsage, "--launchers is for a pack, not for --plain");
+    if (!launchers_ && !launcher_includes_.empty()) {
+      fail(Fault::kUsage, "--launcher-include needs --launchers");
     }
     if (!plain_ && (flatten_ || !prefix_.empty())) {
       fail(Fault::kUsage, "--flatten and --strip-prefix need --plain");
@@ -89,6 +97,8 @@ class EmbedCommand final : public Command {
   std::string max_size_;
   std::string override_variable_;
   std::string prefix_;
+  std::vector<std::string> launcher_includes_;
+  bool launchers_ = false;
   bool plain_ = false;
   bool flatten_ = false;
 };

@@ -20,12 +20,15 @@ void print_inspect_line(const Parts&... parts) {
 
 void print_inspected_kernel(const ImageKernel& kernel) {
   const KernelInfo& info = kernel.info;
-  print_inspect_line("  kernel ", info.name);
+  print_inspect_line("  kernel ", info.shown_name());
+  if (!info.cxx_name.empty()) print_inspect_line("    symbol: ", info.name);
   std::vector<std::string> params;
   params.reserve(info.params.size());
   for (const Param& param : info.params) {
     const std::string size = concat(param.size, param.size == 1 ? " byte" : " bytes");
-    params.push_back(concat(param.kind == "pointer" ? param.kind : size, " at ", param.offset));
+    const std::string& kind = param.kind == "pointer" ? param.kind : size;
+    params.push_back(concat(param.type.empty() ? kind : param.type, param.name.empty() ? "" : " ",
+                            param.name, " at ", param.offset));
   }
   if (!params.empty()) print_inspect_line("    parameters: ", join(params, ", "));
 
@@ -38,6 +41,9 @@ void print_inspected_kernel(const ImageKernel& kernel) {
     facts.push_back(concat("blocks of ", x, " x ", y, " x ", z));
   } else if (info.max_threads != 0) {
     facts.push_back(concat("at most ", info.max_threads, " threads"));
+  }
+  if (const auto [x, y, z] = info.required_cluster; info.needs_cluster) {
+    facts.push_back(x != 0 ? concat("clusters of ", x, " x ", y, " x ", z) : "needs a cluster");
   }
   if (!facts.empty()) print_inspect_line("    ", join(facts, ", "));
 }
@@ -57,6 +63,9 @@ void print_inspected_image(const DeviceImage& image, bool examined) {
   if (!rule.excludes.empty()) print_inspect_line("  excludes: ", rule.excludes);
   for (const auto& [key, value] : image.attributes) print_inspect_line("  ", key, ": ", value);
   for (const ImageKernel& kernel : image.kernels) print_inspected_kernel(kernel);
+  for (const VariableInfo& variable : image.variables) {
+    print_inspect_line("  variable ", variable.cxx_name);
+  }
 }
 
 void print_target_totals(std::vector<TargetTotal> totals) {

@@ -20,10 +20,13 @@ function(_devbin_add_pack_library)
                                ${map_flags})
   endif()
   _devbin_set_up_side_files(copy_side_files)
+  if("--launchers" IN_LIST answer_embed_flags)
+    list(APPEND header "${library_directory}/include/${id}_launchers.h")
+  endif()
   # The pack is no output: Make would delete it, and with it what need not be compressed again.
   add_custom_command(
     OUTPUT ${outputs}
-    BYPRODUCTS "${header}" "${pack}"
+    BYPRODUCTS ${header} "${pack}"
     COMMAND devbin::tool pack @pack_arguments -o "${pack}" ${answer_pack_flags} ${map_flags}
     ${check_coverage}
     COMMAND devbin::tool embed "${pack}" --name ${id} -o include ${answer_embed_flags} > embedded

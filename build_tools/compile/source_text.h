@@ -1,4 +1,4 @@
-// Reads C, PTX and LLVM IR as text, without a compiler: tokens, equal definitions, and the files
+// Reads C, PTX and LLVM IR as text, without a compiler: equal definitions, and the files
 // and macros that a source mentions.
 #pragma once
 
@@ -7,20 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "support/tokens.h"
+
 namespace devbin {
-
-/// Its views point into the text.
-struct Token {
-  std::string_view text;
-  std::string_view space;  ///< The blanks just before it, on its own line.
-  bool starts_line = false;
-};
-
-/// A word is a run of letters, digits, bytes past ASCII and `word_punctuation`. Any other character
-/// is a token alone. Comments are dropped.
-std::vector<Token> tokenize(std::string_view text, std::string_view word_punctuation);
-
-bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words);
 
 /// One file's definitions, as tokens, by name. A name with no tokens is a label or the like.
 using DefinitionTokens = std::map<std::string_view, std::vector<std::string_view>>;

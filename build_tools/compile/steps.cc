@@ -5,6 +5,7 @@
 #include "build_tools/module/compiler_options.h"
 #include "support/content_hash.h"
 #include "support/text.h"
+#include "support/tokens.h"
 
 namespace devbin {
 namespace {
@@ -94,6 +95,30 @@ CommandLine CompileContext::path_flags(const fs::path& source, const fs::path& d
   for (const std::string& prefix : prefixes) flags.push_back("-ffile-prefix-map=" + prefix + "=");
   append(flags, {"-MD", "-MT", "x", "-MF", depfile});
   return flags;
+}
+
+// Each instance goes to the first source that mentions its template, or else to the first source.
+// Taking a kernel's address instantiates it, and needs none of its parameters.
+std::string CompileContext::template_instances(size_t index) const {
+  if (!job.settings.has("INSTANTIATE")) return "";
+  const std::vector<size_t> sources = sources_of_kind(job, {SourceKind::kCuda, SourceKind::kHip});
+  std::vector<std::string> texts;
+  texts.reserve(sources.size());
+  for (const size_t i : sources) texts.push_back(read_file(source(i)));
+  std::string addresses;
+  for (const std::string& instance : job.settings["INSTANTIATE"]) {
+    const std::string_view path = std::string_view(instance).substr(0, instance.find('<'));
+    const std::vector<std::string_view> parts = split(path, ": ");
+    const auto mentioning = std::ranges::find_if(texts, [&](const std::string& text) {
+      return !parts.empty() &&
+             std::ranges::count(tokenize(text, "_"), parts.back(), &Token::text) != 0;
+    });
+    if (sources[mentioning == texts.end() ? 0 : mentioning - texts.begin()] != index) continue;
+    addresses += concat("    (void*)&", instance, ",\n");
+  }
+  if (addresses.empty()) return "";
+  return concat("#line 1 \"the list of instances\"\nvoid* devbin_instances[] = {\n", addresses,
+                "};\n");
 }
 
 Step CompileContext::source_step(size_t index, CommandLine verbose_compiler) const {

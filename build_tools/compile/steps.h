@@ -77,6 +77,8 @@ struct CompileContext {
   /// of
   /// __FILE__ and debug information, and lists the headers that were read in `depfile`.
   CommandLine path_flags(const fs::path& source, const fs::path& depfile) const;
+  /// C++ to compile after a CUDA or HIP source, for the INSTANTIATE setting; usually empty.
+  std::string template_instances(size_t index) const;
   /// A step for a source, with no command yet. `verbose_compiler` has `-v` and a language, and none
   /// of the user's options.
   Step source_step(size_t index, CommandLine verbose_compiler) const;

@@ -17,6 +17,32 @@ OWN_FLAGS = {
     "test/prebuilt/version1/k.c": ["-DTILE=128"],
 }
 
+# For each header of launchers that a test includes: its modules, as arguments of `devbin build`.
+LAUNCHER_MODULES = {
+    "kernels": {
+        "plain": ["test/launchers/plain.c", "--targets=host"],
+        "templates": ["test/launchers/stand_ins.c", "--targets=host"],
+    },
+    "tiles": {
+        "tiles": [
+            "test/launchers/tma_tiles.cu",
+            "--targets=compute_90a",
+            "--instantiate=lib::scale_tiles<int, 16>",
+            "--instantiate=lib::scale_tiles<float, 32>",
+        ]
+    },
+}
+
+
+def generate_launchers(tool: Path, directory: Path) -> None:
+    includes = [f"--launcher-include={name}" for name in ("cuda.h", "test/launchers/params.h")]
+    for name, modules in LAUNCHER_MODULES.items():
+        for module, (source, *flags) in modules.items():
+            capture(tool, "build", SOURCE_DIR / source, *flags, "-o", directory / module)
+        pack = directory / f"{name}.dbpack"
+        capture(tool, "pack", *(directory / module for module in modules), "-o", pack)
+        capture(tool, "embed", pack, "--name", name, "--launchers", *includes, "-o", directory)
+
 
 def generate_headers(sources: list[str], build: Path) -> Path:
     """The headers that CMake would generate for the packs that `sources` name."""
@@ -28,6 +54,7 @@ def generate_headers(sources: list[str], build: Path) -> Path:
         capture(tool, "embed", pack, "--name", name, "-o", directory)
     for name in set(re.findall(r"\b(\w+)_files\(\)", text)):
         capture(tool, "embed", "--plain", pack, "--name", name, "-o", directory)
+    generate_launchers(tool, directory)
     return directory
 
 
@@ -76,7 +103,7 @@ def tidy(files: list[str]) -> bool:
     build = build_with_tests()
     database = build / "lint"
     built = write_source_database(build, database)
-    sources = [name for name in files if not name.endswith((".h", ".hpp"))]
+    sources = [name for name in files if not name.endswith((".h", ".hpp", ".cuh"))]
     loose = [name for name in sources if str(SOURCE_DIR / name) not in built]
     generated, cuda = generate_headers(loose, build), install("cuda")
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "build_tools/embed/blob.h"
+#include "build_tools/embed/launchers.h"
 #include "runtime/pack/toc.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
@@ -173,6 +174,11 @@ std::vector<fs::path> embed_pack(const fs::path& pack, const std::string& overri
   check_pack_toc(pack);
   check_blob_size(blob, options, "move the images into side files with `devbin pack --side-files`");
 
+  if (options.launchers) {
+    const fs::path header = options.directory / (options.name + "_launchers.h");
+    check_is_generated(header);
+    write_file_if_changed(header, concat(kGeneratedBanner, '\n', launcher_header(pack, options)));
+  }
   const std::string variable =
       override_variable.empty() ? "NULL" : string_literal(override_variable);
   return write_embedding(

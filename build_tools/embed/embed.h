@@ -18,6 +18,8 @@ struct EmbedOptions {
   fs::path directory;
   EmbedMethod method = EmbedMethod::kAssembly;
   std::optional<uint64_t> max_size;  ///< If unset, the method's own limit.
+  bool launchers = false;            ///< Also write NAME_launchers.h.
+  std::vector<std::string> launcher_includes;
 };
 
 struct NamedFile {

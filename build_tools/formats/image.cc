@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "build_tools/formats/demangle.h"
 #include "build_tools/formats/format.h"
 #include "support/report.h"
 
@@ -82,6 +83,7 @@ void read_image(const ImageSource& source, DeviceImage& image) {
   format_of_image(source.bytes).read(source, image);
   if (source.label) check_label(*source.label, image);
   for (const ImageKernel& kernel : image.kernels) check_argument_block(kernel.info);
+  add_cxx_names(image);
   std::ranges::stable_sort(image.kernels, {}, [](const ImageKernel& kernel) -> const std::string& {
     return kernel.info.name;
   });

@@ -49,11 +49,12 @@ struct DeviceImage {
   Attributes attributes;
 
   // Set by examine():
-  std::vector<ImageKernel> kernels;  ///< Sorted by name.
-  std::string unloadable;            ///< Why no driver would load it, with the fix; usually empty.
-  std::string unsupported;           ///< Why devbin rejects it although a driver would load it.
-  bool needs_jit = false;            ///< The driver compiles it as it loads it.
-  bool is_empty = false;             ///< It has no kernels and no variables.
+  std::vector<ImageKernel> kernels;     ///< Sorted by name.
+  std::vector<VariableInfo> variables;  ///< Only those with a C++ name.
+  std::string unloadable;   ///< Why no driver would load it, with the fix; usually empty.
+  std::string unsupported;  ///< Why devbin rejects it although a driver would load it.
+  bool needs_jit = false;   ///< The driver compiles it as it loads it.
+  bool is_empty = false;    ///< It has no kernels and no variables.
 
   uint64_t size = 0;
   uint64_t stored_size = 0;

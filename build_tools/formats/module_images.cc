@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "build_tools/formats/demangle.h"
 #include "build_tools/formats/names.h"
 #include "support/report.h"
 
@@ -37,6 +38,7 @@ void drop_unlinked_copies(std::vector<DeviceImage>& images, const std::filesyste
   std::string note = concat(file.string(), ": skipped ", count_of(copies, "unlinked image"),
                             " from separable compilation, and took the linked ones");
   if (!lost_targets.empty()) note += concat("; none is linked for ", join(lost_targets, ", "));
+  for (std::string& symbol : lost) symbol = name_of_symbol(symbol);
   if (!lost.empty()) note += concat("; the device link left out ", summarize_names(lost));
   report_note(printable(note));
 }
@@ -97,6 +99,7 @@ void add_to_modules(std::vector<ModuleImages>& modules, DeviceImage image, bool 
   // A library has thousands of images, so their bytes and parameter lists must not stay in memory.
   image.read_bytes = nullptr;
   image.read_facts = nullptr;
+  image.variables = {};
   for (ImageKernel& kernel : std::exchange(image.kernels, {})) {
     if (keep_kernels) image.kernels.push_back({{std::move(kernel.info.name)}});
   }

@@ -69,6 +69,24 @@ std::string_view trim_image(std::string_view bytes) {
   return format != nullptr && format->trim != nullptr ? format->trim(bytes) : bytes;
 }
 
+/// If the image's own bytes were read, the table adds only what came from its sources.
+void take_kernel_table(const KernelTable& table, bool is_read, DeviceImage& image) {
+  if (!is_read) {
+    for (size_t i = 0; i < table.size(); ++i) image.kernels.push_back({table.kernel(i)});
+    image.variables = table.variables();
+    return;
+  }
+  for (ImageKernel& kernel : image.kernels) {
+    const std::optional<size_t> index = table.find(kernel.info.name);
+    if (!index || !kernel.info.cxx_name.empty()) continue;
+    const std::vector<Param> stored = table.describe(*index).params;
+    for (size_t i = 0; i < std::min(stored.size(), kernel.info.params.size()); ++i) {
+      if (!stored[i].type.empty()) kernel.info.params[i].type = stored[i].type;
+      if (!stored[i].name.empty()) kernel.info.params[i].name = stored[i].name;
+    }
+  }
+}
+
 // `storage` owns the pack's bytes, and `directory` is that of its file.
 DeviceImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
                           const std::shared_ptr<const void>& storage,
@@ -96,12 +114,9 @@ DeviceImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
   image.read_facts = [&map, payload, label, version = toc.version()](DeviceImage& result) {
     const Payload read = payload();
     Rule rule = result.rule;  // The pack's rule is the one that the runtime applies.
-    if (label) {
-      read_image({map, read.image, label}, result);
-    } else {
-      for (KernelInfo& kernel : decode_kernel_table(read.kernel_table, version))
-        result.kernels.push_back({std::move(kernel)});
-    }
+    if (label) read_image({map, read.image, label}, result);
+    take_kernel_table(KernelTable(read.kernel_table, version), /*is_read=*/label.has_value(),
+                      result);
     result.rule = std::move(rule);
   };
   return image;

@@ -23,6 +23,17 @@ const char* unused_without_linker(const Target& target, const Settings& settings
   return lacks_nvlink ? "nvlink runs only for relocatable device code" : nullptr;
 }
 
+bool has_extension(const fs::path& source, std::string_view extension) {
+  return lower_case(source.extension().native()) == extension;
+}
+
+const char* unused_without_templates(const Target& /*target*/, const Settings& settings) {
+  const bool has_cxx = std::ranges::any_of(settings.sources(), [](const fs::path& source) {
+    return has_extension(source, ".cu") || has_extension(source, ".hip");
+  });
+  return has_cxx ? nullptr : "no source is CUDA or HIP";
+}
+
 // Manifests list flags in this order, so reordering rows would make prebuilt images stale.
 // clang-format off
 constexpr SettingRow kSettingRows[] = {
@@ -57,6 +68,9 @@ constexpr SettingRow kSettingRows[] = {
     {.keyword = "WAVE_SIZE", .flag = "--wave-size", .value_name = "N",
      .help = "The AMD wave size; by default 32 if the GPU supports it",
      .kind = kNumber, .merge = kReplace, .vendor = "amdgpu", .choices = "32 64"},
+    {.keyword = "INSTANTIATE", .flag = "--instantiate", .value_name = "KERNEL",
+     .help = "Build this instance of a kernel template, such as 'lib::gemm<float, 128>'",
+     .kind = kCxxNames, .unused_because = unused_without_templates},
     {.keyword = "ATTRIBUTES", .flag = "--attribute", .value_name = "KEY=VALUE",
      .help = "Store this text with the image in a pack",
      .kind = kAttributes, .merge = kReplaceByKey, .affects_output = false},
@@ -91,13 +105,19 @@ void check_setting_value(const SettingRow& row, const std::string& value) {
     if (key_of(value).empty() || key_of(value) == value)
       fail(Fault::kUsage, "'", value, "' is not KEY=VALUE");
     check_attribute_key(key_of(value));
+  } else if (row.kind == kCxxNames) {
+    // It becomes part of a generated source, so it must not be able to end its expression.
+    const auto is_paired = [&](char open, char close) {
+      return std::ranges::count(value, open) == std::ranges::count(value, close);
+    };
+    if (!is_spelled_with(lower_case(value), "_:<>,*&()- ") || !value.ends_with('>') ||
+        !is_paired('<', '>') || !is_paired('(', ')')) {
+      fail(Fault::kUsage, "'", value, "' is not an instance of a template; write one like ",
+           "lib::gemm<float, 128>, in quotes if it has spaces");
+    }
   } else if (!row.choices.empty() && std::ranges::count(split(row.choices, " "), value) == 0) {
     fail(Fault::kUsage, "'", value, "' is not one of ", row.choices);
   }
-}
-
-bool has_extension(const fs::path& source, std::string_view extension) {
-  return lower_case(source.extension().native()) == extension;
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ struct SettingRow {
     kCommand,
     kNumber,
     kAttributes,
+    kCxxNames,
     kSelectors,  ///< This kind and the next apply to the whole module, not to a section.
     kSwitch,
   };

@@ -1,5 +1,6 @@
 // The conditions that the images of one pack must meet.
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <tuple>
 
@@ -7,6 +8,7 @@
 #include "build_tools/formats/module_images.h"
 #include "build_tools/formats/names.h"
 #include "build_tools/pack/pack_writer.h"
+#include "runtime/pack/cxx_name.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -60,7 +62,7 @@ void check_same_params(std::span<const KernelInImage> copies) {
   constexpr auto kSize = &Param::size;
   for (const KernelInImage& other : copies) {
     if (std::ranges::equal(first.kernel->params, other.kernel->params, {}, kSize, kSize)) continue;
-    fail(Fault::kBadInput, "kernel '", first.kernel->name, "' of module '",
+    fail(Fault::kBadInput, "kernel '", first.kernel->shown_name(), "' of module '",
          qualified_module(*first.image), "' has different parameters in two images; rebuild them ",
          "from one source, or pass --allow-different-params\n  ", first.image->target.name, "  ",
          param_layout(*first.kernel), "  ", first.image->origin.file, "\n  ",
@@ -72,20 +74,27 @@ void check_same_params(std::span<const KernelInImage> copies) {
 /// `siblings` are the images of one module and variant: a caller may get any of them.
 void compare_kernels(std::span<const DeviceImage> siblings, bool allow_different_params,
                      std::vector<std::string>& notes) {
-  std::map<std::string_view, std::vector<KernelInImage>> by_name;
+  std::map<std::string_view, std::vector<KernelInImage>> by_symbol;
   for (const DeviceImage& image : siblings) {
-    for (const auto& [info, used] : image.kernels) by_name[info.name].push_back({&image, &info});
+    for (const auto& [info, used] : image.kernels) by_symbol[info.name].push_back({&image, &info});
+  }
+  // Where a symbol is missing, another compiler may have mangled the same kernel differently.
+  std::map<std::string, std::vector<KernelInImage>> partial;
+  for (const auto& [symbol, copies] : by_symbol) {
+    if (!allow_different_params) check_same_params(copies);
+    if (copies.size() == siblings.size()) continue;
+    std::ranges::copy(copies, std::back_inserter(partial[kernel_identity(*copies.front().kernel)]));
   }
   std::map<std::string, std::vector<std::string>> missing_by_targets;
-  for (const auto& [name, copies] : by_name) {
-    if (!allow_different_params) check_same_params(copies);
+  for (const auto& [identity, copies] : partial) {
     std::vector<std::string> lacking;
     for (const DeviceImage& image : siblings) {
       if (std::ranges::count(copies, &image, &KernelInImage::image) == 0) {
         lacking.push_back(image.target.name);
       }
     }
-    if (!lacking.empty()) missing_by_targets[join(lacking, ", ")].emplace_back(name);
+    if (lacking.empty()) continue;
+    missing_by_targets[join(lacking, ", ")].push_back(copies.front().kernel->shown_name());
   }
   for (const auto& [targets, names] : missing_by_targets) {
     notes.push_back(concat("module '", qualified_module(siblings.front()), "': ",

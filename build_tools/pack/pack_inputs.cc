@@ -8,6 +8,7 @@
 #include "build_tools/formats/names.h"
 #include "build_tools/manifest/freshness.h"
 #include "build_tools/manifest/image_directory.h"
+#include "build_tools/manifest/source_signatures.h"
 #include "build_tools/pack/pack_writer.h"
 #include "runtime/pack/toc.h"
 #include "support/error.h"
@@ -127,6 +128,7 @@ void prepare_for_pack(const PackInputFile& input, DeviceImage& image) {
   if (!input.scope.module.empty()) image.module = input.scope.module;
   if (!input.scope.variant.empty()) image.variant = input.scope.variant;
   if (const auto& record = input.file.record) {
+    add_source_signatures(*record, image.kernels);
     for (const auto device : split(record->excludes, " ")) add_excluded_device(image, device);
     for (const auto& [key, value] : record->attributes) set_image_attribute(image, key, value);
   }

@@ -80,7 +80,8 @@ PayloadParts read_payload_parts(const DeviceImage& image, uint32_t format_versio
   return about(image.origin.file, [&] {
     std::vector<KernelInfo> kernels(image.kernels.size());
     std::ranges::transform(image.kernels, kernels.begin(), &ImageKernel::info);
-    PayloadParts parts{image.read_bytes(), encode_kernel_table(kernels, format_version)};
+    PayloadParts parts{image.read_bytes(),
+                       encode_kernel_table(kernels, format_version, image.variables)};
     if (parts.image.view.size() > kMaxPackImageSize) {
       fail(Fault::kBadInput, "the image is over the limit of 2 GiB; split its module");
     }

@@ -11,6 +11,15 @@ namespace {
 
 /// Later releases may add records of other kinds, which this one skips.
 constexpr uint32_t kKernelRecord = 0;
+constexpr uint32_t kVariableRecord = 1;
+
+/// A field with an odd tag changes how the kernel must be launched, so it cannot be skipped.
+enum KernelField : uint8_t {
+  kClusterField = 1,
+  kCxxNameField = 2,
+  kTypesField = 4,
+  kNamesField = 6
+};
 
 class KernelTableWriter {
  public:
@@ -46,6 +55,27 @@ class KernelTableWriter {
     number(info.args_align);
     number(info.max_threads);
     for (const uint32_t size : info.required_block) number(size);
+  }
+
+  void optional_fields(const KernelInfo& info) {
+    if (info.needs_cluster) {
+      KernelTableWriter cluster(version_);
+      for (const uint32_t size : info.required_cluster) cluster.number(size);
+      field(kClusterField, cluster.finish());
+    }
+    if (!info.cxx_name.empty()) field(kCxxNameField, info.cxx_name);
+    for (const auto& [tag, member] :
+         {std::pair(kTypesField, &Param::type), std::pair(kNamesField, &Param::name)}) {
+      if (std::ranges::all_of(info.params, &std::string::empty, member)) continue;
+      KernelTableWriter list(version_);
+      for (const Param& param : info.params) list.text(param.*member);
+      field(tag, list.finish());
+    }
+  }
+
+  void field(uint32_t tag, std::string_view value) {
+    number(tag);
+    text(value);
   }
 
   std::string finish() { return std::move(bytes_); }
@@ -97,12 +127,18 @@ class KernelTableReader {
   uint32_t version_;
 };
 
-/// A field with an odd tag changes how the kernel must be launched, so it cannot be skipped.
-void skip_later_fields(KernelTableReader& record, const KernelInfo& kernel) {
-  while (!record.rest().empty()) {
-    const uint32_t tag = record.number();
-    record.text();
-    if (tag % 2 == 0) continue;
+void read_optional_field(KernelTableReader& record, bool for_launch, KernelInfo& kernel) {
+  const uint32_t tag = record.number();
+  KernelTableReader value(record.text(), kPackVersion);
+  if (tag == kClusterField) {
+    kernel.needs_cluster = true;
+    for (uint32_t& size : kernel.required_cluster) size = value.number();
+  } else if (tag == kCxxNameField) {
+    kernel.cxx_name = value.rest();
+  } else if (tag == kTypesField || tag == kNamesField) {
+    for (Param& param : kernel.params)
+      (tag == kTypesField ? param.type : param.name) = value.text();
+  } else if (tag % 2 == 1 && for_launch) {
     fail(Fault::kBadInput, "kernel '", kernel.name, "' has a launch requirement (field ", tag,
          ") that this devbin does not know; upgrade devbin");
   }
@@ -119,7 +155,8 @@ void check_params_fit(const KernelInfo& kernel, const std::vector<Param>& params
 
 }  // namespace
 
-std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t version) {
+std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t version,
+                                std::span<const VariableInfo> variables) {
   std::vector<const KernelInfo*> sorted;
   for (const KernelInfo& kernel : kernels) sorted.push_back(&kernel);
   std::ranges::stable_sort(sorted, {}, &KernelInfo::name);
@@ -132,8 +169,14 @@ std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t ve
     }
     KernelTableWriter record(version);
     record.kernel(*kernel);
-    table.number(kKernelRecord);
-    table.text(record.finish());
+    record.optional_fields(*kernel);
+    table.field(kKernelRecord, record.finish());
+  }
+  for (const VariableInfo& variable : variables.first(version == 1 ? 0 : variables.size())) {
+    KernelTableWriter record(version);
+    record.text(variable.symbol);
+    record.text(variable.cxx_name);
+    table.field(kVariableRecord, record.finish());
   }
   return table.finish();
 }
@@ -144,12 +187,14 @@ KernelTable::KernelTable(std::string_view bytes, uint32_t version)
   for (KernelTableReader table(bytes, version); !table.rest().empty();) {
     const uint32_t kind = version == 1 ? kKernelRecord : table.number();
     const std::string_view record = version == 1 ? table.kernel_without_length() : table.text();
+    const Record place{static_cast<uint32_t>(record.data() - bytes.data()),
+                       static_cast<uint32_t>(record.size())};
+    if (kind == kVariableRecord) variable_records_.push_back(place);
     if (kind != kKernelRecord) continue;
     const std::string_view next = KernelTableReader(record, version).text();
     if (next < previous) fail(Fault::kBadInput, "the kernel table is out of order; pack it again");
     previous = next;
-    records_.push_back({static_cast<uint32_t>(record.data() - bytes.data()),
-                        static_cast<uint32_t>(record.size())});
+    records_.push_back(place);
   }
 }
 
@@ -157,7 +202,20 @@ std::string_view KernelTable::name(size_t index) const {
   return KernelTableReader(std::string_view(bytes_).substr(records_[index].start), version_).text();
 }
 
-KernelInfo KernelTable::kernel(size_t index) const {
+KernelInfo KernelTable::kernel(size_t index) const { return decode(index, /*for_launch=*/true); }
+
+KernelInfo KernelTable::describe(size_t index) const { return decode(index, /*for_launch=*/false); }
+
+std::vector<VariableInfo> KernelTable::variables() const {
+  std::vector<VariableInfo> variables;
+  for (const auto [start, size] : variable_records_) {
+    KernelTableReader record(std::string_view(bytes_).substr(start, size), version_);
+    variables.push_back({std::string(record.text()), std::string(record.text())});
+  }
+  return variables;
+}
+
+KernelInfo KernelTable::decode(size_t index, bool for_launch) const {
   const auto [start, size] = records_[index];
   KernelTableReader record(std::string_view(bytes_).substr(start, size), version_);
   KernelInfo kernel{.name = std::string(record.text()),
@@ -167,7 +225,7 @@ KernelInfo KernelTable::kernel(size_t index) const {
                     .args_align = record.number(),
                     .max_threads = record.number(),
                     .required_block = {record.number(), record.number(), record.number()}};
-  skip_later_fields(record, kernel);
+  while (!record.rest().empty()) read_optional_field(record, for_launch, kernel);
   check_params_fit(kernel, kernel.params);
   check_params_fit(kernel, kernel.hidden);
   return kernel;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -45,8 +46,18 @@ struct KernelInfo {
   bool operator==(const KernelInfo&) const = default;
 };
 
-/// `version` is the format version of the pack.
-std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t version);
+/// A variable whose symbol is not its name.
+struct VariableInfo {
+  std::string symbol;
+  std::string cxx_name;
+
+  auto operator<=>(const VariableInfo&) const = default;
+};
+
+/// `version` is the format version of the pack. Version 1 has no variables, names, types or
+/// clusters.
+std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t version,
+                                std::span<const VariableInfo> variables = {});
 
 /// A library may have thousands of kernels and use a few, so each is decoded when it is asked for.
 class KernelTable {
@@ -58,7 +69,10 @@ class KernelTable {
   /// Kernels are sorted by name.
   size_t size() const { return records_.size(); }
   std::string_view name(size_t index) const;
+  /// For a launch: it also throws if a later release added a requirement.
   KernelInfo kernel(size_t index) const;
+  KernelInfo describe(size_t index) const;
+  std::vector<VariableInfo> variables() const;
   std::optional<size_t> find(std::string_view name) const;
 
  private:
@@ -67,9 +81,12 @@ class KernelTable {
     uint32_t size = 0;
   };
 
+  KernelInfo decode(size_t index, bool for_launch) const;
+
   std::string bytes_;
   uint32_t version_ = 0;
   std::vector<Record> records_;
+  std::vector<Record> variable_records_;
 };
 
 /// All of a table's kernels.

@@ -5,11 +5,15 @@
 #include <cstdlib>
 
 #include "build_tools/cli/cmake/call.h"
+#include "build_tools/embed/blob.h"
+#include "build_tools/embed/launcher_names.h"
 #include "build_tools/formats/module_images.h"
+#include "build_tools/manifest/source_signatures.h"
 #include "build_tools/vendors/host/host_stubs.h"
 #include "build_tools/vendors/nvidia/ptx_link.h"
 #include "runtime/pack/byte_reader.h"
 #include "runtime/pack/columns.h"
+#include "runtime/pack/cxx_name.h"
 #include "runtime/pack/payload.h"
 #include "support/report.h"
 #include "targets/selectors.h"
@@ -93,6 +97,18 @@ void fuzz_selectors(std::string_view text) {
   }
 }
 
+/// The first line is a symbol or a typed name; the rest is a source that may declare it.
+void fuzz_names(std::string_view text) {
+  const std::string name(text.substr(0, text.find('\n')));
+  std::array kernels = {ImageKernel{{name, {{0, 4}, {8, 8}}}}};
+  add_signatures_from_text(std::array{std::string(text)}, {}, kernels);
+  const KernelInfo& kernel = kernels[0].info;
+  for (const Param& param : kernel.params) spell_for_c(param.type, false);
+  TypedName(name).match(text, &kernel.params);
+  split_function_name(name);
+  check(is_c_identifier(flat_identifier(name)));
+}
+
 void fuzz_source_list(std::string_view text) { parse_source_list(text); }
 
 void fuzz_host_stubs(std::string_view text) { write_host_stubs(text); }
@@ -120,6 +136,7 @@ constexpr FuzzedParser kFuzzedParsers[] = {
     {"fatbin", fuzz_file},
     {"pack", fuzz_pack},
     {"ptx", fuzz_file},
+    {"names", fuzz_names},
     {"columns", fuzz_streams},
     {"selectors", fuzz_selectors},
     {"source_list", fuzz_source_list},

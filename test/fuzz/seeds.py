@@ -118,12 +118,19 @@ def preprocessed_kernels():
     yield b"DEVBIN_KERNEL __attribute__((cold)) void j(void);\nDEVBIN_KERNEL void j() { '}'; }\n"
 
 
+def names_and_sources():
+    yield b"k\n#define T const U\ntypedef float U; typedef struct { int a; } s, *p;\nvoid k(T a, s b[]);"
+    yield b'k\nusing r = std::size_t; extern "C" { void k(unsigned a = 1, struct n::v<1, r>* b) {} }'
+    yield b"::lib::gemm<(lib::Mode)1, -3u, A<const half*>>(int, float*)\n"
+
+
 SEEDS = {
     "bundle": bundles,
     "columns": column_streams,
     "elf": elf_files,
     "fatbin": fatbins,
     "host_stubs": preprocessed_kernels,
+    "names": names_and_sources,
     "pack": packs,
     "ptx": lambda: [SMALL_PTX, ptx("sm_90a", "8.0")],
     "ptx_link": ptx_files,

@@ -36,6 +36,8 @@ const std::vector<Keyword>& all_keywords() {
                                 {"OVERRIDE_VARIABLE", kLibrary, kOne},
                                 {"REQUIRE", kLibrary, kNames},
                                 {"EMBED_METHOD", kLibrary, kOne, "assembly array"},
+                                {"LAUNCHERS", kLibrary, kNone},
+                                {"LAUNCHER_INCLUDES", kLibrary, kNames},
                                 {"SIDE_FILES", kLibrary, kNames},
                                 {"SIDE_FILE_DIR", kLibrary, kOne},
                                 {"SIDE_FILE_DESTINATION", kLibrary, kOne},

@@ -68,8 +68,18 @@ class CmakeConfigureCommand final : public CMakeModuleCommand {
            {flag("COMPRESS", "--compress="),
             flag("ALLOW_DIFFERENT_PARAMS", "--allow-different-params"),
             has("SIDE_FILES") ? "--side-files" : "", flag("SIDE_FILE_DIR", "--side-file-dir=")});
-    answer("embed_flags",
-           {flag("OVERRIDE_VARIABLE", "--override-variable="), flag("EMBED_METHOD", "--method=")});
+    if (!has("LAUNCHERS") && has("LAUNCHER_INCLUDES")) {
+      fail(Fault::kUsage, "LAUNCHER_INCLUDES needs LAUNCHERS; add it");
+    }
+    std::vector<std::string> embed_flags = {flag("OVERRIDE_VARIABLE", "--override-variable="),
+                                            flag("EMBED_METHOD", "--method="),
+                                            has("LAUNCHERS") ? "--launchers" : ""};
+    for (const std::string& header : call_.values["LAUNCHER_INCLUDES"]) {
+      // Any other name is looked up in the program's include directories.
+      embed_flags.push_back("--launcher-include=" +
+                            (fs::is_regular_file(header) ? fs::absolute(header).string() : header));
+    }
+    answer("embed_flags", embed_flags);
     answer("embed_method", {call_.text("EMBED_METHOD")});
     answer("side_file_hosts", call_.values["SIDE_FILES"]);
     answer("side_file_dir", {call_.text("SIDE_FILE_DIR")});

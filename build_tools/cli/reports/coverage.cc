@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "build_tools/formats/demangle.h"
 #include "build_tools/formats/names.h"
 #include "support/error.h"
 #include "support/report.h"
@@ -165,7 +166,8 @@ KernelCoverage find_kernel_coverage(std::span<const ModuleImages> modules, const
     if (kernel.available) {
       ++coverage.available;
     } else {
-      names_by_targets[kernel.targets].push_back(concat(scope, scope.empty() ? "" : ": ", name));
+      names_by_targets[kernel.targets].push_back(
+          concat(scope, scope.empty() ? "" : ": ", name_of_symbol(name)));
     }
   }
   for (auto& [targets, names] : names_by_targets) {

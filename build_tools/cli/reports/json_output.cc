@@ -28,6 +28,8 @@ OutputJson params_json(std::span<const Param> params) {
     json["offset"] = param.offset;
     json["size"] = param.size;
     json["kind"] = text_or_null(param.kind);
+    if (!param.type.empty()) json["type"] = param.type;
+    if (!param.name.empty()) json["name"] = param.name;
   }
   return list;
 }
@@ -36,10 +38,12 @@ OutputJson kernel_json(const ImageKernel& kernel) {
   const KernelInfo& info = kernel.info;
   OutputJson json;
   json["name"] = info.name;
+  if (!info.cxx_name.empty()) json["cxx_name"] = info.cxx_name;
   json["params"] = params_json(info.params);
   if (!info.hidden.empty()) json["hidden_params"] = params_json(info.hidden);
   if (info.max_threads != 0) json["max_threads"] = info.max_threads;
   if (info.required_block[0] != 0) json["required_block"] = info.required_block;
+  if (info.needs_cluster) json["required_cluster"] = info.required_cluster;
   if (kernel.resources) {
     json["registers"] = kernel.resources->registers;
     json["shared_bytes"] = kernel.resources->shared_bytes;

@@ -41,7 +41,18 @@ Step ClangSteps::compile(size_t source, const CommandLine& flags,
   append(command, context_.job.settings.options_for(path));
   append(command, {"-c", path.native().starts_with('-') ? "." / path : path});
   step.editor_command = command;
-  append(command, context_.path_flags(path, step.depfile));
+  fs::path spelled = path;
+  if (const std::string instances = context_.template_instances(source); !instances.empty()) {
+    spelled = fs::absolute(path);
+    if (spelled.native().find_first_of("\"\n") != std::string::npos) {
+      fail(
+          Fault::kUsage, "'", path.string(),
+          "' has a quote or a line end in its path, so no instances can be added to it; rename it");
+    }
+    command.back() = context_.file_for(source, ".hip");
+    step.files[command.back()] = concat("#include \"", spelled.string(), "\"\n", instances);
+  }
+  append(command, context_.path_flags(spelled, step.depfile));
   append(command, {"-fdebug-compilation-dir=.", "-o", context_.file_for(source, extension)});
   step.command = command;
   step.tool = clang_.description();

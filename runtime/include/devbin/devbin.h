@@ -169,17 +169,71 @@ DEVBIN_API devbin_status devbin_pack_preload(devbin_device* device, devbin_pack*
  * have been loaded again. */
 DEVBIN_API void devbin_module_unload(devbin_module* module);
 
+/* A counted reference, for code that shares a module. It loads as devbin_module_load does. The last
+ * release unloads the module, unless a call with no release, or a launcher, has loaded it too. Wait
+ * for your launches first. Release every reference before its pack is freed. */
+DEVBIN_API devbin_status devbin_module_acquire(devbin_device* device, devbin_pack* pack,
+                                               const char* module, devbin_module** acquired);
+DEVBIN_API void devbin_module_release(devbin_module* module);
+
+/* An attribute of the image that was loaded; NULL if it has no such attribute. */
+DEVBIN_API const char* devbin_module_attribute(const devbin_module* module, const char* key);
 /* Describes the image that was loaded. */
 DEVBIN_API const devbin_image_info* devbin_module_get_info(const devbin_module* module);
 /* Its CUmodule, hipModule_t, hsa_executable_t's handle, or dlopen handle. */
 DEVBIN_API void* devbin_module_native(const devbin_module* module);
-/* The device address and the size of a global variable; `size` may be NULL. Errors: NOT_FOUND. */
+/* The device address and the size of a global variable; `size` may be NULL. `name` is as for
+ * devbin_module_kernel. Errors: NOT_FOUND, and INVALID_ARGUMENT for an ambiguous name. */
 DEVBIN_API devbin_status devbin_module_global(devbin_module* module, const char* name,
                                               void** pointer, size_t* size);
-/* The kernel lives as long as its module.
- * Errors: NOT_FOUND, and INVALID_ARGUMENT if "hsa" lacks a service that it uses, such as printf. */
+/* The kernel lives as long as its module. `name` is its symbol or its C++ name: "lib::gemm<half,
+ * 128>", or "scale(float*, int)" for one of several overloads. Namespaces and template arguments
+ * may be left out if only one kernel fits.
+ * Errors: NOT_FOUND, and INVALID_ARGUMENT if the name is ambiguous, or if "hsa" lacks a service
+ * that the kernel uses, such as printf. */
 DEVBIN_API devbin_status devbin_module_kernel(devbin_module* module, const char* name,
                                               devbin_kernel** kernel);
+
+/* Enumerate the kernels. Errors: INVALID_ARGUMENT if `index` is not below the count. */
+DEVBIN_API devbin_status devbin_module_kernel_count(devbin_module* module, size_t* count);
+DEVBIN_API devbin_status devbin_module_kernel_at(devbin_module* module, size_t index,
+                                                 devbin_kernel** kernel);
+
+typedef struct devbin_param_info {
+  const char* name; /* "" if it is unknown. */
+  const char* type; /* "float const*", "unsigned int"; "" if it is unknown. */
+  uint32_t offset;
+  uint32_t size;
+} devbin_param_info;
+
+typedef struct devbin_kernel_info {
+  const char* name; /* "lib::gemm<__half, 128>" */
+  const char* symbol;
+  size_t param_count;
+  const devbin_param_info* const* params;
+  uint32_t max_threads;         /* 0 if the kernel sets no limit. */
+  uint32_t required_block[3];   /* Zeros if any size is allowed. */
+  uint32_t required_cluster[3]; /* Likewise. */
+} devbin_kernel_info;
+
+DEVBIN_API const devbin_kernel_info* devbin_kernel_get_info(const devbin_kernel* kernel);
+
+/* The static state of one generated launcher; see <devbin/launcher.h>. */
+typedef struct devbin_launcher {
+  devbin_pack* (*pack)(void);
+  const char* module;
+  const char* kernel;
+  size_t count;
+  const size_t* sizes;
+  const char* const* types;
+  void* cache_[16];
+} devbin_launcher;
+
+/* The launcher's kernel on `device`, which is loaded on first use. Later calls take no lock.
+ * Errors: as for devbin_module_load and devbin_module_kernel, and INVALID_ARGUMENT if the image's
+ * parameters are not the launcher's. */
+DEVBIN_API devbin_status devbin_launcher_kernel(devbin_launcher* launcher, devbin_device* device,
+                                                devbin_kernel** kernel);
 
 /* Its CUfunction, hipFunction_t, HSA kernel object, or host entry point. */
 DEVBIN_API void* devbin_kernel_native(const devbin_kernel* kernel);

@@ -244,6 +244,22 @@ class Module {
   devbin_module* handle() const { return handle_; }
   DEVBIN_LOCAL const devbin_image_info& info() const { return *devbin_module_get_info(handle_); }
   DEVBIN_LOCAL void* native() const { return devbin_module_native(handle_); }
+  DEVBIN_LOCAL const char* attribute(const char* key) const {
+    return devbin_module_attribute(handle_, key);
+  }
+
+  /// Describes every kernel, and loads them all.
+  DEVBIN_LOCAL Result<std::vector<const devbin_kernel_info*>> kernels() const {
+    std::vector<const devbin_kernel_info*> all;
+    size_t count = 0;
+    devbin_status status = devbin_module_kernel_count(handle_, &count);
+    while (status == DEVBIN_OK && all.size() < count) {
+      devbin_kernel* found = nullptr;
+      status = devbin_module_kernel_at(handle_, all.size(), &found);
+      all.push_back(devbin_kernel_get_info(found));
+    }
+    return detail::result(status, std::move(all));
+  }
 
   template <typename Signature>
   DEVBIN_LOCAL Result<Kernel<Signature>> kernel(const char* name) const {
@@ -260,6 +276,20 @@ class Module {
 
  private:
   devbin_module* handle_;
+};
+
+/// A counted reference: the module stays loaded while a copy of this exists.
+class SharedModule {
+ public:
+  DEVBIN_LOCAL explicit SharedModule(devbin_module* handle = nullptr)
+      : module_(handle), reference_(handle, devbin_module_release) {}
+
+  devbin_module* handle() const { return module_.handle(); }
+  const Module* operator->() const { return &module_; }
+
+ private:
+  Module module_;
+  std::shared_ptr<devbin_module> reference_;
 };
 
 /// `size()` elements of device memory.
@@ -330,6 +360,9 @@ class Device {
   }
   DEVBIN_LOCAL Result<Module> load(devbin_pack* pack, const char* module = nullptr) const {
     return detail::make<Module>(devbin_module_load, handle_, pack, module);
+  }
+  DEVBIN_LOCAL Result<SharedModule> acquire(devbin_pack* pack, const char* module = nullptr) const {
+    return detail::make<SharedModule>(devbin_module_acquire, handle_, pack, module);
   }
   DEVBIN_LOCAL Result<> preload(devbin_pack* pack) const {
     return detail::result(devbin_pack_preload(handle_, pack));
