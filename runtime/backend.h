@@ -103,11 +103,28 @@ class ImageRejected : public Failure {
   explicit ImageRejected(const std::string& message) : Failure(Fault::kDriver, message) {}
 };
 
+/// A point in a stream's work. Only record() is called before the first record.
+class StreamMarker {
+ public:
+  virtual ~StreamMarker() = default;
+  virtual void record(void* stream) = 0;
+  virtual void wait() = 0;
+  /// Makes the later work on `stream` wait.
+  virtual void block(void* stream) = 0;
+  /// Both markers are of one context, and have been waited for.
+  virtual double seconds_since(const StreamMarker& start) = 0;
+};
+
 /// A device, in one of the vendor's contexts.
 class Context {
  public:
   virtual ~Context() = default;
   virtual DeviceDescription describe() = 0;
+  virtual devbin_device_limits limits() = 0;
+  /// Makes this the thread's current context, where the vendor has that concept. Returns what
+  /// leave() needs to undo it.
+  virtual void* enter() { return nullptr; }
+  virtual void leave(void* /*previous*/) {}
   /// False once the caller has destroyed or reset the vendor's context.
   virtual bool alive() { return true; }
   /// `image` is verified, 64-byte aligned and followed by a NUL. After ImageRejected, which should
@@ -120,7 +137,17 @@ class Context {
   virtual void wait(void* stream) = 0;
   /// Waits for the launches on every stream, including streams that were destroyed since.
   virtual void wait_all() = 0;
+  /// Never null, and not ordered with the default stream.
+  virtual void* create_stream() = 0;
+  virtual void destroy_stream(void* stream) = 0;
+  /// In any direction.
+  virtual void copy(void* stream, void* to, const void* from, size_t size) = 0;
+  virtual std::unique_ptr<StreamMarker> create_marker() = 0;
 };
+
+/// For a backend with no events of its own: record() waits for the stream, and reads the host's
+/// clock.
+std::unique_ptr<StreamMarker> make_blocking_marker(Context& context);
 
 /// An opened driver. It is never destroyed, so no driver is called at exit.
 class Backend {

@@ -37,6 +37,7 @@ class OpenBackend {
     auto device = std::make_unique<devbin_device>();
     device->context = driver.open(native);
     device->description = device->context->describe();
+    device->limits = device->context->limits();
     device->name = entry_.numbered ? concat(name(), ':', device->description.ordinal) : entry_.name;
     device->model = device->description.model.text();
     device->driver = device->description.model.driver.text();
@@ -117,12 +118,12 @@ devbin_device& default_device() {
   return backends.back()->numbered_device(0);
 }
 
+}  // namespace
+
 void require_copy_pointers(const void* to, const void* from) {
   non_null(static_cast<const char*>(to), "to");
   non_null(static_cast<const char*>(from), "from");
 }
-
-}  // namespace
 
 DeviceDescription describe_device(std::string_view backend, size_t ordinal) {
   return backend_named(backend).backend().describe(ordinal);
@@ -162,18 +163,38 @@ const devbin_device_info* devbin_device_get_info(const devbin_device* device) {
   return device != nullptr ? &device->info : nullptr;
 }
 
+const devbin_device_limits* devbin_device_get_limits(const devbin_device* device) {
+  return device != nullptr ? &device->limits : nullptr;
+}
+
+devbin_status devbin_device_enter(devbin_device* device, void** previous) {
+  return guarded([&] {
+    void*& saved = cleared(previous, "previous");
+    saved = on_device(non_null(device, "device"), [](Context& context) { return context.enter(); });
+  });
+}
+
+// It also works after a reset of the context, which leaves it current.
+devbin_status devbin_device_leave(devbin_device* device, void* previous) {
+  return guarded([&] {
+    if (process_is_exiting()) return;
+    about(non_null(device, "device").name, [&] { device->context->leave(previous); });
+  });
+}
+
 devbin_status devbin_alloc(devbin_device* device, size_t size, void** pointer) {
   return guarded([&] {
     void*& memory = cleared(pointer, "pointer");
-    Context& context = live_context(non_null(device, "device"));
-    if (size > 0) memory = context.allocate(size);
+    on_device(non_null(device, "device"), [&](Context& context) {
+      if (size > 0) memory = context.allocate(size);
+    });
   });
 }
 
 devbin_status devbin_free(devbin_device* device, void* pointer) {
   return guarded([&] {
     if (pointer == nullptr || process_is_exiting()) return;
-    live_context(non_null(device, "device")).free(pointer);
+    on_device(non_null(device, "device"), [&](Context& context) { context.free(pointer); });
   });
 }
 
@@ -181,7 +202,8 @@ devbin_status devbin_upload(devbin_device* device, void* to, const void* from, s
   return guarded([&] {
     if (size == 0) return;
     require_copy_pointers(to, from);
-    live_context(non_null(device, "device")).upload(to, from, size);
+    wait_on_device(non_null(device, "device"),
+                   [&](Context& context) { context.upload(to, from, size); });
   });
 }
 
@@ -189,20 +211,21 @@ devbin_status devbin_download(devbin_device* device, void* to, const void* from,
   return guarded([&] {
     if (size == 0) return;
     require_copy_pointers(to, from);
-    live_context(non_null(device, "device")).download(to, from, size);
+    wait_on_device(non_null(device, "device"),
+                   [&](Context& context) { context.download(to, from, size); });
   });
 }
 
 devbin_status devbin_wait(devbin_device* device, void* stream) {
   return guarded([&] {
-    Context& context = live_context(non_null(device, "device"));
-    device->pending_streams.wait(context, stream);
+    wait_on_device(non_null(device, "device"),
+                   [&](Context& context) { device->pending_streams.wait(context, stream); });
   });
 }
 
 devbin_status devbin_wait_other_streams(devbin_device* device) {
   return guarded([&] {
-    Context& context = live_context(non_null(device, "device"));
-    device->pending_streams.wait_all(context);
+    wait_on_device(non_null(device, "device"),
+                   [&](Context& context) { device->pending_streams.wait_all(context); });
   });
 }

@@ -215,6 +215,21 @@ devbin_status devbin_kernel_check(const devbin_kernel* kernel, const size_t* siz
   });
 }
 
+devbin_status devbin_kernel_occupancy(const devbin_kernel* kernel, uint32_t block_threads,
+                                      uint32_t shared_bytes, uint32_t* blocks) {
+  return guarded([&] {
+    uint32_t& resident = cleared(blocks, "blocks");
+    check_block_resources(non_null(kernel, "kernel"), block_threads, shared_bytes);
+    if (block_threads == 0) reject_launch(*kernel, "a block has no threads; use 1 or more");
+    const LoadedKernel& loaded = require_kernel_loaded(*kernel);
+    try {
+      resident = loaded.occupancy(block_threads, shared_bytes);
+    } catch (const Failure& failure) {
+      fail_in_kernel(kernel->info, kernel->device, failure);
+    }
+  });
+}
+
 devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* config,
                             const void* const* args, const size_t* sizes, size_t count) {
   return guarded([&] {

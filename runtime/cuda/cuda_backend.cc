@@ -64,6 +64,51 @@ class CudaImage final : public LoadedImage {
   CUmod_st* module_ = nullptr;
 };
 
+class CudaEvent final : public StreamMarker {
+ public:
+  explicit CudaEvent(const ContextRef& context) : api_(*context.api), context_(context) {
+    const Current current(context_);
+    DEVBIN_CALL(api_, cuEventCreate, &event_, 0);
+  }
+
+  // If the context was destroyed, its events are already gone.
+  ~CudaEvent() override {
+    try {
+      const Current current(context_);
+      api_.cuEventDestroy_v2(event_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+
+  void record(void* stream) override {
+    const Current current(context_);
+    DEVBIN_CALL(api_, cuEventRecord, event_, static_cast<CUstream_st*>(stream));
+  }
+
+  void wait() override {
+    const Current current(context_);
+    DEVBIN_CALL(api_, cuEventSynchronize, event_);
+  }
+
+  void block(void* stream) override {
+    const Current current(context_);
+    DEVBIN_CALL(api_, cuStreamWaitEvent, static_cast<CUstream_st*>(stream), event_, 0);
+  }
+
+  double seconds_since(const StreamMarker& start) override {
+    const Current current(context_);
+    float milliseconds = 0;
+    DEVBIN_CALL(api_, cuEventElapsedTime, &milliseconds,
+                static_cast<const CudaEvent&>(start).event_, event_);
+    return milliseconds / 1e3;
+  }
+
+ private:
+  const Api& api_;
+  const ContextRef context_;
+  CUevent_st* event_ = nullptr;
+};
+
 ContextRef identify_context(const Api& api, CUctx_st* handle) {
   if (handle == nullptr) {
     fail(Fault::kUsage, "a CUcontext must not be NULL; the device \"cuda\" is the current one");
@@ -113,6 +158,27 @@ class CudaContext final : public Context {
   DeviceDescription describe() override { return describe_gpu(api_, device_); }
   bool alive() override { return context_.alive(); }
 
+  devbin_device_limits limits() override {
+    return {traits_.multiprocessors, attribute(kDeviceWarpSize), traits_.limits.dynamic_shared,
+            attribute(kDeviceSharedPerMultiprocessor)};
+  }
+
+  // The driver's stack of contexts remembers the previous one.
+  void* enter() override {
+    api_.check(api_.cuCtxPushCurrent_v2(context_.handle), "cuCtxPushCurrent");
+    return nullptr;
+  }
+
+  void leave(void* /*previous*/) override {
+    CUctx_st* current = nullptr;
+    DEVBIN_CALL(api_, cuCtxGetCurrent, &current);
+    if (current != context_.handle) {
+      fail(Fault::kUsage, "it is not this thread's current device; leave devices on the thread ",
+           "that entered them, in reverse order");
+    }
+    api_.check(api_.cuCtxPopCurrent_v2(&current), "cuCtxPopCurrent");
+  }
+
   std::unique_ptr<LoadedImage> load(std::string_view image) override {
     return std::make_unique<CudaImage>(context_, traits_, image);
   }
@@ -148,6 +214,28 @@ class CudaContext final : public Context {
   void wait_all() override {
     const Current current(context_);
     DEVBIN_CALL(api_, cuCtxSynchronize);
+  }
+
+  void* create_stream() override {
+    const Current current(context_);
+    CUstream_st* stream = nullptr;
+    DEVBIN_CALL(api_, cuStreamCreate, &stream, kStreamNonBlocking);
+    return stream;
+  }
+
+  void destroy_stream(void* stream) override {
+    const Current current(context_);
+    api_.check(api_.cuStreamDestroy_v2(static_cast<CUstream_st*>(stream)), "cuStreamDestroy");
+  }
+
+  void copy(void* stream, void* to, const void* from, size_t size) override {
+    const Current current(context_);
+    DEVBIN_CALL(api_, cuMemcpyAsync, reinterpret_cast<uintptr_t>(to),
+                reinterpret_cast<uintptr_t>(from), size, static_cast<CUstream_st*>(stream));
+  }
+
+  std::unique_ptr<StreamMarker> create_marker() override {
+    return std::make_unique<CudaEvent>(context_);
   }
 
  private:

@@ -13,29 +13,33 @@ namespace devbin {
 using HipError = int;
 
 // Our name, its value, and AMD's name.
-#define DEVBIN_HIP_CONSTANTS(X)                                        \
-  X(kHipSuccess, 0, hipSuccess)                                        \
-  X(kHipNoDevice, 100, hipErrorNoDevice)                               \
-  X(kHipInvalidDevice, 101, hipErrorInvalidDevice)                     \
-  X(kHipInvalidImage, 200, hipErrorInvalidImage)                       \
-  X(kHipNoBinaryForGpu, 209, hipErrorNoBinaryForGpu)                   \
-  X(kHipInvalidKernelFile, 218, hipErrorInvalidKernelFile)             \
-  X(kHipUndefinedSymbol, 302, hipErrorSharedObjectSymbolNotFound)      \
-  X(kHipCodeObjectInitFailed, 303, hipErrorSharedObjectInitFailed)     \
-  X(kHipNotFound, 500, hipErrorNotFound)                               \
-  X(kHipCooperativeTooLarge, 720, hipErrorCooperativeLaunchTooLarge)   \
-  X(kHipHostToDevice, 1, hipMemcpyHostToDevice)                        \
-  X(kHipDeviceToHost, 2, hipMemcpyDeviceToHost)                        \
-  X(kHipCooperativeLaunch, 10, hipDeviceAttributeCooperativeLaunch)    \
-  X(kHipMaxBlockX, 26, hipDeviceAttributeMaxBlockDimX)                 \
-  X(kHipMaxBlockY, 27, hipDeviceAttributeMaxBlockDimY)                 \
-  X(kHipMaxBlockZ, 28, hipDeviceAttributeMaxBlockDimZ)                 \
-  X(kHipMaxGridX, 29, hipDeviceAttributeMaxGridDimX)                   \
-  X(kHipMaxGridY, 30, hipDeviceAttributeMaxGridDimY)                   \
-  X(kHipMaxGridZ, 31, hipDeviceAttributeMaxGridDimZ)                   \
-  X(kHipComputeUnits, 63, hipDeviceAttributeMultiprocessorCount)       \
-  X(kHipMaxShared, 74, hipDeviceAttributeMaxSharedMemoryPerBlock)      \
-  X(kHipKernelMaxThreads, 0, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) \
+#define DEVBIN_HIP_CONSTANTS(X)                                                   \
+  X(kHipSuccess, 0, hipSuccess)                                                   \
+  X(kHipNoDevice, 100, hipErrorNoDevice)                                          \
+  X(kHipInvalidDevice, 101, hipErrorInvalidDevice)                                \
+  X(kHipInvalidImage, 200, hipErrorInvalidImage)                                  \
+  X(kHipNoBinaryForGpu, 209, hipErrorNoBinaryForGpu)                              \
+  X(kHipInvalidKernelFile, 218, hipErrorInvalidKernelFile)                        \
+  X(kHipUndefinedSymbol, 302, hipErrorSharedObjectSymbolNotFound)                 \
+  X(kHipCodeObjectInitFailed, 303, hipErrorSharedObjectInitFailed)                \
+  X(kHipNotFound, 500, hipErrorNotFound)                                          \
+  X(kHipCooperativeTooLarge, 720, hipErrorCooperativeLaunchTooLarge)              \
+  X(kHipHostToDevice, 1, hipMemcpyHostToDevice)                                   \
+  X(kHipDeviceToHost, 2, hipMemcpyDeviceToHost)                                   \
+  X(kHipAnyDirection, 4, hipMemcpyDefault)                                        \
+  X(kHipNonBlocking, 1, hipStreamNonBlocking)                                     \
+  X(kHipCooperativeLaunch, 10, hipDeviceAttributeCooperativeLaunch)               \
+  X(kHipMaxBlockX, 26, hipDeviceAttributeMaxBlockDimX)                            \
+  X(kHipMaxBlockY, 27, hipDeviceAttributeMaxBlockDimY)                            \
+  X(kHipMaxBlockZ, 28, hipDeviceAttributeMaxBlockDimZ)                            \
+  X(kHipMaxGridX, 29, hipDeviceAttributeMaxGridDimX)                              \
+  X(kHipMaxGridY, 30, hipDeviceAttributeMaxGridDimY)                              \
+  X(kHipMaxGridZ, 31, hipDeviceAttributeMaxGridDimZ)                              \
+  X(kHipComputeUnits, 63, hipDeviceAttributeMultiprocessorCount)                  \
+  X(kHipMaxShared, 74, hipDeviceAttributeMaxSharedMemoryPerBlock)                 \
+  X(kHipWaveSize, 87, hipDeviceAttributeWarpSize)                                 \
+  X(kHipSharedPerUnit, 10002, hipDeviceAttributeMaxSharedMemoryPerMultiprocessor) \
+  X(kHipKernelMaxThreads, 0, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)            \
   X(kHipKernelStaticShared, 1, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
 
 #define DEVBIN_HIP_CONSTANT(name, value, vendor_name) inline constexpr int name = value;
@@ -56,7 +60,7 @@ struct alignas(8) HipProperties {
 using Hip5Properties = HipProperties<396>;
 using Hip6Properties = HipProperties<1160>;
 
-// The name, how it is looked up, and the type. Modules, functions and streams are void*.
+// The name, how it is looked up, and the type. Modules, functions, streams and events are void*.
 #define DEVBIN_HIP_FUNCTIONS(X)                                                                  \
   X(hipInit, required, HipError(unsigned))                                                       \
   X(hipRuntimeGetVersion, required, HipError(int*))                                              \
@@ -73,6 +77,15 @@ using Hip6Properties = HipProperties<1160>;
   X(hipMemcpy, required, HipError(void*, const void*, size_t, int))                              \
   X(hipGetStreamDeviceId, required, int(void*))                                                  \
   X(hipStreamSynchronize, required, HipError(void*))                                             \
+  X(hipStreamCreateWithFlags, required, HipError(void**, unsigned))                              \
+  X(hipStreamDestroy, required, HipError(void*))                                                 \
+  X(hipStreamWaitEvent, required, HipError(void*, void*, unsigned))                              \
+  X(hipMemcpyAsync, required, HipError(void*, const void*, size_t, int, void*))                  \
+  X(hipEventCreate, required, HipError(void**))                                                  \
+  X(hipEventDestroy, required, HipError(void*))                                                  \
+  X(hipEventRecord, required, HipError(void*, void*))                                            \
+  X(hipEventSynchronize, required, HipError(void*))                                              \
+  X(hipEventElapsedTime, required, HipError(float*, void*, void*))                               \
   X(hipDeviceSynchronize, required, HipError())                                                  \
   X(hipModuleLoadData, required, HipError(void**, const void*))                                  \
   X(hipModuleUnload, required, HipError(void*))                                                  \

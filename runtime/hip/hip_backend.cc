@@ -163,6 +163,48 @@ class HipModule final : public LoadedImage {
   void* module_ = nullptr;
 };
 
+class HipEvent final : public StreamMarker {
+ public:
+  HipEvent(const HipApi& hip, int device) : hip_(hip), device_(device) {
+    const HipDeviceScope scope(hip, device);
+    DEVBIN_CALL(hip, hipEventCreate, &event_);
+  }
+
+  ~HipEvent() override {
+    if (!forked_after_rocr_start()) hip_.absorb(hip_.hipEventDestroy(event_));
+  }
+
+  void record(void* stream) override {
+    const HipDeviceScope scope(hip_, device_);
+    reject_foreign_stream(hip_, device_, stream);
+    DEVBIN_CALL(hip_, hipEventRecord, event_, stream);
+  }
+
+  void wait() override {
+    const HipDeviceScope scope(hip_, device_);
+    DEVBIN_CALL(hip_, hipEventSynchronize, event_);
+  }
+
+  void block(void* stream) override {
+    const HipDeviceScope scope(hip_, device_);
+    reject_foreign_stream(hip_, device_, stream);
+    DEVBIN_CALL(hip_, hipStreamWaitEvent, stream, event_, 0);
+  }
+
+  double seconds_since(const StreamMarker& start) override {
+    const HipDeviceScope scope(hip_, device_);
+    float milliseconds = 0;
+    DEVBIN_CALL(hip_, hipEventElapsedTime, &milliseconds,
+                static_cast<const HipEvent&>(start).event_, event_);
+    return milliseconds / 1e3;
+  }
+
+ private:
+  const HipApi& hip_;
+  int device_;
+  void* event_ = nullptr;
+};
+
 /// HIP 6.3.42134 reports 60342134.
 Version read_hip_version(const HipApi& hip) {
   int number = 0;
@@ -204,6 +246,25 @@ class HipContext final : public Context {
     return description;
   }
 
+  devbin_device_limits limits() override {
+    const auto attribute = [&](int which) { return hip_device_attribute(hip_, device_, which); };
+    return {attribute(kHipComputeUnits), attribute(kHipWaveSize), attribute(kHipMaxShared),
+            attribute(kHipSharedPerUnit)};
+  }
+
+  void* enter() override {
+    reject_forked_child();
+    int previous = 0;
+    DEVBIN_CALL(hip_, hipGetDevice, &previous);
+    DEVBIN_CALL(hip_, hipSetDevice, device_);
+    return reinterpret_cast<void*>(intptr_t{previous});
+  }
+
+  void leave(void* previous) override {
+    reject_forked_child();
+    DEVBIN_CALL(hip_, hipSetDevice, static_cast<int>(reinterpret_cast<intptr_t>(previous)));
+  }
+
   std::unique_ptr<LoadedImage> load(std::string_view image) override {
     try {
       return std::make_unique<HipModule>(hip_, device_, image);
@@ -243,6 +304,29 @@ class HipContext final : public Context {
   void wait_all() override {
     const HipDeviceScope scope(hip_, device_);
     DEVBIN_CALL(hip_, hipDeviceSynchronize);
+  }
+
+  void* create_stream() override {
+    const HipDeviceScope scope(hip_, device_);
+    void* stream = nullptr;
+    DEVBIN_CALL(hip_, hipStreamCreateWithFlags, &stream, kHipNonBlocking);
+    return stream;
+  }
+
+  void destroy_stream(void* stream) override {
+    const HipDeviceScope scope(hip_, device_);
+    reject_foreign_stream(hip_, device_, stream);
+    DEVBIN_CALL(hip_, hipStreamDestroy, stream);
+  }
+
+  void copy(void* stream, void* to, const void* from, size_t size) override {
+    const HipDeviceScope scope(hip_, device_);
+    reject_foreign_stream(hip_, device_, stream);
+    DEVBIN_CALL(hip_, hipMemcpyAsync, to, from, size, kHipAnyDirection, stream);
+  }
+
+  std::unique_ptr<StreamMarker> create_marker() override {
+    return std::make_unique<HipEvent>(hip_, device_);
   }
 
  private:

@@ -5,9 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "runtime/backend.h"
 #include "runtime/host/block_runner.h"
@@ -15,6 +18,8 @@
 
 namespace devbin {
 namespace {
+
+constexpr uint32_t kHostSharedBytes = 227 << 10;
 
 class HostKernel final : public LoadedKernel {
  public:
@@ -27,7 +32,7 @@ class HostKernel final : public LoadedKernel {
     return {.grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
             .block = {1024, 1024, 1024},
             .block_threads = 1024,
-            .dynamic_shared = 227 << 10};
+            .dynamic_shared = kHostSharedBytes};
   }
 
   void launch(const devbin_launch_config& config, const void* const* args) override {
@@ -112,6 +117,11 @@ class HostContext final : public Context {
  public:
   DeviceDescription describe() override { return {0, "CPU", {.name = "host"}}; }
 
+  devbin_device_limits limits() override {
+    return {std::max(std::thread::hardware_concurrency(), 1U), DEVBIN_HOST_LANES, kHostSharedBytes,
+            kHostSharedBytes};
+  }
+
   std::unique_ptr<LoadedImage> load(std::string_view image) override {
     return std::make_unique<HostImage>(image);
   }
@@ -120,7 +130,7 @@ class HostContext final : public Context {
     constexpr size_t kGpuAlignment = 256;
     void* memory = nullptr;
     if (posix_memalign(&memory, kGpuAlignment, size) != 0) {
-      fail(Fault::kSystem, "host: cannot allocate ", size, " bytes");
+      fail(Fault::kSystem, "cannot allocate ", size, " bytes");
     }
     return memory;
   }
@@ -130,6 +140,17 @@ class HostContext final : public Context {
   void download(void* to, const void* from, size_t size) override { std::memmove(to, from, size); }
   void wait(void* /*stream*/) override {}
   void wait_all() override {}
+
+  // A stream is only a number, so that callers can tell two apart.
+  void* create_stream() override { return reinterpret_cast<void*>(++streams_); }
+  void destroy_stream(void* /*stream*/) override {}
+  void copy(void* /*stream*/, void* to, const void* from, size_t size) override {
+    std::memmove(to, from, size);
+  }
+  std::unique_ptr<StreamMarker> create_marker() override { return make_blocking_marker(*this); }
+
+ private:
+  std::atomic<uintptr_t> streams_ = 0;
 };
 
 class HostBackend final : public Backend {

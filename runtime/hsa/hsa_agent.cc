@@ -108,6 +108,8 @@ HsaAgent query_hsa_agent(const HsaApi& hsa, HsaHandle handle) {
       .product = agent_info<std::array<char, 65>>(hsa, handle, kHsaAgentProduct).data(),
       .model = read_agent_model(hsa, handle),
       .profile = agent_info<uint32_t>(hsa, handle, kHsaAgentProfile),
+      .compute_units = agent_info<uint32_t>(hsa, handle, kHsaAgentComputeUnits),
+      .wave_size = agent_info<uint32_t>(hsa, handle, kHsaAgentWaveSize),
       .limits = read_agent_limits(hsa, handle),
       .kernarg_region = find_kernarg_region(hsa, handle),
   };

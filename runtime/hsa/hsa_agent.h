@@ -13,6 +13,8 @@ struct HsaAgent {
   std::string product;
   DeviceModel model;
   uint32_t profile = 0;
+  uint32_t compute_units = 0;
+  uint32_t wave_size = 0;
   LaunchLimits limits;        ///< For a kernel that sets no bound and has no static shared memory.
   HsaHandle device_pool = 0;  ///< 0 for an APU with no memory of its own.
   HsaHandle kernarg_region = 0;

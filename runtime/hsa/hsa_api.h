@@ -30,10 +30,12 @@ using HsaSymbolVisitor = HsaStatus (*)(HsaHandle, HsaHandle, HsaHandle, void*);
   X(kHsaInvalidIsaName, 0x1017, HSA_STATUS_ERROR_INVALID_ISA_NAME)                     \
   X(kHsaNoSuchSymbol, 0x1013, HSA_STATUS_ERROR_INVALID_SYMBOL_NAME)                    \
   X(kHsaAgentProfile, 4, HSA_AGENT_INFO_PROFILE)                                       \
+  X(kHsaAgentWaveSize, 6, HSA_AGENT_INFO_WAVEFRONT_SIZE)                               \
   X(kHsaAgentMaxBlock, 7, HSA_AGENT_INFO_WORKGROUP_MAX_DIM)                            \
   X(kHsaAgentMaxBlockThreads, 8, HSA_AGENT_INFO_WORKGROUP_MAX_SIZE)                    \
   X(kHsaAgentMaxGrid, 9, HSA_AGENT_INFO_GRID_MAX_DIM)                                  \
   X(kHsaAgentDeviceType, 17, HSA_AGENT_INFO_DEVICE)                                    \
+  X(kHsaAgentComputeUnits, 0xa002, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)              \
   X(kHsaAgentProduct, 0xa009, HSA_AMD_AGENT_INFO_PRODUCT_NAME)                         \
   X(kHsaDeviceGpu, 1, HSA_DEVICE_TYPE_GPU)                                             \
   X(kHsaIsaNameLength, 0, HSA_ISA_INFO_NAME_LENGTH)                                    \
@@ -136,6 +138,7 @@ using HsaQueueErrorHandler = void (*)(HsaStatus, HsaQueue*, void*);
   X(hsa_queue_create, required,                                                                  \
     HsaStatus(HsaHandle, uint32_t, uint32_t, HsaQueueErrorHandler, void*, uint32_t, uint32_t,    \
               HsaQueue**))                                                                       \
+  X(hsa_queue_destroy, required, HsaStatus(HsaQueue*))                                           \
   X(hsa_amd_queue_get_info, optional, HsaStatus(HsaQueue*, uint32_t, void*))                     \
   X(hsa_queue_add_write_index_relaxed, required, uint64_t(const HsaQueue*, uint64_t))            \
   X(hsa_queue_load_read_index_scacquire, required, uint64_t(const HsaQueue*))                    \

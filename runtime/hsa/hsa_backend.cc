@@ -55,7 +55,7 @@ class HsaExecutable final : public LoadedImage {
 
   ~HsaExecutable() override {
     if (forked_after_rocr_start()) return;
-    if (has_kernels_) streams_.drain_default();
+    if (has_kernels_) streams_.drain_own();
     if (executable_ != 0) hsa_.hsa_executable_destroy(executable_);
     if (reader_ != 0) hsa_.hsa_code_object_reader_destroy(reader_);
   }
@@ -167,6 +167,11 @@ class HsaContext final : public Context {
 
   DeviceDescription describe() override { return {ordinal_, agent_.product, agent_.model}; }
 
+  devbin_device_limits limits() override {
+    const uint32_t shared = agent_.limits.dynamic_shared;
+    return {agent_.compute_units, agent_.wave_size, shared, shared};
+  }
+
   std::unique_ptr<LoadedImage> load(std::string_view image) override {
     auto executable = std::make_unique<HsaExecutable>(hsa_, agent_, streams_);
     executable->load(image);
@@ -186,7 +191,7 @@ class HsaContext final : public Context {
 
   void free(void* pointer) override {
     reject_forked_child();
-    streams_.drain_default();
+    streams_.drain_own();
     if (agent_.device_pool != 0) {
       DEVBIN_CALL(hsa_, hsa_amd_memory_pool_free, pointer);
     } else {
@@ -194,18 +199,22 @@ class HsaContext final : public Context {
     }
   }
 
-  void upload(void* to, const void* from, size_t size) override { copy(to, from, size); }
-  void download(void* to, const void* from, size_t size) override { copy(to, from, size); }
+  void upload(void* to, const void* from, size_t size) override { copy(nullptr, to, from, size); }
+  void download(void* to, const void* from, size_t size) override { copy(nullptr, to, from, size); }
   void wait(void* stream) override { streams_.wait(stream); }
   void wait_all() override { streams_.wait_all(); }
+  void* create_stream() override { return streams_.create(); }
+  void destroy_stream(void* stream) override { streams_.destroy(stream); }
 
- private:
   /// ROCr copies on queues of its own, which do not wait for ours.
-  void copy(void* to, const void* from, size_t size) {
-    streams_.wait(nullptr);
+  void copy(void* stream, void* to, const void* from, size_t size) override {
+    streams_.wait(stream);
     DEVBIN_CALL(hsa_, hsa_memory_copy, to, from, size);
   }
 
+  std::unique_ptr<StreamMarker> create_marker() override { return make_blocking_marker(*this); }
+
+ private:
   const HsaApi& hsa_;
   size_t ordinal_;
   HsaAgent agent_;

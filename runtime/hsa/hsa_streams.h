@@ -1,5 +1,5 @@
-// The queues that one agent's kernels are launched on: ours, which is the default stream, and the
-// callers' own.
+// The queues that one agent's kernels are launched on: the default stream, the streams that we
+// created, and the callers' own.
 #pragma once
 
 #include <memory>
@@ -10,26 +10,36 @@
 
 namespace devbin {
 
-/// A `stream` is an hsa_queue_t*, or null for our queue, which the first launch on it creates.
+/// A `stream` is an hsa_queue_t*, or null for the default queue, which the first launch on it
+/// creates.
 class HsaStreams {
  public:
   HsaStreams(const HsaApi& hsa, const HsaAgent& agent) : hsa_(hsa), agent_(agent) {}
 
+  HsaQueue* create();
+  /// Waits for the stream first. Throws kUsage unless create() returned it.
+  void destroy(void* stream);
+
   void launch(const HsaKernelCode& kernel, const devbin_launch_config& config,
               const void* const* args);
-  /// Throws kDriver once our queue has stopped.
+  /// Throws kDriver once a queue of ours has stopped.
   void wait(void* stream);
   void wait_all();
-  /// Call before releasing anything that our queue's kernels may use. Never fails.
-  void drain_default();
+  /// Call before releasing anything that the kernels on our queues may use. Never fails.
+  void drain_own();
 
  private:
-  struct CallersQueue {
-    uint64_t id = 0;
+  /// Any queue but the default one.
+  struct NamedQueue {
+    std::optional<uint64_t> id;
     std::shared_ptr<HsaTimeline> timeline;  ///< Shared with each thread that launches or waits.
+    HsaQueue* created = nullptr;            ///< Set from create() until destroy().
   };
 
+  HsaQueue* create_queue(HsaTimeline& timeline) const;
   HsaQueue& default_queue();
+  /// An entry that no queue needs. `mutex_` must be held.
+  NamedQueue& unused_entry();
   /// Returns null if we have no launch in flight on the queue.
   std::shared_ptr<HsaTimeline> find_timeline(const HsaQueue& queue);
   std::shared_ptr<HsaTimeline> claim_timeline(HsaQueue& queue);
@@ -39,7 +49,7 @@ class HsaStreams {
   std::mutex mutex_;
   std::atomic<HsaQueue*> default_queue_ = nullptr;
   std::optional<HsaTimeline> default_timeline_;  ///< Set before default_queue_ is.
-  std::vector<CallersQueue> callers_queues_;
+  std::vector<NamedQueue> named_queues_;
 };
 
 }  // namespace devbin

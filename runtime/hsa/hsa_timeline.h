@@ -35,6 +35,7 @@ class HsaTimeline {
 
   /// For ROCr's error handler: the queue will run no more packets.
   void stop(HsaStatus cause);
+  bool stopped() const { return stop_cause_ != kHsaSuccess; }
   void fail_if_stopped() const;
 
  private:

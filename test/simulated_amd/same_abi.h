@@ -32,13 +32,15 @@ constexpr bool same_abi() {
     }
   } else {
     return sizeof(Ours) == sizeof(Theirs) && !std::is_pointer_v<Ours> &&
-           !std::is_pointer_v<Theirs> && !std::is_floating_point_v<Theirs>;
+           !std::is_pointer_v<Theirs> &&
+           std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>;
   }
 }
 
 static_assert(same_abi<int (*)(void*, unsigned*), unsigned (*)(char*, int*)>());
 static_assert(!same_abi<int (*)(int), int (*)(long)>());
 static_assert(!same_abi<int (*)(int*), int (*)(long*)>());
+static_assert(!same_abi<int (*)(int*), int (*)(float*)>());
 static_assert(!same_abi<int (*)(int), int (*)(int, int)>());
 
 #define ASSERT_SAME_CONSTANT(ours, value, theirs) \

@@ -14,33 +14,48 @@ namespace devbin {
 namespace {
 
 constexpr uint64_t kMaxArrayBytes = uint64_t{1} << 34;
-constexpr ElementType kElementTypes[] = {{'i', 1}, {'i', 2}, {'i', 4}, {'i', 8}, {'u', 1}, {'u', 2},
-                                         {'u', 4}, {'u', 8}, {'f', 2}, {'f', 4}, {'f', 8}};
+constexpr ElementType kElementTypes[] = {{'i', 1}, {'i', 2}, {'i', 4}, {'i', 8},
+                                         {'u', 1}, {'u', 2}, {'u', 4}, {'u', 8},
+                                         {'f', 2}, {'f', 4}, {'f', 8}, {'b', 2}};
 
-// IEEE binary16, for which g++ 12 has no portable type.
-long double from_half(uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<long double>(bits & 1023);
-  const long double magnitude = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                                : exponent == 0 ? std::ldexp(fraction, -24)
-                                                : std::ldexp(fraction + 1024, exponent - 25);
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
+// IEEE binary16 and bfloat16, for which g++ 12 has no portable types. They differ only in how many
+// of the 15 bits after the sign are the fraction.
+struct ShortFloat {
+  explicit ShortFloat(ElementType type)
+      : fraction_bits(type.kind == 'b' ? 7 : 10),
+        max_exponent(0x7fff >> fraction_bits),
+        bias(max_exponent / 2) {}
 
-uint64_t to_half(long double value) {
-  constexpr uint64_t kInfinity = 0x7c00;
-  const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
-  if (!std::isfinite(value)) return sign | kInfinity | (std::isnan(value) ? 0x200 : 0);
-  const int exponent = std::max(std::ilogb(value), -14);
-  // With the leading bit left in, a carry out of the fraction raises the exponent by itself.
-  const auto significand =
-      static_cast<uint64_t>(std::nearbyint(std::ldexp(std::fabs(value), 10 - exponent)));
-  return sign | std::min((static_cast<uint64_t>(exponent + 14) << 10) + significand, kInfinity);
-}
+  long double decode(uint64_t bits) const {
+    const int exponent = static_cast<int>((bits & 0x7fff) >> fraction_bits);
+    const uint64_t one = uint64_t{1} << fraction_bits;
+    const auto significand = static_cast<long double>(bits % one + (exponent > 0 ? one : 0));
+    long double magnitude = std::ldexp(significand, std::max(exponent, 1) - bias - fraction_bits);
+    if (exponent == max_exponent) magnitude = bits % one == 0 ? INFINITY : NAN;
+    return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+  }
 
-uint64_t float_bits(long double value, uint32_t size) {
-  if (size == 2) return to_half(value);
-  if (size == 4) return std::bit_cast<uint32_t>(static_cast<float>(value));
+  uint64_t encode(long double value) const {
+    const uint64_t infinity = static_cast<uint64_t>(max_exponent) << fraction_bits;
+    const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
+    if (std::isnan(value)) return sign | infinity | uint64_t{1} << (fraction_bits - 1);
+    if (std::isinf(value)) return sign | infinity;
+    const int exponent = std::max(std::ilogb(value), 1 - bias);
+    // With the leading bit left in, a carry out of the fraction raises the exponent by itself.
+    const auto significand = static_cast<uint64_t>(
+        std::nearbyint(std::ldexp(std::fabs(value), fraction_bits - exponent)));
+    const uint64_t scale = static_cast<uint64_t>(exponent + bias - 1) << fraction_bits;
+    return sign | std::min(scale + significand, infinity);
+  }
+
+  int fraction_bits;
+  int max_exponent;  ///< Biased; it marks infinities and NaNs.
+  int bias;
+};
+
+uint64_t float_bits(long double value, ElementType type) {
+  if (type.size == 2) return ShortFloat(type).encode(value);
+  if (type.size == 4) return std::bit_cast<uint32_t>(static_cast<float>(value));
   return std::bit_cast<uint64_t>(static_cast<double>(value));
 }
 
@@ -76,7 +91,7 @@ Array parse_literal_array(std::string_view text) {
   const bool is_buffer = bracket < declared.size();
   if (type == std::end(kElementTypes) || (!is_buffer && equals == text.size())) {
     fail(Fault::kUsage, "write a scalar (f32=2), a buffer (f32[1024]=1, i32[64]=iota) or a .npy ",
-         "file; the types are i8 to i64, u8 to u64, and f16 to f64");
+         "file; the types are i8 to i64, u8 to u64, f16 to f64, and bf16");
   }
   Array array{*type};
   if (is_buffer) {
@@ -117,7 +132,7 @@ Array parse_npy(std::string_view file) {
   // A boolean is a byte of 0 or 1.
   const std::string_view descr = npy_field(header, "descr", '\'', '\'');
   const auto type = std::ranges::find_if(kElementTypes, [&](const ElementType& each) {
-    return descr.size() == 3 &&
+    return descr.size() == 3 && each.kind != 'b' &&
            (descr == "|b1" ? "u1" : descr.substr(1)) == concat(each.kind, each.size);
   });
   if (type == std::end(kElementTypes)) {
@@ -147,7 +162,7 @@ Array parse_npy(std::string_view file) {
 
 }  // namespace
 
-std::string ElementType::name() const { return concat(kind, size * 8); }
+std::string ElementType::name() const { return kind == 'b' ? "bf16" : concat(kind, size * 8); }
 
 long double Array::get(size_t index) const {
   uint64_t bits = 0;
@@ -155,22 +170,22 @@ long double Array::get(size_t index) const {
   const uint32_t unused = 64 - type.size * 8;
   if (type.kind == 'u') return bits;
   if (type.kind == 'i') return static_cast<int64_t>(bits << unused) >> unused;
-  if (type.size == 2) return from_half(bits);
+  if (type.size == 2) return ShortFloat(type).decode(bits);
   if (type.size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
   return std::bit_cast<double>(bits);
 }
 
 void Array::set(size_t index, long double value) {
   uint64_t bits = 0;
-  if (type.kind == 'f') {
-    bits = float_bits(value, type.size);
+  if (type.is_float()) {
+    bits = float_bits(value, type);
   } else if (std::fabs(value) < 0x1p64L && value >= INT64_MIN) {
     bits = value < 0 ? static_cast<uint64_t>(static_cast<int64_t>(value))
                      : static_cast<uint64_t>(value);
   }
   std::memcpy(&bytes[index * type.size], &bits, type.size);
   const bool kept =
-      type.kind == 'f' ? std::isinf(get(index)) == std::isinf(value) : get(index) == value;
+      type.is_float() ? std::isinf(get(index)) == std::isinf(value) : get(index) == value;
   if (!kept)
     fail(Fault::kUsage, type.name(), " cannot hold ", fmt::format("{}", value),
          "; use another type");
@@ -201,7 +216,7 @@ std::string describe_difference(const Array& actual, const Array& expected, Tole
     return concat("it has ", actual.count(), " elements, but the expected array has ",
                   expected.count());
   }
-  if (actual.type.kind != 'f') tolerance = {};
+  if (!actual.type.is_float()) tolerance = {};
   std::string first;
   size_t wrong = 0;
   for (size_t index = 0; index < actual.count(); ++index) {
@@ -218,6 +233,11 @@ std::string describe_difference(const Array& actual, const Array& expected, Tole
 }
 
 void write_npy(const fs::path& path, const Array& array) {
+  if (array.type.kind == 'b') {  // NumPy has no bfloat16, and float32 holds each value exactly.
+    Array wide{{'f', 4}, array.shape, std::string(array.count() * 4, 0)};
+    for (size_t index = 0; index < array.count(); ++index) wide.set(index, array.get(index));
+    return write_npy(path, wide);
+  }
   std::string header = concat("{'descr': '<", array.type.kind, array.type.size,
                               "', 'fortran_order': False, 'shape': (");
   for (const uint64_t extent : array.shape) header += concat(extent, ", ");

@@ -10,10 +10,11 @@
 namespace devbin {
 
 struct ElementType {
-  char kind = 0;  ///< 'i', 'u' or 'f', as in NumPy.
+  char kind = 0;  ///< 'i', 'u' or 'f', as in NumPy; or 'b' for bfloat16.
   uint32_t size = 0;
 
   bool operator==(const ElementType&) const = default;
+  bool is_float() const { return kind == 'f' || kind == 'b'; }
   /// "f32"
   std::string name() const;
 };
@@ -48,7 +49,7 @@ struct Tolerance {
 /// Integers must be equal.
 std::string describe_difference(const Array& actual, const Array& expected, Tolerance tolerance);
 
-/// Writes NumPy's .npy format (numpy.lib.format).
+/// Writes NumPy's .npy format (numpy.lib.format). bf16 is written as f32.
 void write_npy(const std::filesystem::path& path, const Array& array);
 
 }  // namespace devbin

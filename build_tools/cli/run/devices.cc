@@ -17,6 +17,8 @@ Fault fault_of_status(devbin_status status) {
       return Fault::kUsage;
     case DEVBIN_BAD_PACK:
       return Fault::kBadInput;
+    case DEVBIN_UNSUPPORTED:
+      return Fault::kUnsupported;
     default:
       return Fault::kDriver;
   }

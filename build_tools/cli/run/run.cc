@@ -7,6 +7,7 @@
 #include <set>
 
 #include "build_tools/cli/build_flags.h"
+#include "build_tools/cli/run/argument_types.h"
 #include "build_tools/cli/run/array.h"
 #include "build_tools/cli/run/crash_notice.h"
 #include "build_tools/cli/run/devices.h"
@@ -77,7 +78,7 @@ class RunLaunch {
  public:
   /// An argument with a shape is a buffer, which the kernel gets a pointer to.
   RunLaunch(devbin_device* device, devbin_kernel* kernel, const devbin_launch_config& config,
-            std::vector<Array> arguments);
+            std::vector<devbin_launch_attribute> attributes, std::vector<Array> arguments);
 
   /// Uploads the original arguments and launches. Returns the seconds until the kernel finished.
   double run();
@@ -90,13 +91,19 @@ class RunLaunch {
   devbin_device* device_;
   devbin_kernel* kernel_;
   devbin_launch_config config_;
+  std::vector<devbin_launch_attribute> attributes_;
   std::vector<Array> arguments_;
   std::vector<std::shared_ptr<void>> memory_;  ///< For each argument; null for a scalar.
 };
 
 RunLaunch::RunLaunch(devbin_device* device, devbin_kernel* kernel,
-                     const devbin_launch_config& config, std::vector<Array> arguments)
-    : device_(device), kernel_(kernel), config_(config), arguments_(std::move(arguments)) {
+                     const devbin_launch_config& config,
+                     std::vector<devbin_launch_attribute> attributes, std::vector<Array> arguments)
+    : device_(device),
+      kernel_(kernel),
+      config_(config),
+      attributes_(std::move(attributes)),
+      arguments_(std::move(arguments)) {
   for (const Array& argument : arguments_) {
     void* pointer = nullptr;
     if (argument.is_buffer()) check_status(devbin_alloc(device, argument.bytes.size(), &pointer));
@@ -117,7 +124,11 @@ double RunLaunch::run() {
     sizes.push_back(is_buffer ? sizeof(void*) : bytes.size());
   }
   const auto start = std::chrono::steady_clock::now();
-  check_status(devbin_launch(kernel_, &config_, values.data(), sizes.data(), values.size()));
+  // devbin_launch rejects an empty grid, which on a command line is a mistake.
+  check_status(attributes_.empty()
+                   ? devbin_launch(kernel_, &config_, values.data(), sizes.data(), values.size())
+                   : devbin_launch_ex(kernel_, &config_, attributes_.data(), attributes_.size(),
+                                      values.data(), sizes.data(), values.size()));
   check_status(devbin_wait(device_, nullptr));
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
@@ -166,6 +177,9 @@ class RunCommand final : public Command {
     flags.option("--grid", grid_, "Blocks in the grid", {"X[,Y[,Z]]", true});
     flags.option("--block", block_, "Threads in a block", {"X[,Y[,Z]]", true});
     flags.option("--shared", config_.shared_bytes, "Dynamic shared memory", {"BYTES"});
+    flags.option("--cluster", cluster_, "Blocks in a cluster", {"X[,Y[,Z]]"});
+    flags.flag("--cooperative", cooperative_, "Keep all blocks resident, for grid.sync()");
+    flags.flag("--dependent", dependent_, "Launch as a programmatic dependent launch");
     flags.option("--arg", arguments_,
                  "A scalar (f32=2), a buffer (f32[8]=1, i32[8]=iota) or a .npy file", {"A"});
     flags.option("--save", saves_, "Write buffer N, or the last, as .npy", {"[N=]FILE"});
@@ -198,10 +212,15 @@ class RunCommand final : public Command {
     check_status(devbin_module_load(device, pack, module_.c_str(), &module));
     const devbin_image_info& image = *devbin_module_get_info(module);
     devbin_kernel* kernel = nullptr;
-    const std::string name = kernel_name(run_pack, image);
+    const std::vector<ImageKernel>& kernels = source_of(run_pack, image).kernels;
+    const std::string name = kernel_name(kernels);
     check_status(devbin_module_kernel(module, name.c_str(), &kernel));
+    for (const ImageKernel& each : kernels) {
+      if (each.info.name != name && each.info.cxx_name != name) continue;
+      for (const std::string& note : type_mismatches(each.info, arguments)) report_note(note);
+    }
 
-    RunLaunch launch(device, kernel, config_, std::move(arguments));
+    RunLaunch launch(device, kernel, config_, attributes_, std::move(arguments));
     const std::string_view device_name = devbin_device_get_info(device)->name;
     report_crashes_as(concat(
         "kernel '", name, "' crashed on ", device_name,
@@ -220,6 +239,12 @@ class RunCommand final : public Command {
   std::vector<Array> read_command_line() {
     parse_extents("--grid", grid_, config_.grid);
     parse_extents("--block", block_, config_.block);
+    if (!cluster_.empty()) {
+      attributes_.push_back({DEVBIN_LAUNCH_CLUSTER, {}});
+      parse_extents("--cluster", cluster_, attributes_.back().value);
+    }
+    if (cooperative_) attributes_.push_back({DEVBIN_LAUNCH_COOPERATIVE, {1}});
+    if (dependent_) attributes_.push_back({DEVBIN_LAUNCH_DEPENDENT, {1}});
     tolerance_ = {parse_tolerance("--rtol", relative_), parse_tolerance("--atol", absolute_)};
     std::vector<Array> arguments;
     arguments.reserve(arguments_.size());
@@ -300,15 +325,18 @@ class RunCommand final : public Command {
          "a source with --target host");
   }
 
-  std::string kernel_name(const RunPack& run_pack, const devbin_image_info& loaded) const {
-    if (!kernel_.empty()) return kernel_;
-    const auto image = std::ranges::find_if(run_pack.images, [&](const DeviceImage& each) {
+  static const DeviceImage& source_of(const RunPack& run_pack, const devbin_image_info& loaded) {
+    return *std::ranges::find_if(run_pack.images, [&](const DeviceImage& each) {
       return each.module == loaded.module && each.variant == loaded.variant &&
              each.target.name == loaded.target;
     });
+  }
+
+  std::string kernel_name(const std::vector<ImageKernel>& kernels) const {
+    if (!kernel_.empty()) return kernel_;
     std::vector<std::string> names;
-    names.reserve(image->kernels.size());
-    for (const ImageKernel& kernel : image->kernels) names.push_back(kernel.info.name);
+    names.reserve(kernels.size());
+    for (const ImageKernel& kernel : kernels) names.push_back(kernel.info.name);
     if (names.empty()) fail(Fault::kBadInput, "there is no kernel to run; mark one DEVBIN_KERNEL");
     if (names.size() > 1) fail(Fault::kUsage, "pick a kernel with -e: ", join(names, ", "));
     return names[0];
@@ -343,13 +371,16 @@ class RunCommand final : public Command {
   }
 
   std::vector<std::string> inputs_, arguments_, saves_, expectations_;
-  std::string kernel_, module_, device_, target_, grid_, block_;
+  std::string kernel_, module_, device_, target_, grid_, block_, cluster_;
   std::string relative_ = "1e-5";
   std::string absolute_ = "1e-8";
+  bool cooperative_ = false;
+  bool dependent_ = false;
   bool time_ = false;
   bool json_ = false;
   RunBuild build_;
   devbin_launch_config config_{};
+  std::vector<devbin_launch_attribute> attributes_;
   Tolerance tolerance_;
   std::vector<std::pair<size_t, std::string>> saved_;
   std::vector<std::pair<size_t, Array>> expected_;

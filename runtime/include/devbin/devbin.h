@@ -14,8 +14,8 @@
  *       devbin_wait(device, NULL)) return puts(devbin_last_error());
  *
  * Every function is safe from any thread, and leaves the caller's current device and context as it
- * found them. The exception is a CUDA green context, which NVIDIA allows on one thread at a time:
- * the caller must serialize the calls on such a device, and not have it current on another thread.
+ * found them, apart from devbin_device_enter. NVIDIA allows a green context on one thread at a
+ * time: serialize the calls on such a device, and do not have it current on another thread.
  * No driver is opened before a devbin_device_* call. Structs that the library returns may gain
  * fields at their end, and devbin_status may gain values.
  *
@@ -44,6 +44,7 @@ typedef struct devbin_image devbin_image;
 typedef struct devbin_device devbin_device;
 typedef struct devbin_module devbin_module;
 typedef struct devbin_kernel devbin_kernel;
+typedef struct devbin_event devbin_event;
 
 /* ---- Results and the log ---- */
 
@@ -133,6 +134,22 @@ typedef struct devbin_device_info {
 
 DEVBIN_API const devbin_device_info* devbin_device_get_info(const devbin_device* device);
 
+typedef struct devbin_device_limits {
+  uint32_t compute_units;    /* NVIDIA's multiprocessors, AMD's compute units, or CPU cores. */
+  uint32_t wave_size;        /* The default; an AMD image may be built for the other size. */
+  uint32_t shared_per_block; /* In bytes, static and dynamic together. */
+  uint32_t shared_per_unit;  /* In bytes, for all the blocks on one compute unit. */
+} devbin_device_limits;
+
+DEVBIN_API const devbin_device_limits* devbin_device_get_limits(const devbin_device* device);
+
+/* Makes the device current on this thread, so that the vendor's own calls can use native handles.
+ * Pass `*previous` to devbin_device_leave, on the same thread, to restore the caller's context.
+ * Pairs may nest. They do nothing for "hsa" and "host".
+ * Errors: INVALID_ARGUMENT if a "cuda" device is not the current one when it is left. */
+DEVBIN_API devbin_status devbin_device_enter(devbin_device* device, void** previous);
+DEVBIN_API devbin_status devbin_device_leave(devbin_device* device, void* previous);
+
 /* Like devbin_pack_select, with this device's model and driver. It loads nothing. */
 DEVBIN_API devbin_status devbin_device_select(devbin_device* device, devbin_pack* pack,
                                               const char* module, devbin_image** image);
@@ -149,9 +166,38 @@ DEVBIN_API devbin_status devbin_download(devbin_device* device, void* to, const 
 /* Waits for the launches on `stream` (see devbin_launch_config). A failed one is DRIVER_ERROR. */
 DEVBIN_API devbin_status devbin_wait(devbin_device* device, void* stream);
 /* Orders later copies after every devbin_launch so far, on any stream. It does nothing unless a
- * launch on a non-default stream has had no devbin_wait. Then "cuda" and "hip" wait for all work on
- * the device, and "hsa" only for devbin's launches. Errors: as for devbin_wait. */
+ * launch or a devbin_stream_copy on a non-default stream has had no devbin_wait. Then "cuda" and
+ * "hip" wait for all work on the device, and "hsa" only for devbin's launches.
+ * Errors: as for devbin_wait. */
 DEVBIN_API devbin_status devbin_wait_other_streams(devbin_device* device);
+
+/* ---- Streams and events: a NULL `stream` is the default one, and your own streams work too ----
+ */
+
+/* A CUstream, hipStream_t or hsa_queue_t*, which is not ordered with the default stream. */
+DEVBIN_API devbin_status devbin_stream_create(devbin_device* device, void** stream);
+/* For a stream from devbin_stream_create, or NULL. The work that is on it still completes. */
+DEVBIN_API devbin_status devbin_stream_destroy(devbin_device* device, void* stream);
+/* Copies after the stream's earlier work, and before its later work. Each side is host memory or
+ * the device's. Leave host memory alone until you have waited for the copy. It may block: always on
+ * "hsa" and "host", and elsewhere if host memory is not pinned. */
+DEVBIN_API devbin_status devbin_stream_copy(devbin_device* device, void* stream, void* to,
+                                            const void* from, size_t size);
+/* The stream's later work waits for the event's latest record, if it has one.
+ * Errors: INVALID_ARGUMENT if the event belongs to another device. */
+DEVBIN_API devbin_status devbin_stream_wait_event(devbin_device* device, void* stream,
+                                                  devbin_event* event);
+
+DEVBIN_API devbin_status devbin_event_create(devbin_device* device, devbin_event** event);
+DEVBIN_API void devbin_event_destroy(devbin_event* event);
+/* Marks the stream's work so far. On "hsa" it waits for that work. */
+DEVBIN_API devbin_status devbin_event_record(devbin_event* event, void* stream);
+/* Waits on the host for the work that the latest record marked. Errors: as for devbin_wait. */
+DEVBIN_API devbin_status devbin_event_wait(devbin_event* event);
+/* Waits for both events, and gives the time from `start` to `end`.
+ * Errors: INVALID_ARGUMENT if one was never recorded, or if their devices differ. */
+DEVBIN_API devbin_status devbin_event_elapsed(devbin_event* start, devbin_event* end,
+                                              double* seconds);
 
 /* ---- Modules and kernels ---- */
 
@@ -186,6 +232,12 @@ DEVBIN_API void* devbin_kernel_native(const devbin_kernel* kernel);
 /* Checks that the kernel takes `count` arguments of these sizes. Errors: INVALID_ARGUMENT. */
 DEVBIN_API devbin_status devbin_kernel_check(const devbin_kernel* kernel, const size_t* sizes,
                                              size_t count);
+
+/* How many blocks of this size are resident on one compute unit at once.
+ * Errors: INVALID_ARGUMENT for a size beyond the kernel's limits, and UNSUPPORTED on "hsa". */
+DEVBIN_API devbin_status devbin_kernel_occupancy(const devbin_kernel* kernel,
+                                                 uint32_t block_threads, uint32_t shared_bytes,
+                                                 uint32_t* blocks);
 
 typedef struct devbin_launch_config {
   uint32_t grid[3];      /* In blocks; an unused dimension is 1. */

@@ -9,7 +9,7 @@
 //   std::vector<float> result = y.download().value();
 //
 // Every call returns a Result; only its value() throws. Device, Module and Kernel are handles to
-// copy freely. Pack, Image and Buffer own what they hold.
+// copy freely. Pack, Image, Buffer, Stream and Event own what they hold.
 #ifndef DEVBIN_DEVBIN_HPP_
 #define DEVBIN_DEVBIN_HPP_
 
@@ -216,6 +216,13 @@ class Kernel<void(Params...)> {
     return detail::result(detail::launch(handle_, options, values.data(), values.size()));
   }
 
+  DEVBIN_LOCAL Result<uint32_t> occupancy(uint32_t block_threads, uint32_t shared_bytes = 0) const {
+    uint32_t blocks = 0;
+    const devbin_status status =
+        devbin_kernel_occupancy(handle_, block_threads, shared_bytes, &blocks);
+    return detail::result(status, blocks);
+  }
+
  private:
   friend class Module;
 
@@ -306,6 +313,74 @@ class Buffer {
   size_t size_ = 0;
 };
 
+class Event {
+ public:
+  DEVBIN_LOCAL explicit Event(devbin_event* handle = nullptr)
+      : handle_(handle, devbin_event_destroy) {}
+
+  devbin_event* handle() const { return handle_.get(); }
+
+  DEVBIN_LOCAL Result<> record(void* stream = nullptr) const {
+    return detail::result(devbin_event_record(handle(), stream));
+  }
+  DEVBIN_LOCAL Result<> wait() const { return detail::result(devbin_event_wait(handle())); }
+  DEVBIN_LOCAL Result<double> seconds_since(const Event& start) const {
+    double seconds = 0;
+    const devbin_status status = devbin_event_elapsed(start.handle(), handle(), &seconds);
+    return detail::result(status, seconds);
+  }
+
+ private:
+  detail::Owner<devbin_event> handle_;
+};
+
+/// Launch on it with `.stream = stream.native()`.
+class Stream {
+ public:
+  Stream() = default;
+
+  void* native() const { return native_.get(); }
+
+  DEVBIN_LOCAL Result<> wait() const { return detail::result(devbin_wait(device(), native())); }
+  /// Makes the stream wait; the host does not.
+  DEVBIN_LOCAL Result<> wait_for(const Event& event) const {
+    return detail::result(devbin_stream_wait_event(device(), native(), event.handle()));
+  }
+  DEVBIN_LOCAL Result<> copy(void* to, const void* from, size_t bytes) const {
+    return detail::result(devbin_stream_copy(device(), native(), to, from, bytes));
+  }
+
+ private:
+  friend class Device;
+
+  // No default member initializers: unique_ptr inspects this type before Stream is complete.
+  struct Destroy {
+    devbin_device* device;
+    decltype(&devbin_stream_destroy) destroy;  // Kept for the reason that detail::Owner gives.
+    void operator()(void* stream) const { destroy(device, stream); }
+  };
+
+  devbin_device* device() const { return native_ ? native_.get_deleter().device : nullptr; }
+
+  std::unique_ptr<void, Destroy> native_;
+};
+
+/// Keeps a device current on this thread while it exists. Returned by Device::enter().
+class DeviceScope {
+ private:
+  friend class Device;
+
+  struct Leave {
+    void* previous;
+    decltype(&devbin_device_leave) leave;  // Kept for the reason that detail::Owner gives.
+    void operator()(devbin_device* device) const { leave(device, previous); }
+  };
+
+  DeviceScope(devbin_device* device, Leave leave) : device_(device, leave) {}
+
+  std::unique_ptr<devbin_device, Leave> device_;
+};
+
 class Device {
  public:
   explicit Device(devbin_device* handle = nullptr) : handle_(handle) {}
@@ -324,6 +399,9 @@ class Device {
 
   devbin_device* handle() const { return handle_; }
   DEVBIN_LOCAL const devbin_device_info& info() const { return *devbin_device_get_info(handle_); }
+  DEVBIN_LOCAL const devbin_device_limits& limits() const {
+    return *devbin_device_get_limits(handle_);
+  }
 
   DEVBIN_LOCAL Result<Image> select(devbin_pack* pack, const char* module = nullptr) const {
     return detail::make<Image>(devbin_device_select, handle_, pack, module);
@@ -336,6 +414,23 @@ class Device {
   }
   DEVBIN_LOCAL Result<> wait(void* stream = nullptr) const {
     return detail::result(devbin_wait(handle_, stream));
+  }
+
+  DEVBIN_LOCAL Result<Stream> create_stream() const {
+    void* native = nullptr;
+    const devbin_status status = devbin_stream_create(handle_, &native);
+    Stream stream;
+    stream.native_ = {native, {handle_, devbin_stream_destroy}};
+    return detail::result(status, std::move(stream));
+  }
+  DEVBIN_LOCAL Result<Event> create_event() const {
+    return detail::make<Event>(devbin_event_create, handle_);
+  }
+  DEVBIN_LOCAL Result<DeviceScope> enter() const {
+    void* previous = nullptr;
+    const devbin_status status = devbin_device_enter(handle_, &previous);
+    return detail::result(status, DeviceScope(status == DEVBIN_OK ? handle_ : nullptr,
+                                              {previous, devbin_device_leave}));
   }
 
   template <typename T>

@@ -18,6 +18,14 @@ struct CUfunc_st {
   bool large_clusters = false;
 };
 
+struct CUstream_st {};
+
+struct CUevent_st {
+  CUstream_st* stream = nullptr;
+  long time = 0;  ///< In milliseconds; each record takes one.
+  bool complete = false;
+};
+
 struct CUmod_st {
   CUfunc_st function;
 };
@@ -281,6 +289,70 @@ int cuStreamSynchronize(CUstream_st* stream) {
   IN_CONTEXT();
   const std::scoped_lock lock(state().mutex);
   state().busy_streams.erase(stream);
+  return 0;
+}
+
+int cuStreamCreate(CUstream_st** stream, unsigned flags) {
+  IN_CONTEXT();
+  if (flags != kStreamNonBlocking) return misuse();
+  *stream = new CUstream_st;
+  ++state().live_streams;
+  return 0;
+}
+
+int cuStreamDestroy_v2(CUstream_st* stream) {
+  IN_CONTEXT();
+  delete stream;
+  --state().live_streams;
+  return 0;
+}
+
+int cuStreamWaitEvent(CUstream_st* stream, CUevent_st* event, unsigned) {
+  IN_CONTEXT();
+  const std::scoped_lock lock(state().mutex);
+  state().stream_waits.emplace_back(stream, event->stream);
+  return 0;
+}
+
+int cuEventCreate(CUevent_st** event, unsigned) {
+  IN_CONTEXT();
+  *event = new CUevent_st;
+  ++state().live_events;
+  return 0;
+}
+
+int cuEventDestroy_v2(CUevent_st* event) {
+  IN_CONTEXT();
+  delete event;
+  --state().live_events;
+  return 0;
+}
+
+int cuEventRecord(CUevent_st* event, CUstream_st* stream) {
+  IN_CONTEXT();
+  static std::atomic<long> clock;
+  *event = {stream, ++clock};
+  return 0;
+}
+
+int cuEventSynchronize(CUevent_st* event) {
+  IN_CONTEXT();
+  event->complete = true;
+  return 0;
+}
+
+int cuEventElapsedTime(float* milliseconds, CUevent_st* start, CUevent_st* end) {
+  IN_CONTEXT();
+  *milliseconds = static_cast<float>(end->time - start->time);
+  return start->complete && end->complete ? 0 : error(600);
+}
+
+int cuMemcpyAsync(unsigned long long to, unsigned long long from, size_t size,
+                  CUstream_st* stream) {
+  IN_CONTEXT();
+  const std::scoped_lock lock(state().mutex);
+  if (stream != nullptr) state().busy_streams.insert(stream);
+  std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<void*>(from), size);
   return 0;
 }
 

@@ -39,6 +39,8 @@ struct State {
   std::atomic<long> failing_call = -1;  ///< The value of `calls` at which one fails.
   std::atomic<int> live_modules = 0;
   std::atomic<int> live_allocations = 0;
+  std::atomic<int> live_streams = 0;
+  std::atomic<int> live_events = 0;
   std::atomic<int> misuses = 0;  ///< Calls in the wrong context, or in a destroyed one.
   std::atomic<int> errors = 0;   ///< Calls that failed, each of which compute-sanitizer reports.
   std::atomic<int> next_load_error = 0;
@@ -48,6 +50,8 @@ struct State {
   std::mutex mutex;
   std::set<void*> busy_streams;     ///< All but the default stream are non-blocking.
   std::vector<std::string> loaded;  ///< Each image handed over; it rejects any that says "reject".
+  /// A stream that waited for an event, and the stream that the event was recorded on.
+  std::vector<std::pair<void*, void*>> stream_waits;
   Launch last_launch;
 };
 

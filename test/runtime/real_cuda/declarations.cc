@@ -5,6 +5,12 @@
 
 #include "runtime/cuda/cuda_driver.h"
 
+// We call the first version, which every driver has, and whose type is the same.
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+decltype(cuEventElapsedTime_v2) cuEventElapsedTime;
+#endif
+
 namespace {
 
 // We pass enumerations as int.
