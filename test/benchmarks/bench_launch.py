@@ -8,16 +8,29 @@ from harness import BUILD_DIR, SOURCE_DIR, devbin, run
 from ratios import Row, Unavailable
 
 KERNELS = SOURCE_DIR / "test" / "runtime" / "every_backend" / "kernels.c"
+DEPENDENT_KERNELS = SOURCE_DIR / "test" / "runtime" / "real_cuda" / "launches.cu"
+
+
+def time_launches(kind: str, source: Path, model: str) -> list[tuple[float, float]]:
+    with TemporaryDirectory() as name:
+        images, pack = Path(name, "images"), Path(name, "kernels.dbpack")
+        devbin("build", source, "--targets", model, "-o", images)
+        devbin("pack", images, "-o", pack)
+        output = run(BUILD_DIR / "test" / "benchmarks" / "launch_time", kind, pack).stdout
+    return [(float(ours), float(raw)) for ours, raw in map(str.split, output.splitlines())]
 
 
 def measure() -> list[Row]:
     devices = json.loads(devbin("doctor", "--json", "--no-self-test").stdout)["devices"]
     if devices[0]["name"] != "cuda:0":
         raise Unavailable("needs an NVIDIA GPU")
-    with TemporaryDirectory() as name:
-        images, pack = Path(name, "images"), Path(name, "kernels.dbpack")
-        devbin("build", KERNELS, "--targets", devices[0]["model"], "-o", images)
-        devbin("pack", images, "-o", pack)
-        output = run(BUILD_DIR / "test" / "benchmarks" / "launch_time", pack).stdout
-    ours, raw = map(float, output.split())
-    return [Row("A launch through a typed handle / `cuLaunchKernel`", ours, raw, "µs", 1.03)]
+    model = devices[0]["model"]
+    (plain,) = time_launches("plain", KERNELS, model)
+    rows = [Row("A launch through a typed handle / `cuLaunchKernel`", *plain, "µs", 1.03)]
+    if int(model.removeprefix("sm_")) >= 90:
+        call, replay = time_launches("dependent", DEPENDENT_KERNELS, model)
+        rows += [
+            Row("A dependent launch / `cuLaunchKernelEx`", *call, "µs", 1.05),
+            Row("A chain of them in a graph, a kernel / `cuLaunchKernelEx`", *replay, "µs", 1.05),
+        ]
+    return rows

@@ -132,6 +132,28 @@ def test_typed_values_round_as_numpy_rounds_them(run_kernel, tmp_path):
     assert largest["buffers"] == [[2**64 - 1, 2**53 + 1]]
 
 
+def test_bf16_rounds_to_even_and_is_saved_as_f32(run_kernel, tmp_path):
+    values = np.array([0.1, -0.0, 257, 259, 3.38e38, 1e-39, 1e-45, 255.9, np.inf, np.nan], "f4")
+    listed = f"bf16[{len(values)}]={','.join(map(str, values.tolist()))}"
+    bits = values.view("u4")
+    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000
+    run_kernel(*KEEP, "--arg", listed, "--save", tmp_path / "out.npy", "--expect", listed)
+    assert np.load(tmp_path / "out.npy").tobytes() == rounded.astype("u4").tobytes()
+
+
+def test_a_kernel_gets_the_bits_of_bf16(run_kernel):
+    # The two halves of the float 2 are the bf16 values 0 and 2.
+    arguments = ["--arg", "f32=3", "--arg", "bf16[2]=0,2", "--arg", "f32[1]", "--arg", "u32=1"]
+    assert results(run_kernel, "saxpy", *LAUNCH[:4], *arguments)["buffers"] == [[0, 2], [6]]
+
+
+@pytest.mark.parametrize("flags", ["--cluster 2", "--cooperative", "--dependent"])
+def test_an_attribute_that_the_device_lacks_exits_with_3(run_kernel, flags):
+    error = run_kernel("saxpy", *LAUNCH, *flags.split(), status=3).stderr
+    what = flags.split()[0].removeprefix("--")
+    assert f"kernel 'saxpy' on host: the host backend does not support {what}" in error
+
+
 def test_expect_holds_within_the_tolerance_and_names_the_first_difference(run_kernel, tmp_path):
     np.save(tmp_path / "near.npy", np.array(BUFFERS[1]) + [0, 0, 0.01, 0, 0.01, 0, 0, 0])
     near = ["saxpy", *LAUNCH, "--expect", "0=f32[8]=iota", "--expect", tmp_path / "near.npy"]

@@ -7,7 +7,7 @@ foreach(fake IN ITEMS fake_cuda fake_cuda_11)
 endforeach()
 target_compile_definitions(fake_cuda_11 PRIVATE FAKE_CUDA_11)
 
-_devbin_add_unit_tests(loading_tests SOURCES fake_cuda/loading_test.cc
+_devbin_add_unit_tests(loading_tests SOURCES fake_cuda/launching_test.cc fake_cuda/loading_test.cc
                        LIBRARIES fake_cuda devbin_tool_core)
 
 add_executable(host_concurrency host/concurrency.cc)
@@ -16,7 +16,7 @@ target_link_libraries(host_concurrency PRIVATE devbin_runtime_internal GTest::gm
 
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::cuda_driver)
-  foreach(name IN ITEMS contexts tma)
+  foreach(name IN ITEMS contexts launches tma)
     set(program cuda_${name})
     add_executable(${program} real_cuda/${name}.cc)
     _devbin_set_unoptimized_defaults(${program})

@@ -55,3 +55,41 @@ def test_a_tma_kernel_runs_from_the_cubin_and_from_the_ptx(run_each_case, cuda_s
     pack_tma(tmp_path)
     for pack, target in [("all.dbpack", "sm_90a"), ("ptx.dbpack", "compute_90a")]:
         run_each_case(PROGRAMS / "cuda_tma", TEST_PACK=tmp_path / pack, TEST_TARGET=target)
+
+
+@pytest.fixture(scope="module", params=["sm_90", "compute_90"])
+def launches_pack(request, cuda_sm, tmp_path_factory):
+    if cuda_sm != 90:
+        pytest.skip(f"needs sm_90; found sm_{cuda_sm}")
+    directory = tmp_path_factory.mktemp("launches")
+    source = HERE / "real_cuda" / "launches.cu"
+    devbin("build", source, "--targets", request.param, "-o", directory / "images")
+    devbin("pack", directory / "images", "-o", directory / "k.dbpack")
+    return directory / "k.dbpack"
+
+
+@pytest.mark.device("cuda")
+def test_launch_attributes_streams_and_events(run_each_case, launches_pack):
+    run_each_case(PROGRAMS / "cuda_launches", TEST_PACK=launches_pack)
+
+
+@pytest.mark.device("cuda")
+def test_they_are_clean_under_compute_sanitizer(launches_pack):
+    program = [PROGRAMS / "cuda_launches", "--gtest_filter=Launches.*"]
+    result = run(
+        "compute-sanitizer", "--error-exitcode", "1", *program, env={"TEST_PACK": launches_pack}
+    )
+    assert "[  PASSED  ] 5 tests." in result.stdout
+
+
+@pytest.mark.device("cuda")
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "-e cluster_sums --grid 4 --cluster 2 --arg u32[4] --expect u32[4]=3,3,7,7",
+        "-e reverse_grid --grid 3 --cooperative --arg u32[3]=iota --expect u32[3]=2,1,0",
+        "-e dependent_step --grid 1 --dependent --arg u32[1]=2 --arg u32=3 --expect u32[1]=65",
+    ],
+)
+def test_run_passes_each_attribute(launches_pack, launch):
+    devbin("run", launches_pack, "--block", "1", *launch.split())

@@ -12,7 +12,7 @@ RELEASES = [ROCM_6_3, ROCM_6_4, ROCM_7]
 
 # A suite runs with both backends, on every release, on the default machine, with a process for each
 # case, except as listed here.
-BACKENDS_OF = {"Hsa": ["hsa"], "Hip": ["hip"]}
+BACKENDS_OF = {"Hsa": ["hsa"], "Hip": ["hip"], "Cooperative": ["hip"]}
 RELEASES_OF = {
     "Before64": [ROCM_6_3],
     "Generics": [ROCM_6_4, ROCM_7],

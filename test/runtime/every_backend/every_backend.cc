@@ -12,6 +12,7 @@
 
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 using Bytes = std::vector<uint8_t>;
 using Saxpy = void(float, const float*, float*, uint32_t);
@@ -37,6 +38,11 @@ class EveryBackend : public testing::Test {
       ASSERT_EQ(result[i], i < 1000 ? a * static_cast<float>(i) + 1 : 1) << i;
   }
 
+  std::string backend() const {
+    const std::string name = device.info().name;
+    return name.substr(0, name.find(':'));
+  }
+
   devbin::Device device = devbin::Device::get(std::getenv("TEST_DEVICE")).value();
   devbin::Module module = device.load(kernels_pack()).value();
 };
@@ -55,6 +61,102 @@ TEST_F(EveryBackend, SaxpyFromManyThreads) {
   std::vector<std::jthread> threads;
   threads.reserve(8);
   for (const float a : counting<float>(8)) threads.emplace_back([this, a] { check_saxpy(a); });
+}
+
+TEST_F(EveryBackend, AnEventOrdersTwoStreamsAndTimesThem) {
+  constexpr uint32_t kSize = 1024;
+  constexpr size_t kBytes = kSize * sizeof(float);
+  constexpr int kLaunches = 50;
+  const auto saxpy = module.kernel<Saxpy>("saxpy").value();
+  const auto x = device.alloc<float>(kSize).value();
+  const auto y = device.upload(std::vector<float>(kSize)).value();
+  const auto z = device.upload(std::vector<float>(kSize, 1)).value();
+  const devbin::Stream first = device.create_stream().value();
+  const devbin::Stream second = device.create_stream().value();
+  const devbin::Event start = device.create_event().value();
+  const devbin::Event summed = device.create_event().value();
+  ASSERT_NE(first.native(), second.native());
+
+  const std::vector<float> input = counting<float>(kSize);
+  const auto before = std::chrono::steady_clock::now();
+  first.copy(x.data(), input.data(), kBytes).value();
+  start.record(first.native()).value();
+  for (int i = 0; i < kLaunches; ++i)
+    saxpy.launch({16, 64, 0, first.native()}, 1, x.data(), y.data(), kSize).value();
+  summed.record(first.native()).value();
+  second.wait_for(summed).value();
+  saxpy.launch({16, 64, 0, second.native()}, 2, y.data(), z.data(), kSize).value();
+  std::vector<float> result(kSize);
+  second.copy(x.data(), z.data(), kBytes).value();
+  second.copy(result.data(), x.data(), kBytes).value();
+  second.wait().value();
+  const std::chrono::duration<double> whole = std::chrono::steady_clock::now() - before;
+
+  for (size_t i = 0; i < kSize; ++i) ASSERT_EQ(result[i], 2 * kLaunches * input[i] + 1) << i;
+  const double seconds = summed.seconds_since(start).value();
+  // The simulated driver writes no timestamps, so HIP's figure means nothing there.
+  if (backend() != "hip") EXPECT_THAT(seconds, AllOf(testing::Gt(0), testing::Lt(whole.count())));
+}
+
+TEST_F(EveryBackend, WorkOnADestroyedStreamCompletes) {
+  const auto x = device.upload(std::vector<float>{1}).value();
+  const auto y = device.upload(std::vector<float>{0}).value();
+  const auto saxpy = module.kernel<Saxpy>("saxpy").value();
+  for (int round = 1; round <= 3; ++round) {
+    {
+      const devbin::Stream stream = device.create_stream().value();
+      for (int i = 0; i < 20; ++i)
+        saxpy.launch({.stream = stream.native()}, 1, x.data(), y.data(), 1).value();
+    }
+    EXPECT_EQ(y.download().value()[0], 20 * round);
+  }
+}
+
+TEST_F(EveryBackend, AnAttributeIsHonouredOrNothingIsLaunched) {
+  const auto x = device.upload(std::vector<float>{1, 2}).value();
+  const auto saxpy = module.kernel<Saxpy>("saxpy").value();
+  const devbin::LaunchOptions launches[] = {
+      {.grid = 2, .cluster = 2}, {.grid = 2, .cooperative = true}, {.grid = 2, .dependent = true}};
+  for (const devbin::LaunchOptions& options : launches) {
+    const auto y = device.upload(std::vector<float>(2)).value();
+    const devbin::Result<> launched = saxpy.launch(options, 1, x.data(), y.data(), 2);
+    EXPECT_EQ(y.download().value(), launched ? x.download().value() : std::vector<float>(2));
+    if (launched) {
+      EXPECT_TRUE(backend() == "cuda" || (backend() == "hip" && options.cooperative));
+    } else {
+      EXPECT_EQ(launched.status(), DEVBIN_UNSUPPORTED);
+      EXPECT_THAT(launched.message(), AllOf(HasSubstr("'saxpy'"), HasSubstr(device.info().name)));
+    }
+  }
+  EXPECT_TRUE(saxpy.launch({.grid = 0}, 1, nullptr, nullptr, 2));
+  EXPECT_TRUE(device.wait());
+}
+
+TEST_F(EveryBackend, ReportsItsLimitsAndAKernelsOccupancy) {
+  const devbin_device_limits& limits = device.limits();
+  EXPECT_GT(limits.compute_units, 0);
+  EXPECT_EQ(limits.wave_size, std::string_view(device.info().model).starts_with("gfx9") ? 64 : 32);
+  EXPECT_GE(limits.shared_per_block, 48 << 10);
+  EXPECT_GE(limits.shared_per_unit, limits.shared_per_block);
+
+  const auto reverse = module.kernel<void(uint32_t*, uint32_t)>("reverse").value();
+  const auto blocks = reverse.occupancy(64, limits.shared_per_block);
+  if (backend() == "hsa") {
+    EXPECT_EQ(blocks.status(), DEVBIN_UNSUPPORTED);
+  } else {
+    EXPECT_EQ(blocks.value(), 1);
+  }
+  EXPECT_EQ(reverse.occupancy(64, limits.shared_per_block + 1).status(), DEVBIN_INVALID_ARGUMENT);
+}
+
+TEST_F(EveryBackend, IsCurrentOnlyWhileEntered) {
+  const auto current = [&] { return devbin::Device::get(backend().c_str()).value().handle(); };
+  const devbin_device* before = current();
+  {
+    const devbin::DeviceScope scope = device.enter().value();
+    EXPECT_EQ(current(), backend() == "hsa" ? before : device.handle());
+  }
+  EXPECT_EQ(current(), before);
 }
 
 TEST_F(EveryBackend, GridsAndBlocksHaveThreeDimensions) {

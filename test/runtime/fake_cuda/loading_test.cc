@@ -163,8 +163,10 @@ TEST_F(Loading, ALaunchAllocatesNothingAndMakesThreeDriverCalls) {
   const long allocated = allocations;
   const long calls = driver.calls;
   scale({.stream = &driver}, 1, nullptr).value();
+  scale.launch({.stream = &driver}, 1, nullptr).value();
+  scale.launch({.grid = 2, .stream = &driver, .cluster = 2, .dependent = true}, 1, nullptr).value();
   EXPECT_EQ(allocations, allocated);
-  EXPECT_EQ(driver.calls, calls + 3);
+  EXPECT_EQ(driver.calls, calls + 9);
 }
 
 TEST_F(Loading, AnImpossibleLaunchNeverReachesTheDriver) {

@@ -23,7 +23,9 @@ using namespace devbin;
 const std::set<std::string> kNeverFailed = {
     "hsa_shut_down",          "hsa_status_string",
     "hsa_executable_destroy", "hsa_code_object_reader_destroy",
-    "hipModuleUnload",        "hipGetLastError"};
+    "hipModuleUnload",        "hipGetLastError",
+    "hipEventDestroy",        "hipStreamDestroy",
+    "hsa_queue_destroy"};
 
 /// Relaxed, so that counting adds no ordering that would hide a race from ThreadSanitizer.
 struct Function {

@@ -154,6 +154,18 @@ TEST(Hsa, WakesAWaitWhenTheQueueStops) {
   EXPECT_THAT(error_of(devbin_wait(device(), nullptr)), HasSubstr("stopped its queue"));
 }
 
+TEST(Hsa, AFaultStopsOnlyTheCreatedStreamThatItIsOn) {
+  void* stream = nullptr;
+  must(devbin_stream_create(device(), &stream));
+  must(launch(kernel(device(), "fault", "unsupported"), one_thread(stream)));
+  EXPECT_THAT(error_of(devbin_wait(device(), stream)),
+              testing::ContainsRegex("^hsa:0: .*stopped its queue.*launched was 'fault'"));
+  must(devbin_stream_destroy(device(), stream));
+  EXPECT_THAT(error_of(devbin_stream_destroy(device(), stream)), HasSubstr("was destroyed"));
+  must(devbin_stream_create(device(), &stream));
+  expect_chain_works(device(), "kernels", 3, stream);
+}
+
 TEST(Hsa, RejectsKernelsThatNeedHipsServices) {
   devbin_kernel* found = nullptr;
   devbin_module* module = load(device(), "unsupported");

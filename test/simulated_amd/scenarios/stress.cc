@@ -72,6 +72,24 @@ int held(const char* acquire, const char* release) {
   return spy::successes(acquire) - spy::successes(release);
 }
 
+void use_streams_and_events(devbin_device* on, devbin_kernel* kernel, void* memory) {
+  void* stream = nullptr;
+  devbin_event* event = nullptr;
+  const uint32_t value = 0;
+  double seconds = 0;
+  uint32_t blocks = 0;
+  survive_every_failure([&] { return devbin_stream_create(on, &stream); });
+  survive_every_failure([&] { return devbin_event_create(on, &event); });
+  survive_every_failure([&] { return devbin_stream_copy(on, stream, memory, &value, 4); });
+  survive_every_failure([&] { return devbin_event_record(event, stream); });
+  survive_every_failure([&] { return devbin_stream_wait_event(on, nullptr, event); });
+  survive_every_failure([&] { return devbin_event_elapsed(event, event, &seconds); });
+  devbin_event_destroy(event);
+  must(devbin_stream_destroy(on, stream));
+  if (backend() == "hip")
+    survive_every_failure([&] { return devbin_kernel_occupancy(kernel, 64, 0, &blocks); });
+}
+
 TEST(Stress, EachDriverCallThatFailsGivesAnErrorAndLeaksNothing) {
   // ROCr 7.2 does not start again on the simulated driver once it has been shut down.
   if (backend() == "hsa") ROCR(hsa_init)();
@@ -95,13 +113,17 @@ TEST(Stress, EachDriverCallThatFailsGivesAnErrorAndLeaksNothing) {
   must(launch(chain, one_thread(stream), state, 5U));
   survive_every_failure([&] { return devbin_wait_other_streams(on); });
   must(devbin_wait(on, stream));
+  use_streams_and_events(on, chain, state);
   survive_every_failure([&] { return devbin_free(on, state); });
   devbin_module_unload(module);
 
   EXPECT_EQ(value, (2U * 31 + 3) * 31 + 4) << "only the launches that succeeded may have run";
   EXPECT_THAT(spy::never_failed(backend()),
-              testing::IsSubsetOf({"hipGetDeviceProperties", "hsa_memory_free"}));
+              testing::IsSubsetOf({"hipGetDeviceProperties", "hipModuleLaunchCooperativeKernel",
+                                   "hsa_memory_free"}));
   EXPECT_EQ(held("hipMalloc", "hipFree"), 0);
+  EXPECT_EQ(held("hipStreamCreateWithFlags", "hipStreamDestroy"), 0);
+  EXPECT_EQ(held("hipEventCreate", "hipEventDestroy"), 0);
   EXPECT_EQ(held("hsa_amd_memory_pool_allocate", "hsa_amd_memory_pool_free"), 0);
   EXPECT_EQ(held("hipModuleLoadData", "hipModuleUnload"), 0);
   EXPECT_EQ(held("hsa_executable_create_alt", "hsa_executable_destroy"), 0);
@@ -109,7 +131,7 @@ TEST(Stress, EachDriverCallThatFailsGivesAnErrorAndLeaksNothing) {
   if (backend() == "hsa") {
     // A device keeps its queue, and a signal and an argument block for each of the two streams.
     EXPECT_EQ(held("hsa_init", "hsa_shut_down"), 1);
-    EXPECT_EQ(spy::successes("hsa_queue_create"), 1);
+    EXPECT_EQ(held("hsa_queue_create", "hsa_queue_destroy"), 1);
     EXPECT_EQ(spy::successes("hsa_signal_create"), 2);
     EXPECT_EQ(held("hsa_memory_allocate", "hsa_memory_free"), 2);
   }
