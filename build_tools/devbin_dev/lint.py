@@ -4,7 +4,7 @@ from .package_sets import install
 from .shell import SOURCE_DIR, DevError, capture, say, succeeds
 from .tidy import tidy
 
-C_FAMILY = (".c", ".cc", ".h", ".hpp", ".cu", ".hip")
+C_FAMILY = (".c", ".cc", ".h", ".hpp", ".cu", ".cuh", ".hip")
 
 
 def project_files(paths: list[str]) -> list[str]:

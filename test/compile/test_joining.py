@@ -263,7 +263,7 @@ def test_static_hip_variables_stay_for_the_host_to_set(project, llvm, flags):
         "_ZL7counter",
     ]
     notes = project.build("a.hip", "b.hip", *flags, targets="gfx90a").stderr
-    assert "'_ZL5table' is in both 'a.hip' and 'b.hip'" in notes
+    assert "'table' is in both 'a.hip' and 'b.hip'" in notes
     assert len(variables(project, llvm)) == 8
 
 
