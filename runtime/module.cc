@@ -174,9 +174,9 @@ void devbin_module_release(devbin_module* module) {
   if (module == nullptr || process_is_exiting()) return;
   guarded([&] {
     const ForkSafeLock lock(module->mutex);
-    if (module->references > 0 && --module->references == 0 && !module->is_pinned) {
-      release_image(*module);
-    }
+    if (module->references == 0) return;
+    --module->references;
+    if (module->references == 0 && !module->is_pinned) release_image(*module);
   });
 }
 

@@ -14,6 +14,9 @@ from .shell import JOBS, SOURCE_DIR, capture, say
 # These compile only with the flags that their tests give them.
 OWN_FLAGS = {
     "test/compile/amd_wave_model.c": ["-D__GFX11__", "-DLANES=64", "-DPERMUTE_LANES=32"],
+    "test/corpus/tiled_gemm.c": [
+        f"-D{name}=4" for name in ("ROWS", "COLUMNS", "DEPTH", "ACTIVATION", "EPILOGUE")
+    ],
     "test/prebuilt/version1/k.c": ["-DTILE=128"],
 }
 

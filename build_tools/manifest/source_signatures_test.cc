@@ -12,6 +12,7 @@ std::string signature_in(const std::string& text, const std::vector<uint32_t>& s
   for (const uint32_t size : sizes) kernel.info.params.push_back({0, size});
   add_signatures_from_text({&text, 1}, flags, {&kernel, 1});
   std::vector<std::string> params;
+  params.reserve(sizes.size());
   for (const Param& param : kernel.info.params) params.push_back(param.type + ':' + param.name);
   return join(params, ", ");
 }

@@ -30,7 +30,7 @@ TEST(BaseSearch, ABaseThatSavesLittleOrExceedsTheBudgetIsNotTaken) {
 }
 
 TEST(BaseSearch, EveryChainIsShortAndWithinItsBudget) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   std::vector<BaseOptions> streams(500);
   for (BaseOptions& stream : streams) {
     stream = {1000 + random() % 1000, random() % 10000};

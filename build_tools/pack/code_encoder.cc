@@ -58,7 +58,7 @@ class CopyFinder {
   CopyFinder(std::string_view code, std::span<const CodeRow> rows)
       : code_(code),
         rows_(rows),
-        shift_(64 - std::bit_width(rows.size())),
+        shift_(std::countl_zero(rows.size())),
         latest_(size_t{1} << (64 - shift_), kNone),
         earlier_(rows.size()) {}
 

@@ -68,7 +68,7 @@ TEST(Columns, AnyBytesComeBackWhateverTheLayout) {
 }
 
 TEST(Columns, RepeatedCodeAndRegularTablesLeaveLittleToCompress) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   const std::string once = patterned_words(random, 500, 1000);
   EXPECT_LT(encode_code_stream(once + once + once + once, kAnyWidth).bytes.size(),
             encode_code_stream(once, kAnyWidth).bytes.size() + 100);
@@ -82,7 +82,7 @@ TEST(Columns, RepeatedCodeAndRegularTablesLeaveLittleToCompress) {
 }
 
 TEST(Columns, ADamagedStreamIsRejectedOrStaysWithinThePayload) {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   const std::string payload = patterned_words(random, 600, 5);
   const std::string code = encode_code_stream(payload.substr(800), kAnyWidth).bytes;
   const std::string data = encode_data_stream(payload, {800, 1600}, {{{0, 480}, 12}}).bytes;

@@ -19,8 +19,8 @@ struct TableColumn {
 
 /// log2 in 256ths, linear between powers of two. With libm, a pack could depend on its version.
 uint64_t rough_log2(uint64_t value) {
-  const int exponent = std::bit_width(value) - 1;
-  return 256 * (exponent - 1) + (value << 8 >> exponent);
+  const uint64_t exponent = std::bit_width(value) - 1;
+  return 256 * exponent + (value << 8 >> exponent) - 256;
 }
 
 uint64_t plane_entropy(std::string_view plane) {
@@ -49,7 +49,7 @@ TableColumn predict_word(std::string_view table, size_t stride, size_t word_offs
     used_bits |= values.back();
     predicted = predictor == WordPredictor::kPreviousEnd ? word + word_at(offset + 8) : word;
   }
-  const int planes = (std::bit_width(used_bits) + 7) / 8;
+  const int planes = (32 - std::countl_zero(used_bits) + 7) / 8;
   TableColumn column{
       static_cast<uint8_t>(planes | static_cast<int>(predictor) << kWordPredictorShift)};
   column.planes.reserve(planes * values.size());

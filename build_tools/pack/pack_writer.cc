@@ -33,7 +33,8 @@ void read_back_payloads(const PackFiles& files, std::span<const DeviceImage> ima
   std::atomic<uint64_t> resident_bytes = 0;
   run_in_parallel(images.size(), jobs, [&](size_t index) {
     constexpr uint64_t kMaxResidentBytes = 8 << 20;
-    if ((resident_bytes += toc.entry(index).stored_size) > kMaxResidentBytes) {
+    resident_bytes += toc.entry(index).stored_size;
+    if (resident_bytes > kMaxResidentBytes) {
       resident_bytes = 0;
       for (const auto& [name, file] : mapped) release_pages(file.bytes());
     }

@@ -1,6 +1,7 @@
 // The writer and the runtime's reader together: round trips, damage, and false claims.
 #include "build_tools/pack/pack_writer.h"
 
+#include <elf.h>
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 

@@ -119,8 +119,8 @@ def preprocessed_kernels():
 
 
 def names_and_sources():
-    yield b"k\n#define T const U\ntypedef float U; typedef struct { int a; } s, *p;\nvoid k(T a, s b[]);"
-    yield b'k\nusing r = std::size_t; extern "C" { void k(unsigned a = 1, struct n::v<1, r>* b) {} }'
+    yield b"k\n#define T const U\ntypedef float U; typedef struct {} s, *p;\nvoid k(T a, s b[]);"
+    yield b'k\nusing r = std::size_t; extern "C" { void k(int a = 1, n::v<1, r>* b); }'
     yield b"::lib::gemm<(lib::Mode)1, -3u, A<const half*>>(int, float*)\n"
 
 
