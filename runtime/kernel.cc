@@ -45,18 +45,18 @@ LoadedKernel& require_kernel_loaded(const devbin_kernel& kernel) {
   return *loaded;
 }
 
-std::string format_extents(std::span<const uint32_t, 3> size) {
+[[gnu::cold]] std::string format_extents(std::span<const uint32_t, 3> size) {
   return concat(size[0], " x ", size[1], " x ", size[2]);
 }
 
-std::string format_sizes(const std::vector<Param>& params) {
+[[gnu::cold, gnu::noinline]] std::string format_sizes(const std::vector<Param>& params) {
   std::vector<std::string> sizes;
   sizes.reserve(params.size());
   for (const Param& param : params) sizes.push_back(concat(param.size));
   return params.empty() ? "" : concat(" (of ", join(sizes, ", "), " bytes)");
 }
 
-void check_arguments(const devbin_kernel& kernel, const size_t* sizes, size_t count) {
+inline void check_arguments(const devbin_kernel& kernel, const size_t* sizes, size_t count) {
   const std::vector<Param>& params = kernel.info.params;
   if (count != params.size()) {
     reject_launch(kernel, "it takes ", params.size(), " arguments", format_sizes(params), ", not ",
@@ -69,7 +69,8 @@ void check_arguments(const devbin_kernel& kernel, const size_t* sizes, size_t co
   }
 }
 
-void check_block_resources(const devbin_kernel& kernel, uint64_t threads, uint32_t shared_bytes) {
+inline void check_block_resources(const devbin_kernel& kernel, uint64_t threads,
+                                  uint32_t shared_bytes) {
   const LaunchLimits& limits = kernel.limits;
   if (threads > limits.block_threads) {
     reject_launch(kernel, "a block of ", threads, " threads is too large; the maximum is ",
@@ -172,9 +173,17 @@ void resolve_cluster(const devbin_kernel& kernel, const devbin_launch_config& co
   }
 }
 
-// The hot path: it allocates nothing and takes no lock.
+enum class EmptyGrid { kReject, kSkip };
+
+// The hot path: it allocates nothing and takes no lock. Both calls share all of it, so that the
+// compiler makes the checks one straight function.
 void check_and_launch(devbin_kernel& kernel, const devbin_launch_config& config,
-                      LaunchAttributes attributes, const void* const* args, size_t count) {
+                      std::span<const devbin_launch_attribute> list, const void* const* args,
+                      const size_t* sizes, size_t count, EmptyGrid empty_grid) {
+  check_arguments(kernel, sizes, count);
+  LaunchAttributes attributes = read_attributes(kernel, list);
+  const auto& grid = config.grid;
+  if ((grid[0] == 0 || grid[1] == 0 || grid[2] == 0) && empty_grid == EmptyGrid::kSkip) return;
   check_shape(kernel, config);
   resolve_cluster(kernel, config, attributes);
   for (size_t i = 0; i < count; ++i) {
@@ -233,8 +242,9 @@ devbin_status devbin_kernel_occupancy(const devbin_kernel* kernel, uint32_t bloc
 devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* config,
                             const void* const* args, const size_t* sizes, size_t count) {
   return guarded([&] {
-    check_arguments(non_null(kernel, "kernel"), sizes, count);
-    check_and_launch(*kernel, non_null(config, "config"), {}, args, count);
+    non_null(kernel, "kernel");
+    check_and_launch(*kernel, non_null(config, "config"), {}, args, sizes, count,
+                     EmptyGrid::kReject);
   });
 }
 
@@ -242,11 +252,9 @@ devbin_status devbin_launch_ex(devbin_kernel* kernel, const devbin_launch_config
                                const devbin_launch_attribute* attributes, size_t attribute_count,
                                const void* const* args, const size_t* sizes, size_t count) {
   return guarded([&] {
-    check_arguments(non_null(kernel, "kernel"), sizes, count);
+    non_null(kernel, "kernel");
     if (attribute_count > 0) non_null(attributes, "attributes");
-    const LaunchAttributes read = read_attributes(*kernel, {attributes, attribute_count});
-    const auto& grid = non_null(config, "config").grid;
-    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return;
-    check_and_launch(*kernel, *config, read, args, count);
+    check_and_launch(*kernel, non_null(config, "config"), {attributes, attribute_count}, args,
+                     sizes, count, EmptyGrid::kSkip);
   });
 }

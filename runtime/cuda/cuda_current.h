@@ -30,14 +30,11 @@ struct ContextRef {
 /// Makes a context current in a scope. Costs two driver calls if it is already current.
 class Current {
  public:
-  explicit Current(const ContextRef& context) {
+  [[gnu::always_inline]] explicit Current(const ContextRef& context) {
     const Api& api = *context.api;
     CUctx_st* current = nullptr;
     DEVBIN_CALL(api, cuCtxGetCurrent, &current);
-    if (current == context.handle && context_id(api, nullptr) == context.id) return;
-    if (!context.alive()) fail(Fault::kUsage, kContextDestroyed);
-    api.check(api.cuCtxPushCurrent_v2(context.handle), "cuCtxPushCurrent");
-    pushed_ = context.api;
+    if (current != context.handle || context_id(api, nullptr) != context.id) push(context);
   }
   ~Current() {
     CUctx_st* popped = nullptr;
@@ -47,6 +44,12 @@ class Current {
   Current& operator=(const Current&) = delete;
 
  private:
+  [[gnu::noinline]] void push(const ContextRef& context) {
+    if (!context.alive()) fail(Fault::kUsage, kContextDestroyed);
+    context.api->check(context.api->cuCtxPushCurrent_v2(context.handle), "cuCtxPushCurrent");
+    pushed_ = context.api;
+  }
+
   const Api* pushed_ = nullptr;
 };
 

@@ -11,7 +11,7 @@ std::string Api::describe_error(int result, const char* call) const {
   return concat(call, ": ", name, " (", result, ")");
 }
 
-void Api::reject(int result, const char* call, const std::string& detail) const {
+void Api::reject(int result, const char* call, std::string_view detail) const {
   fail(Fault::kDriver, describe_error(result, call), detail);
 }
 

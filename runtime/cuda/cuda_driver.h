@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 struct CUctx_st;
 struct CUmod_st;
@@ -80,7 +81,7 @@ struct Api {
     if (result != kSuccess) reject(result, call);
   }
   /// Throws kDriver with describe_error(), then `detail`.
-  [[noreturn]] void reject(int result, const char* call, const std::string& detail = "") const;
+  [[noreturn]] void reject(int result, const char* call, std::string_view detail = {}) const;
   /// "cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY (2)"
   std::string describe_error(int result, const char* call) const;
 };

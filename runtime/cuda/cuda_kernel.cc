@@ -52,10 +52,11 @@ class CudaKernel final : public LoadedKernel {
       list[used++] = {kLaunchCluster, {cluster[0], cluster[1], cluster[2]}};
     if (attributes.cooperative) list[used++] = {kLaunchCooperative, {1}};
     if (attributes.dependent) list[used++] = {kLaunchDependent, {1}};
-    const LaunchExConfig extended = {std::to_array(config.grid),
-                                     std::to_array(config.block),
-                                     config.shared_bytes,
-                                     static_cast<CUstream_st*>(config.stream),
+    const auto& [grid, block, shared_bytes, stream] = config;
+    const LaunchExConfig extended = {{grid[0], grid[1], grid[2]},
+                                     {block[0], block[1], block[2]},
+                                     shared_bytes,
+                                     static_cast<CUstream_st*>(stream),
                                      list.data(),
                                      used};
     const int result =
@@ -78,16 +79,16 @@ class CudaKernel final : public LoadedKernel {
     return static_cast<uint32_t>(value);
   }
 
-  void check_support(LaunchAttributes attributes) const {
+  void check_support(const LaunchAttributes& attributes) const {
     // Older code cannot wait for the previous kernel, so a newer GPU would let the two race.
     if (attributes.dependent && architecture_ < kFirstDependentArchitecture) {
       fail(Fault::kUnsupported, "dependent launches need code for sm_90 or later, and this was ",
            "compiled for sm_", architecture_, "; launch without that attribute");
     }
-    attributes.dependent = false;
-    if (gpu_.has_clusters) attributes.cluster = {};
-    if (gpu_.has_cooperative_launch) attributes.cooperative = false;
-    if (attributes.any()) reject_attributes(attributes, "the device");
+    if (attributes.has_cluster() && !gpu_.has_clusters)
+      reject_attributes({.cluster = attributes.cluster}, "the device");
+    if (attributes.cooperative && !gpu_.has_cooperative_launch)
+      reject_attributes({.cooperative = true}, "the device");
   }
 
   void allow_large_clusters() {
