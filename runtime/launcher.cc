@@ -55,7 +55,7 @@ devbin_status devbin_launcher_kernel(devbin_launcher* launcher, devbin_device* d
     for (size_t index = 0; index < std::size(non_null(launcher, "launcher").cache_); ++index) {
       auto* known = static_cast<devbin_kernel*>(launcher_slot(*launcher, index).load());
       if (known == nullptr) break;
-      if (&known->device != device || known->loaded == nullptr) continue;
+      if (&known->device != device || !known->is_pinned) continue;
       found = known;
       return;
     }

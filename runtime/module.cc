@@ -124,7 +124,11 @@ devbin_image_info image_info_of(const TocEntry& entry) {
 devbin_kernel& load_named_kernel(devbin_device& device, devbin_pack& pack, const char* module,
                                  std::string_view kernel) {
   const OpenPack& open = OpenPack::of(pack);
-  return kernel_named(load_module(device, open, open.parse_name(module)), kernel);
+  devbin_module& loaded = load_module(device, open, open.parse_name(module));
+  devbin_kernel& found = kernel_named(loaded, kernel);
+  const ForkSafeLock lock(loaded.mutex);
+  found.is_pinned = loaded.is_pinned;
+  return found;
 }
 
 void unload_modules_of(const OpenPack& pack) {
@@ -222,7 +226,8 @@ devbin_status devbin_module_global(devbin_module* module, const char* name, void
     void*& address = cleared(pointer, "pointer");
     const ForkSafeLock lock(non_null(module, "module").mutex);
     require_loaded(*module);
-    std::optional<GlobalVariable> global = module->image->global(&non_null(name, "name"));
+    const bool is_qualified = std::string_view(&non_null(name, "name")).starts_with("::");
+    std::optional<GlobalVariable> global = module->image->global(name + (is_qualified ? 2 : 0));
     if (!global) {
       const std::string symbol =
           find_variable_symbol(module->kernel_table, name, module->name.text());

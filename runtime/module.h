@@ -16,7 +16,10 @@
 struct devbin_kernel {
   devbin_kernel(devbin::KernelInfo described, devbin::LoadedImage& image, devbin_device& device);
   ~devbin_kernel() { unload(); }
-  void unload() { delete loaded.exchange(nullptr); }
+  void unload() {
+    is_pinned = false;
+    delete loaded.exchange(nullptr);
+  }
 
   devbin_device& device;
   const devbin::KernelInfo info;
@@ -24,6 +27,8 @@ struct devbin_kernel {
   /// Owned. Null from an unload of the module until the kernel is looked up again.
   std::atomic<devbin::LoadedKernel*> loaded;
   const devbin::LaunchLimits limits;
+  /// A launcher has loaded its module, which no release of a counted reference then unloads.
+  std::atomic<bool> is_pinned = false;
 };
 
 /// The handle lives as long as its pack, and so do its kernels' handles. Unloading releases only

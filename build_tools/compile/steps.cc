@@ -31,6 +31,19 @@ std::string macro_suffix(std::string_view name) {
   return suffix;
 }
 
+/// 2 if `text` seems to declare the kernel, 1 if it uses a template of that name, else 0.
+int template_evidence(std::string_view text, std::string_view name) {
+  const std::vector<Token> tokens = tokenize(text, "_");
+  int evidence = 0;
+  for (size_t at = 1; at + 1 < tokens.size(); ++at) {
+    if (tokens[at].text != name) continue;
+    if (tokens[at + 1].text == "(" && is_any_of(tokens[at - 1].text, {"void", ")", "__global__"}))
+      return 2;
+    if (tokens[at + 1].text == "<") evidence = 1;
+  }
+  return evidence;
+}
+
 }  // namespace
 
 fs::path CompileContext::file_for(size_t index, const std::string& extension) const {
@@ -97,7 +110,7 @@ CommandLine CompileContext::path_flags(const fs::path& source, const fs::path& d
   return flags;
 }
 
-// Each instance goes to the first source that mentions its template, or else to the first source.
+// Each instance goes to the source that most likely sees its template, or else to the first source.
 // Taking a kernel's address instantiates it, and needs none of its parameters.
 std::string CompileContext::template_instances(size_t index) const {
   if (!job.settings.has("INSTANTIATE")) return "";
@@ -109,11 +122,10 @@ std::string CompileContext::template_instances(size_t index) const {
   for (const std::string& instance : job.settings["INSTANTIATE"]) {
     const std::string_view path = std::string_view(instance).substr(0, instance.find('<'));
     const std::vector<std::string_view> parts = split(path, ": ");
-    const auto mentioning = std::ranges::find_if(texts, [&](const std::string& text) {
-      return !parts.empty() &&
-             std::ranges::count(tokenize(text, "_"), parts.back(), &Token::text) != 0;
+    const auto mentioning = std::ranges::max_element(texts, {}, [&](const std::string& text) {
+      return parts.empty() ? 0 : template_evidence(text, parts.back());
     });
-    if (sources[mentioning == texts.end() ? 0 : mentioning - texts.begin()] != index) continue;
+    if (sources[mentioning - texts.begin()] != index) continue;
     addresses += concat("    (void*)&", instance, ",\n");
   }
   if (addresses.empty()) return "";

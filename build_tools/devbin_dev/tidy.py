@@ -17,11 +17,13 @@ OWN_FLAGS = {
     "test/corpus/tiled_gemm.c": [
         f"-D{name}=4" for name in ("ROWS", "COLUMNS", "DEPTH", "ACTIVATION", "EPILOGUE")
     ],
+    "test/runtime/real_cuda/launches.cu": ["-D_CG_CLUSTER_INTRINSICS_AVAILABLE"],
     "test/prebuilt/version1/k.c": ["-DTILE=128"],
 }
 
 # For each header of launchers that a test includes: its modules, as arguments of `devbin build`.
 LAUNCHER_MODULES = {
+    "blas": {"plain": ["test/launchers/plain.c", "--targets=host"]},
     "kernels": {
         "plain": ["test/launchers/plain.c", "--targets=host"],
         "templates": ["test/launchers/stand_ins.c", "--targets=host"],
@@ -76,7 +78,13 @@ def flags_by_kind(source: str, generated: Path, cuda: Path) -> list[str]:
     kinds = {
         ".c": ["-std=gnu17", *(OWN_FLAGS.get(source) or device_flags(source))],
         ".cc": ["-std=c++20"],
-        ".cu": [f"--cuda-path={cuda}", "--cuda-device-only", "--offload-arch=sm_90a", "-w"],
+        ".cu": [
+            f"--cuda-path={cuda}",
+            "--cuda-device-only",
+            "--offload-arch=sm_90a",
+            "-w",
+            *OWN_FLAGS.get(source, []),
+        ],
         ".hip": ["--offload-device-only", "--offload-arch=gfx942", "-nogpulib"],
     }
     system = [generated, *cuda.glob("targets/*/include"), *cuda.glob("targets/*/include/cccl")]

@@ -69,8 +69,8 @@ std::optional<std::string> spell_for_cxx(std::string_view type) {
     const bool is_plain = is_c_identifier(token) || starts_with_digit(token) || is_cast ||
                           is_any_of(token, {"::", "<", ">", ",", "*", "-", ")"});
     // Not every host compiler has the last few.
-    if (!is_plain || is_any_of(token, {"namespace", "decltype", "__vector", "_Complex", "half",
-                                       "_Float16", "__bf16", "__fp16"})) {
+    if (!is_plain || is_any_of(token, {"namespace", "decltype", "__vector", "_Complex", "_Float16",
+                                       "__bf16", "__fp16"})) {
       return std::nullopt;
     }
     const bool is_builtin =

@@ -85,6 +85,8 @@ std::string argument_name(const KernelInfo& kernel, size_t index) {
   return is_usable ? name + '_' : concat("arg", index + 1);
 }
 
+bool has_spelled_type(const Param& param) { return spell_for_cxx(param.type).has_value(); }
+
 bool is_pointer_param(const Param& param) {
   return param.type.ends_with('*') || param.kind == "pointer";
 }
@@ -144,8 +146,7 @@ std::string cxx_launcher(const Launcher& launcher) {
   };
   std::optional<CxxFunctionName> name = split_function_name(kernel.shown_name());
   // Overloads that differ only in types that are not spelled would be one function.
-  const auto is_spelled = [](const Param& param) { return spell_for_cxx(param.type).has_value(); };
-  if (launcher.is_overloaded && !std::ranges::all_of(kernel.params, is_spelled)) name.reset();
+  if (launcher.is_overloaded && !std::ranges::all_of(kernel.params, has_spelled_type)) name.reset();
   const bool needs_flat_name =
       !name || (launcher.is_overloaded && name->identifier != launcher.flat_name);
   return concat(name ? function(*name) : "",
@@ -177,6 +178,7 @@ CArgument c_argument(const Param& param, const std::string& name, bool is_mangle
     argument.checked =
         concat(is_floating_type(*type) ? "DEVBIN_FLOATING_(" : "DEVBIN_INTEGER_(", name, ')');
   } else {
+    argument.checked = concat("DEVBIN_NOT_FLOATING_(", name, ')');  // It may be an enum.
     argument.assertion = concat("DEVBIN_SAME_SIZE_(", *type, ", ", param.size, ");\n");
   }
   return argument;
@@ -233,19 +235,28 @@ void add_launchers(const ModuleKernels& module, const std::vector<std::string>& 
       for (const char c : kernel_signature(kernel)) signature += c == '*' ? " ptr" : concat(c);
       launcher.flat_name = flat_identifier(signature);
     }
-    if (std::ranges::any_of(kernel.params, &std::string::empty, &Param::type)) {
+    if (!std::ranges::all_of(kernel.params, has_spelled_type)) {
       untyped.push_back(kernel.shown_name());
     }
   }
   if (untyped.empty()) return;
   notes.push_back(concat("module '", module.module, "': some parameters of ",
                          summarize_names(untyped),
-                         " have unknown types, so launchers check only their sizes"));
+                         " have unknown types, or types that host code cannot name; launchers "
+                         "check only their sizes"));
 }
 
-std::string launcher_includes(const std::vector<std::string>& headers) {
+std::string launcher_includes(const EmbedOptions& options) {
   std::string text;
-  for (const std::string& header : headers) {
+  for (std::string header : options.launcher_includes) {
+    // A generated header of the same name would be found first.
+    if (header == options.name + ".h" || fs::exists(options.directory / header)) {
+      if (!fs::is_regular_file(header)) {
+        fail(Fault::kUsage, "the header '", header,
+             "' is named like a generated one; give its path");
+      }
+      header = fs::absolute(header);
+    }
     if (header.empty() || header.find_first_of("\"\n\r") != std::string::npos) {
       fail(Fault::kUsage, "'", header,
            "' cannot be included; name a header with no quote in its path");
@@ -262,7 +273,7 @@ std::string launcher_header(const fs::path& pack, const EmbedOptions& options) {
     fail(Fault::kUsage, "the name '", options.name,
          "' is a C++ keyword, so launchers cannot have it as their namespace; choose another");
   }
-  const std::string includes = launcher_includes(options.launcher_includes);
+  const std::string includes = launcher_includes(options);
   const std::vector<ModuleKernels> modules =
       about(pack.string(), [&] { return read_module_kernels(pack); });
   std::vector<Launcher> launchers;

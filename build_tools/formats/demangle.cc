@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 
 namespace devbin {
@@ -15,10 +16,22 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   }
 }
 
-int bracket_step(char c) {
-  if (c == '(' || c == '<' || c == '[' || c == '{') return 1;
-  return c == ')' || c == '>' || c == ']' || c == '}' ? -1 : 0;
-}
+/// The depth of brackets, from either end of a text. Within parentheses, '<' and '>' may be
+/// operators.
+class BracketDepth {
+ public:
+  void add(char c) {
+    parentheses_ += c == '(' ? 1 : c == ')' ? -1 : 0;
+    if (parentheses_ != 0) return;
+    if (c == '<' || c == '[' || c == '{') ++others_;
+    if (c == '>' || c == ']' || c == '}') --others_;
+  }
+  bool is_outside() const { return parentheses_ == 0 && others_ == 0; }
+
+ private:
+  int parentheses_ = 0;
+  int others_ = 0;
+};
 
 /// Removes what keeps the private symbols of different files apart: devbin's "$fileN", clang's
 /// ".static.HASH", and nvcc's "__nv_static_N_", which N characters and a '_' follow.
@@ -52,7 +65,24 @@ std::string demangled_text(const std::string& symbol) {
   return text.empty() ? call_demangler(symbol) : text;
 }
 
-/// Gives HIP's vector types their CUDA names, and drops nvcc's namespace for private variables.
+/// A function template's name follows its return type, and a space.
+std::string plain_name(std::string_view declaration) {
+  std::string name;
+  BracketDepth depth;
+  for (const char c : declaration) {
+    depth.add(c);
+    name += c;
+    if (!depth.is_outside()) continue;
+    if (c == ' ') name.clear();
+    if (constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+        name.ends_with(kAnonymous)) {
+      name.resize(name.size() - kAnonymous.size());
+    }
+  }
+  return name;
+}
+
+/// Gives HIP's vector types their CUDA names, and drops nvcc's namespace for private names.
 void remove_vendor_spellings(std::string& text) {
   constexpr std::string_view kVector = "HIP_vector_type<";
   for (size_t at = text.find(kVector); at != text.npos; at = text.find(kVector, at + 1)) {
@@ -63,46 +93,41 @@ void remove_vendor_spellings(std::string& text) {
     std::erase_if(name, [](char c) { return c == ' ' || c == ','; });
     text.replace(at, end + 2 - at, name);
   }
-  if (text.starts_with("_INTERNAL_") && text.find("::") != text.npos) {
-    text.erase(0, text.find("::") + 2);
+  for (size_t at = text.find("_INTERNAL_"); at != text.npos; at = text.find("_INTERNAL_", at + 1)) {
+    const size_t end = text.find_first_of(" :,<>()", at);
+    const bool starts_name = at == 0 || std::strchr(" <(&", text[at - 1]) != nullptr;
+    if (starts_name && end != text.npos && text[end] == ':') text.erase(at, end + 2 - at);
+  }
+  // "&(f(int))" is a function's address as a template argument. For some symbols it is "&f".
+  for (size_t at = text.find("&("); at != text.npos; at = text.find("&(", at + 1)) {
+    BracketDepth depth;
+    size_t end = at + 1;
+    for (depth.add(text[end]); !depth.is_outside() && end + 1 < text.size();)
+      depth.add(text[++end]);
+    const std::string function = text.substr(at + 2, end - at - 2);
+    if (!function.ends_with(')')) continue;
+    text.replace(at + 1, end - at, plain_name(function.substr(0, start_of_final_group(function))));
   }
   replace_all(text, " >", ">");
-}
-
-/// A function template's name follows its return type, and a space.
-std::string plain_name(std::string_view declaration) {
-  std::string name;
-  int depth = 0;
-  for (const char c : declaration) {
-    depth += bracket_step(c);
-    name += c;
-    if (depth != 0) continue;
-    if (c == ' ') name.clear();
-    if (constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-        name.ends_with(kAnonymous)) {
-      name.resize(name.size() - kAnonymous.size());
-    }
-  }
-  return name;
 }
 
 }  // namespace
 
 size_t start_of_final_group(std::string_view text) {
-  int depth = 0;
-  for (size_t at = text.size(); !text.empty() && bracket_step(text.back()) < 0 && at-- > 0;) {
-    depth += bracket_step(text[at]);
-    if (depth == 0) return at;
+  BracketDepth depth;
+  for (size_t at = text.size(); (text.ends_with(')') || text.ends_with('>')) && at-- > 0;) {
+    depth.add(text[at]);
+    if (depth.is_outside()) return at;
   }
   return text.size();
 }
 
 std::vector<std::string> split_cxx_list(std::string_view list) {
   std::vector<std::string> items(1);
-  int depth = 0;
+  BracketDepth depth;
   for (const char c : list) {
-    depth += bracket_step(c);
-    if (c == ',' && depth == 0) {
+    depth.add(c);
+    if (c == ',' && depth.is_outside()) {
       items.emplace_back();
     } else if (c != ' ' || !items.back().empty()) {
       items.back() += c;

@@ -32,6 +32,12 @@ TEST(Demangle, SeparatesTheNameFromTheParameters) {
             "lib::dk<lib::G<float>>|lib::G<float>::Params");
   EXPECT_EQ(demangled_signature("_Z2clPfPFviiEPA4_ib"),
             "cl|float*|void (*)(int, int)|int (*) [4]|bool");
+  for (const char* symbol : {"_Z3binIXadL_ZL6op_addffEEfEvPT0_",
+                             "_Z3binIXadL_ZN20_INTERNAL_2e_0_h_cu36op_addEffEEfEvPT0_"}) {
+    EXPECT_EQ(demangled_signature(symbol), "bin<&op_add, float>|float*");
+  }
+  EXPECT_THAT(demangled_signature("_Z2cpIfEvPT_NSt11conditionalIXgtstS0_Li2EEfiE4typeE"),
+              testing::StartsWith("cp<float>|float*|std::conditional<"));
   EXPECT_EQ(demangled_signature("_Z4nonev"), "none|");
   for (const char* symbol : {"saxpy", "i", "_Z", "_Zxyz", "x$file0", "__nv_static_99_x"}) {
     EXPECT_EQ(demangled_signature(symbol), "none") << symbol;

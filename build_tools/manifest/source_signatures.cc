@@ -1,10 +1,10 @@
 #include "build_tools/manifest/source_signatures.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "build_tools/formats/cxx_types.h"
+#include "build_tools/manifest/source_declarations.h"
 #include "runtime/pack/cxx_name.h"
 #include "support/content_hash.h"
 #include "support/tokens.h"
@@ -12,109 +12,10 @@
 namespace devbin {
 namespace {
 
-using Words = std::vector<std::string>;
-using Meanings = std::map<std::string, std::set<Words>, std::less<>>;
-
-/// Stands for text that is not understood. A type that contains it is unknown.
-constexpr const char* kUnreadable = "?";
-
-struct Declarations {
-  Meanings macros;
-  Meanings aliases;    ///< From `typedef` and `using`.
-  Meanings functions;  ///< The parameter lists of the kernels.
-};
-
-bool is_name_word(std::string_view word) {
-  return is_spelled_with(lower_case(word), "_$") &&
-         std::isdigit(static_cast<uint8_t>(word[0])) == 0;
-}
-
-bool has_word(std::span<const std::string> words, std::initializer_list<std::string_view> any) {
-  return std::ranges::any_of(words, [&](const std::string& word) { return is_any_of(word, any); });
-}
-
-/// Records the macros, and returns the other words. A directive leaves a "#".
-Words take_directives(std::string_view text, Meanings& macros) {
-  const std::vector<Token> tokens = tokenize(without_byte_order_mark(text), "_$");
-  Words words;
-  for (size_t at = 0; at < tokens.size();) {
-    words.emplace_back(tokens[at].text);
-    const size_t start = at++;
-    if (tokens[start].text != "#" || !tokens[start].starts_line) continue;
-    Words line;
-    for (; at < tokens.size() && (!tokens[at].starts_line || tokens[at - 1].text == "\\"); ++at) {
-      if (tokens[at].text != "\\") line.emplace_back(tokens[at].text);
-    }
-    if (line.size() < 2 || line[0] != "define") continue;
-    const bool takes_arguments =
-        line.size() > 2 && line[2] == "(" && tokens[start + 3].space.empty();
-    macros[line[1]].insert(takes_arguments ? Words{kUnreadable}
-                                           : Words(line.begin() + 2, line.end()));
-  }
-  return words;
-}
-
-/// The index after the word at `at`, or after the whole group that it opens.
-size_t after_word_group(std::span<const std::string> words, size_t at) {
-  int depth = 0;
-  do {
-    depth += is_any_of(words[at], {"(", "[", "{"})   ? 1
-             : is_any_of(words[at], {")", "]", "}"}) ? -1
-                                                     : 0;
-  } while (++at < words.size() && depth > 0);
-  return at;
-}
-
-/// `words` are what follows `typedef`. A struct's own name stands for itself.
-void read_typedef(std::span<const std::string> words, Meanings& aliases) {
-  const auto name = std::ranges::find_if(words.rbegin(), words.rend(), is_name_word);
-  if (name == words.rend()) return;
-  if (has_word(words, {"{"}) && name == words.rbegin() && words[words.size() - 2] == "}") {
-    aliases[*name].insert({*name});
-  } else if (!has_word(words, {"{", "(", "[", ",", "#"})) {
-    aliases[*name].emplace(words.begin(), std::prev(name.base()));
-  } else {
-    // An array, a function, or several names. Any word outside braces may be one of them.
-    for (size_t at = 0; at < words.size();
-         at = words[at] == "{" ? after_word_group(words, at) : at + 1) {
-      const bool ends_name =
-          at + 1 == words.size() || is_any_of(words[at + 1], {",", "[", ")", "__attribute__"});
-      if (ends_name && is_name_word(words[at]) && builtin_type_size(words[at]) == 0) {
-        aliases[words[at]].insert({kUnreadable});
-      }
-    }
-  }
-}
-
-/// Reads only the global scope, so that no name is relative to a namespace or a template.
-void read_declarations(std::string_view text, Declarations& found) {
-  const Words all = take_directives(text, found.macros);
-  const std::span words = all;
-  for (size_t at = 0; at + 1 < words.size();) {
-    const auto function = found.functions.find(words[at]);
-    if (words[at] == "typedef" || words[at] == "using") {
-      size_t end = at + 1;
-      while (end < words.size() && words[end] != ";") end = after_word_group(words, end);
-      const auto body = words.subspan(at + 1, end - at - 1);
-      if (words[at] == "typedef") read_typedef(body, found.aliases);
-      if (words[at] == "using" && body.size() > 2 && body[1] == "=") {
-        found.aliases[body[0]].emplace(body.begin() + 2, body.end());
-      }
-      at = end;
-    } else if (function != found.functions.end() && words[at + 1] == "(") {
-      const size_t end = after_word_group(words, at + 1);
-      if (end >= at + 3) function->second.emplace(&words[at + 2], &words[end - 1]);
-      at = end;
-    } else {
-      at = words[at] == "\"C\"" && words[at + 1] == "{" ? at + 2 : after_word_group(words, at);
-    }
-  }
-}
-
 /// Every way to replace the names that have meanings. There are few, or else one that is
 /// unreadable.
-std::set<Words> substitute_names(const Words& words, const Meanings& meanings,
-                                 std::set<std::string_view> active = {}) {
+std::set<Words> substitute_within(const Words& words, const Meanings& meanings,
+                                  std::set<std::string_view>& active, int& steps_left) {
   constexpr size_t kMaxReadings = 16;
   constexpr size_t kMaxWords = 64;
   constexpr size_t kMaxDepth = 6;
@@ -126,10 +27,11 @@ std::set<Words> substitute_names(const Words& words, const Meanings& meanings,
         at > 0 && is_any_of(words[at - 1], {":", "::", "struct", "union", "enum"});
     if (found == meanings.end() || is_qualified || active.contains(words[at])) {
       replacements.insert({words[at]});
-    } else if (active.size() < kMaxDepth) {
+    } else if (active.size() < kMaxDepth && steps_left > 0) {
+      steps_left -= static_cast<int>(found->second.size());
       active.insert(found->first);
       for (const Words& meaning : found->second) {
-        replacements.merge(substitute_names(meaning, meanings, active));
+        replacements.merge(substitute_within(meaning, meanings, active, steps_left));
       }
       active.erase(found->first);
     }
@@ -147,6 +49,12 @@ std::set<Words> substitute_names(const Words& words, const Meanings& meanings,
     readings = std::move(longer);
   }
   return readings;
+}
+
+std::set<Words> substitute_names(const Words& words, const Meanings& meanings) {
+  std::set<std::string_view> active;
+  int steps_left = 200;  // Macros that are often redefined could take exponential time.
+  return substitute_within(words, meanings, active, steps_left);
 }
 
 struct SourceParam {
@@ -260,11 +168,11 @@ bool lacks_mangled_types(const ImageKernel& kernel) {
 
 }  // namespace
 
-void add_signatures_from_text(std::span<const std::string> texts,
-                              std::span<const std::string> flags, std::span<ImageKernel> kernels) {
-  Declarations declared;
+void add_signatures_from_text(std::vector<std::string> texts, std::span<const std::string> flags,
+                              std::span<ImageKernel> kernels) {
+  std::vector<std::string> names;
   for (const ImageKernel& kernel : kernels) {
-    if (lacks_mangled_types(kernel)) declared.functions.try_emplace(kernel.info.name);
+    if (lacks_mangled_types(kernel)) names.push_back(kernel.info.name);
   }
   for (const std::string& flag : flags) {
     const size_t start = flag.starts_with("-D") ? 0 : flag.find("=-D");
@@ -272,9 +180,9 @@ void add_signatures_from_text(std::span<const std::string> texts,
     std::string definition = flag.substr(flag.find('D', start) + 1);
     if (const size_t equals = definition.find('='); equals != definition.npos)
       definition[equals] = ' ';
-    take_directives("#define " + definition, declared.macros);
+    texts.push_back("#define " + definition);
   }
-  for (const std::string& text : texts) read_declarations(text, declared);
+  const Declarations declared = read_declarations(texts, names);
   for (ImageKernel& kernel : kernels) {
     if (lacks_mangled_types(kernel)) add_signature(kernel.info, declared);
   }
@@ -291,7 +199,7 @@ void add_source_signatures(const ImageRecord& record, std::span<ImageKernel> ker
       texts.push_back(read_file(path));
     }
   }
-  add_signatures_from_text(texts, record.flags, kernels);
+  add_signatures_from_text(std::move(texts), record.flags, kernels);
 }
 
 }  // namespace devbin

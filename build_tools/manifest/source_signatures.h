@@ -15,7 +15,7 @@ void add_source_signatures(const ImageRecord& record, std::span<ImageKernel> ker
 /// `texts` are sources and headers, and `flags` are as in a manifest. No preprocessor runs, so a
 /// name may have several meanings. A parameter gets a type only if all the meanings that fit its
 /// size agree. A kernel that a macro declares gets none.
-void add_signatures_from_text(std::span<const std::string> texts,
-                              std::span<const std::string> flags, std::span<ImageKernel> kernels);
+void add_signatures_from_text(std::vector<std::string> texts, std::span<const std::string> flags,
+                              std::span<ImageKernel> kernels);
 
 }  // namespace devbin

@@ -10,7 +10,7 @@ std::string signature_in(const std::string& text, const std::vector<uint32_t>& s
                          const std::vector<std::string>& flags = {}) {
   ImageKernel kernel{{"k"}};
   for (const uint32_t size : sizes) kernel.info.params.push_back({0, size});
-  add_signatures_from_text({&text, 1}, flags, {&kernel, 1});
+  add_signatures_from_text({text}, flags, {&kernel, 1});
   std::vector<std::string> params;
   params.reserve(sizes.size());
   for (const Param& param : kernel.info.params) params.push_back(param.type + ':' + param.name);
@@ -47,6 +47,27 @@ TEST(SourceSignatures, GivesNoTypeUnlessItIsSure) {
   EXPECT_EQ(signature_in("namespace n { void k(T a) {} } void f() { k(x); }", {4}), ":");
   EXPECT_EQ(signature_in("void k(double a) {} void k(int a, int b) {}", {4}), ":");
   EXPECT_EQ(signature_in("void k(", {4}), ":");
+  EXPECT_EQ(signature_in("#if X\nvoid k(int a) {\n#else\nvoid k(float a) {\n#endif\n}", {4}), ":a");
+  EXPECT_EQ(signature_in("#if X\n#define float double\n#endif\nvoid k(float* a) {}", {8}), ":a");
+  EXPECT_EQ(signature_in("#if X\ntypedef short half;\n#endif\nvoid k(half a) {}", {2}), ":a");
+  EXPECT_EQ(signature_in("int i;\n#ifndef T\n#define T float\n#endif\nvoid k(T a) {}", {4}), ":a");
+  EXPECT_EQ(signature_in("#ifndef T\n#define T float\n#endif\nvoid k(T a) {}", {4}), ":a");
+}
+
+TEST(SourceSignatures, KeepsTheNamesThatOnlyACompilerCanResolve) {
+  EXPECT_EQ(signature_in("#ifndef K_H\n#define K_H\ntypedef float real;\n#endif\n"
+                         "struct P { int a; }; template <class T> using Ptr = T*;\n"
+                         "void k(real a, P p, Ptr<float> q, cuda::std::size_t n) {}",
+                         {4, 4, 8, 8}),
+            "float:a, struct P:p, Ptr<float>:q, unsigned long:n");
+}
+
+TEST(SourceSignatures, GivesUpOnMacrosWithTooManyReadings) {
+  std::string text;
+  for (int i = 0; i < 6 * 24; ++i) {
+    text += concat("#define M", i / 24, " M", i / 24 + 1, " E", i, "\n#define E", i, '\n');
+  }
+  EXPECT_EQ(signature_in(text + "void k(M0 a) {}", {4}), ":a");
 }
 
 }  // namespace

@@ -30,6 +30,8 @@ constexpr std::pair<std::string_view, std::string_view> kSameInKeys[] = {
     {"nv_bfloat162", "__nv_bfloat162"},
     {"__hip_bfloat162", "__nv_bfloat162"},
     {"CUtensorMap", "CUtensorMap_st"},
+    {"uint", "unsigned int"},
+    {"ushort", "unsigned short"},
     {"true", "1"},
     {"false", "0"}};
 
@@ -49,6 +51,22 @@ bool is_word_character(char c) {
          static_cast<unsigned char>(c) > 0x7f;
 }
 
+/// Removes "std::", "cuda::std::" or "::" from the end. Returns false for any other namespace.
+bool remove_standard_namespace(std::vector<std::string>& tokens) {
+  size_t size = tokens.size();
+  while (size >= 2 && tokens[size - 1] == "::" &&
+         is_word_in(tokens[size - 2], {"std", "cuda", "hip"})) {
+    size -= 2;
+  }
+  if (size >= 1 && tokens[size - 1] == "::") {
+    const bool is_global = size == 1 || is_word_in(tokens[size - 2], {"<", ",", "(", "const"});
+    if (!is_global) return false;
+    --size;
+  }
+  tokens.resize(size);
+  return true;
+}
+
 std::vector<std::string> split_cxx_text(std::string_view text) {
   std::vector<std::string> tokens;
   for (size_t at = 0, end = 0; at < text.size(); at = end) {
@@ -57,12 +75,9 @@ std::vector<std::string> split_cxx_text(std::string_view text) {
     const std::string_view token = text.substr(at, end - at);
     if (static_cast<unsigned char>(token[0]) <= ' ') continue;
     const std::string_view meaning = respell(kStandardAliases, token);
-    if (meaning != token && !tokens.empty() && tokens.back() == "::") {
-      if (tokens.size() < 2 || tokens[tokens.size() - 2] != "std") {
-        tokens.emplace_back(token);
-        continue;
-      }
-      tokens.resize(tokens.size() - 2);
+    if (meaning != token && !remove_standard_namespace(tokens)) {
+      tokens.emplace_back(token);
+      continue;
     }
     for (const std::string_view word : split(meaning, " ")) tokens.emplace_back(word);
   }
@@ -119,8 +134,18 @@ std::string_view without_template_arguments(std::string_view key) {
   return key.substr(0, start_of_last_group(key, '<', '>'));
 }
 
-bool ends_with_name(std::string_view key, std::string_view name) {
-  return key == name || key.ends_with(concat("::", name));
+/// Whether `typed` is `key` without some of its namespaces, such as an inline one.
+bool is_shortened_name(std::string_view key, std::string_view typed) {
+  const std::string_view path = without_template_arguments(key);
+  const std::string_view typed_path = without_template_arguments(typed);
+  if (key.substr(path.size()) != typed.substr(typed_path.size())) return false;
+  const std::vector<std::string_view> parts = split(path, ":");
+  std::vector<std::string_view> wanted = split(typed_path, ":");
+  if (parts.empty() || wanted.empty() || parts.back() != wanted.back()) return false;
+  for (auto part = parts.rbegin(); part != parts.rend() && !wanted.empty(); ++part) {
+    if (*part == wanted.back()) wanted.pop_back();
+  }
+  return wanted.empty();
 }
 
 std::string parameter_list(const std::vector<Param>& params) {
@@ -165,6 +190,8 @@ std::string cxx_key(std::string_view text) {
   std::string key;
   for (const std::string& token : cxx_tokens(text)) {
     if (is_word_in(token, {"struct", "class", "union", "enum", "typename"})) continue;
+    if (token == "&" && (key.ends_with('<') || key.ends_with(',')))
+      continue;  // A function's address.
     if (is_decimal_digit(token[0]) || token == "-") {
       // A demangler writes an enumerator or a character as a cast of its value.
       key.resize(start_of_last_group(key, '(', ')'));
@@ -208,8 +235,8 @@ NameMatch TypedName::match(std::string_view name, const std::vector<Param>* para
   const std::string key = cxx_key(name);
   if (key == name_) return NameMatch::kExact;
   if (is_complete_) return NameMatch::kNone;
-  if (ends_with_name(key, name_)) return NameMatch::kWithoutNamespace;
-  if (ends_with_name(without_template_arguments(key), name_)) {
+  if (is_shortened_name(key, name_)) return NameMatch::kWithoutNamespace;
+  if (is_shortened_name(without_template_arguments(key), name_)) {
     return NameMatch::kWithoutTemplateArguments;
   }
   return NameMatch::kNone;

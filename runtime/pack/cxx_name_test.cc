@@ -17,6 +17,7 @@ TEST(CxxName, SpellingsOfOneNameHaveOneKey) {
       {"k<A<int> const*>", "k<const struct A<int32_t>*>"},
       {"k<(lib::Mode)1, true, 16ul, (char)-3>", "k<1, true, 0x10, -3>"},
       {"k<(anonymous namespace)::Tag>", "k<Tag>"},
+      {"k<&op, unsigned int, int, unsigned long>", "k<op, uint, cuda::std::int32_t, ::size_t>"},
       {"k<__nv_bfloat16>", "k<__hip_bfloat16>"}};
   for (const auto& [stored, typed] : kSame) EXPECT_EQ(cxx_key(stored), cxx_key(typed));
 
@@ -34,7 +35,7 @@ KernelTable table_of_named_kernels() {
   };
   const std::vector kernels = {kernel("_ZN3lib4gemm_a", "lib::gemm<float, 64>", "float*"),
                                kernel("_ZN3lib4gemm_b", "lib::gemm<float, 128>", "float*"),
-                               kernel("_ZN3lib4only", "lib::only<int>", "int*"),
+                               kernel("_ZN3lib4only", "lib::v2::only<int>", "int*"),
                                kernel("_Z4fillPf", "fill", "float*"),
                                kernel("_Z4fillPi", "fill", "int*"),
                                kernel("_ZN1a4copy", "a::copy", "int*"),
@@ -56,6 +57,7 @@ TEST(NameLookup, TakesTheClosestMatchIfThereIsOnlyOne) {
   EXPECT_EQ(symbol_or_message("lib::gemm<float,128>"), "_ZN3lib4gemm_b");
   EXPECT_EQ(symbol_or_message("gemm<float, 64>"), "_ZN3lib4gemm_a");
   EXPECT_EQ(symbol_or_message("only"), "_ZN3lib4only");
+  EXPECT_EQ(symbol_or_message("lib::only<int>"), "_ZN3lib4only");
   EXPECT_EQ(symbol_or_message("fill(int32_t *)"), "_Z4fillPi");
   EXPECT_EQ(symbol_or_message("_Z4fillPf"), "_Z4fillPf");
   EXPECT_EQ(symbol_or_message("copy"), "copy");

@@ -4,81 +4,20 @@
 //   launch_time plain PACK       saxpy, against cuLaunchKernel
 //   launch_time dependent PACK   a chain of dependent_step, against cuLaunchKernelEx: the calls,
 //                                then the replay of a graph that captured them
-#include <dlfcn.h>
-
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <devbin/devbin.hpp>
 
 #include "runtime/cuda/cuda_driver.h"
+#include "test/benchmarks/compare_launches.h"
 
 namespace {
 
 // Short batches, with a wait between, so that the driver's queue never fills and sets the pace.
-constexpr int kBatch = 200;
-
-template <typename... Args>
-auto driver_function(const char* name) {
-  return reinterpret_cast<int (*)(Args...)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name));
-}
-
-template <typename... Args>
-void call_driver(const char* name, Args... args) {
-  if (driver_function<Args...>(name)(args...) != 0)
-    throw std::runtime_error(std::string(name) + " failed");
-}
-
-template <typename Launch>
-auto batch_of(Launch launch) {
-  return [launch] {
-    for (int i = 0; i < kBatch; ++i) launch();
-  };
-}
-
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
-}
-
-template <typename Ours, typename Theirs>
-void compare(devbin::Device device, void* stream, const Ours& our_batch,
-             const Theirs& their_batch) {
-  const auto time = [&](const auto& batch) {
-    device.wait(stream).value();
-    const auto start = std::chrono::steady_clock::now();
-    batch();
-    const auto elapsed = std::chrono::steady_clock::now() - start;
-    return std::chrono::duration<double, std::micro>(elapsed).count() / kBatch;
-  };
-  std::vector<double> ours;
-  std::vector<double> theirs;
-  for (int round = 0; round < 1001; ++round) {
-    const bool ours_first = round % 2 == 0;
-    if (ours_first) ours.push_back(time(our_batch));
-    theirs.push_back(time(their_batch));
-    if (!ours_first) ours.push_back(time(our_batch));
-  }
-  device.wait(stream).value();
-  std::printf("%f %f\n", median(ours), median(theirs));
-}
-
 void time_plain(devbin::Device device, devbin::Module module) {
   const auto saxpy = module.kernel<void(float, const float*, float*, uint32_t)>("saxpy").value();
-  const auto buffer = device.alloc<float>(64).value();
-  float a = 0;
-  float* data = buffer.data();
-  uint32_t n = 64;
-
-  const auto raw = driver_function<void*, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                   unsigned, unsigned, void*, void**, void**>("cuLaunchKernel");
-  void* function = saxpy.native();
-  const auto through_devbin = [&] { saxpy({.block = 64}, a, data, data, n).value(); };
-  const auto through_driver = [&] {
-    void* args[] = {&a, static_cast<void*>(&data), static_cast<void*>(&data), &n};
-    if (raw(function, 1, 1, 1, 64, 1, 1, 0, nullptr, args, nullptr) != 0) std::abort();
-  };
-  compare(device, nullptr, batch_of(through_devbin), batch_of(through_driver));
+  compare_saxpy(device, saxpy.native(), [&](float a, float* data, uint32_t n) {
+    saxpy({.block = 64}, a, data, data, n).value();
+  });
 }
 
 /// Captures `batch`. The result replays it, and waits.

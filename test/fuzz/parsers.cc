@@ -101,7 +101,7 @@ void fuzz_selectors(std::string_view text) {
 void fuzz_names(std::string_view text) {
   const std::string name(text.substr(0, text.find('\n')));
   std::array kernels = {ImageKernel{{name, {{0, 4}, {8, 8}}}}};
-  add_signatures_from_text(std::array{std::string(text)}, {}, kernels);
+  add_signatures_from_text({std::string(text)}, {}, kernels);
   const KernelInfo& kernel = kernels[0].info;
   for (const Param& param : kernel.params) spell_for_c(param.type, false);
   TypedName(name).match(text, &kernel.params);

@@ -17,6 +17,7 @@ PRIVATE = """
 namespace { __global__ void hidden_%(n)s(float4* p) { p->x = 1; } }
 template <int N> static __global__ void tile_%(n)s(int* p) { *p = N; }
 void* keep_%(n)s = (void*)hidden_%(n)s;
+namespace other_%(n)s { int tile_a, tile_b; }
 """
 
 
@@ -156,8 +157,38 @@ def test_kernels_that_host_code_cannot_name_still_give_a_valid_header():
     devbin("pack", "m", "m2@tile-64=m", "-o", "k.dbpack")
     check_launchers_compile()
     header = Path("k_launchers.h").read_text()
-    for name in ["map_twice_float", "typed_Local", "over_unsigned_int", "k_m2_tile_64_signs_m1_1"]:
+    for name in ["map_twice", "typed_Local", "over_unsigned_int", "k_m2_tile_64_signs_m1_1"]:
         assert f" {name}(" in header
+
+
+def test_named_types_of_an_extern_c_kernel_are_checked_in_both_languages():
+    Path("k.h").write_text(
+        "struct Params { int n; }; enum Mode { kOn }; typedef struct { short x; } half;"
+    )
+    Path("k.cu").write_text(
+        '#include "k.h"\nextern "C" __global__ void f(Params p, Mode m, half* h) {}'
+    )
+    devbin("build", "k.cu", "--targets=sm_80", "-o", "m")
+    devbin("pack", "m", "-o", "k.dbpack")
+    devbin("embed", "k.dbpack", "--name=k", "--launchers", "--launcher-include=k.h", "-o", "out")
+    flags = ["-fsyntax-only", f"-I{SOURCE_DIR}/runtime/include"]
+    for compiler, call in [
+        (["cc", "-xc"], "k_f(0, 0,"),
+        (["c++", "-std=c++20", "-xc++"], "k::f(devbin::Device(), {},"),
+    ]:
+        for arguments, status in [("p, kOn, h", 0), ("p, *x, h", None), ("p, kOn, x", None)]:
+            head = '#include "out/k_launchers.h"\nvoid g(struct Params p, half* h, float* x)'
+            Path("use").write_text(f"{head} {{ (void){call} {arguments}); }}")
+            run(*compiler, *flags, "use", status=status)
+
+
+def test_run_takes_a_cxx_name_and_notes_an_argument_of_another_type():
+    shape = ["--device=host", "--grid=1", "--block=1"]
+    scale = ["run", HERE / "stand_ins.c", *shape, "-e", "scale<float, 2>"]
+    assert devbin(*scale, "--arg=f32[1]=3").stderr == ""
+    assert "float*" in devbin(*scale, "--arg=i32[1]=3").stderr
+    arguments = [f"--arg={value}" for value in ("u32=2", "f32[1]=1", "f32[1]=1", "u32=1")]
+    assert "float" in devbin("run", HERE / "plain.c", *shape, "-e", "saxpy", *arguments).stderr
 
 
 def test_prebuilt_images_get_typed_launchers_with_no_gpu_compiler(prefix, tmp_path):

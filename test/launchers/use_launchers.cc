@@ -107,6 +107,14 @@ TEST_F(Launchers, TheLastReferenceUnloadsAModuleThatNothingElseLoaded) {
   kernels::plain::nothing(device_, {}).value();
   first.reset();
   EXPECT_NE(module.native(), nullptr);
+
+  // The launcher remembers the kernel that another holder loads again, and must still keep it.
+  devbin::Module(module).unload();
+  first = device_.acquire(kernels_pack(), "plain").value();
+  module.kernel<void()>("nothing").value();
+  kernels::plain::nothing(device_, {}).value();
+  first.reset();
+  EXPECT_NE(module.native(), nullptr);
 }
 
 }  // namespace

@@ -216,7 +216,7 @@ class RunCommand final : public Command {
     const std::string name = kernel_name(kernels);
     check_status(devbin_module_kernel(module, name.c_str(), &kernel));
     for (const ImageKernel& each : kernels) {
-      if (each.info.name != name && each.info.cxx_name != name) continue;
+      if (each.info.name != devbin_kernel_get_info(kernel)->symbol) continue;
       for (const std::string& note : type_mismatches(each.info, arguments)) report_note(note);
     }
 
@@ -336,10 +336,10 @@ class RunCommand final : public Command {
     if (!kernel_.empty()) return kernel_;
     std::vector<std::string> names;
     names.reserve(kernels.size());
-    for (const ImageKernel& kernel : kernels) names.push_back(kernel.info.name);
+    for (const ImageKernel& kernel : kernels) names.push_back(kernel.info.shown_name());
     if (names.empty()) fail(Fault::kBadInput, "there is no kernel to run; mark one DEVBIN_KERNEL");
     if (names.size() > 1) fail(Fault::kUsage, "pick a kernel with -e: ", join(names, ", "));
-    return names[0];
+    return kernels[0].info.name;
   }
 
   void print_results(const char* device, const char* target, const std::vector<Array>& buffers,

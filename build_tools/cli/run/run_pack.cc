@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/cli/build_flags.h"
+#include "build_tools/manifest/source_signatures.h"
 #include "build_tools/module/module_spec.h"
 #include "build_tools/pack/pack_inputs.h"
 #include "build_tools/pack/pack_writer.h"
@@ -107,11 +108,12 @@ RunPack build_run_pack(const TargetMap& map, const std::vector<std::string>& sou
   build.options.with_manifest = false;
   build.options.with_containers = build.form == "fatbin";
   std::vector<fs::path> files;
+  Manifest built;
   if (build.form == "isa") {
     for (const ImageJob& job : plan.jobs)
       files.push_back(build_through_isa(toolchains, job, directory.path(), build.options));
   } else {
-    const Manifest built = build_plan(toolchains, plan, directory.path(), build.options).manifest;
+    built = build_plan(toolchains, plan, directory.path(), build.options).manifest;
     for (const ContainerRecord& container : built.containers)
       files.push_back(directory.path() / container.file);
     if (build.form == "fatbin" && files.empty())
@@ -128,7 +130,15 @@ RunPack build_run_pack(const TargetMap& map, const std::vector<std::string>& sou
     arguments.push_back(
         concat("kernels", variant.empty() ? "" : "@", variant.string(), '=', file.string()));
   }
-  return pack_in_memory(gather_pack_images(map, arguments, {}, build.options.parallel));
+  std::vector<DeviceImage> images = gather_pack_images(map, arguments, {}, build.options.parallel);
+  for (DeviceImage& image : images) {
+    for (const ImageRecord& record : built.images) {
+      if (record.target == image.target.name && record.variant == image.variant) {
+        add_source_signatures(record, image.kernels);
+      }
+    }
+  }
+  return pack_in_memory(std::move(images));
 }
 
 RunPack gather_run_pack(const TargetMap& map, const std::vector<std::string>& inputs,

@@ -22,6 +22,8 @@
 #define DEVBIN_POINTER_(x, T) __extension__ _Generic((x), T*: (x), void*: (x))
 #define DEVBIN_CONST_POINTER_(x, T) \
   __extension__ _Generic((x), T*: (x), T const*: (x), void*: (x), void const*: (x))
+#define DEVBIN_NOT_FLOATING_(x) \
+  ((void)sizeof(char[__extension__ _Generic((x), float: -1, double: -1, default: 1)]), (x))
 #define DEVBIN_UNTYPED_(x, size) ((void)sizeof(char[sizeof(x) == (size) ? 1 : -1]), &(x))
 #define DEVBIN_SAME_SIZE_(T, size) \
   __extension__ _Static_assert(sizeof(T) == (size), "the kernel has another size for " #T)
