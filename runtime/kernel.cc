@@ -56,7 +56,8 @@ LoadedKernel& require_kernel_loaded(const devbin_kernel& kernel) {
   return params.empty() ? "" : concat(" (of ", join(sizes, ", "), " bytes)");
 }
 
-inline void check_arguments(const devbin_kernel& kernel, const size_t* sizes, size_t count) {
+[[gnu::always_inline]] inline void check_arguments(const devbin_kernel& kernel, const size_t* sizes,
+                                                   size_t count) {
   const std::vector<Param>& params = kernel.info.params;
   if (count != params.size()) {
     reject_launch(kernel, "it takes ", params.size(), " arguments", format_sizes(params), ", not ",
@@ -69,8 +70,8 @@ inline void check_arguments(const devbin_kernel& kernel, const size_t* sizes, si
   }
 }
 
-inline void check_block_resources(const devbin_kernel& kernel, uint64_t threads,
-                                  uint32_t shared_bytes) {
+[[gnu::always_inline]] inline void check_block_resources(const devbin_kernel& kernel,
+                                                         uint64_t threads, uint32_t shared_bytes) {
   const LaunchLimits& limits = kernel.limits;
   if (threads > limits.block_threads) {
     reject_launch(kernel, "a block of ", threads, " threads is too large; the maximum is ",
@@ -83,18 +84,21 @@ inline void check_block_resources(const devbin_kernel& kernel, uint64_t threads,
   }
 }
 
-void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config) {
+constexpr char axis_name(size_t dimension) { return "xyz"[dimension]; }
+
+[[gnu::always_inline]] inline void check_shape(const devbin_kernel& kernel,
+                                               const devbin_launch_config& config) {
   const LaunchLimits& limits = kernel.limits;
   const std::array<uint32_t, 3>& required = kernel.info.required_block;
   uint64_t threads = 1;
+#pragma GCC unroll 3
   for (size_t d = 0; d < 3; ++d) {
-    const char axis = "xyz"[d];
     if (config.grid[d] == 0 || config.grid[d] > limits.grid[d]) {
-      reject_launch(kernel, "the grid's ", axis, " is ", config.grid[d], "; use 1 to ",
+      reject_launch(kernel, "the grid's ", axis_name(d), " is ", config.grid[d], "; use 1 to ",
                     limits.grid[d]);
     }
     if (config.block[d] == 0 || config.block[d] > limits.block[d]) {
-      reject_launch(kernel, "the block's ", axis, " is ", config.block[d], "; use 1 to ",
+      reject_launch(kernel, "the block's ", axis_name(d), " is ", config.block[d], "; use 1 to ",
                     limits.block[d]);
     }
     if (required[d] != 0 && config.block[d] != required[d]) {
@@ -102,8 +106,8 @@ void check_shape(const devbin_kernel& kernel, const devbin_launch_config& config
                     "; launch it with that block size");
     }
     if (uint64_t{config.grid[d]} * config.block[d] > limits.dimension_threads) {
-      reject_launch(kernel, "grid times block in ", axis, " exceeds ", limits.dimension_threads,
-                    "; use a smaller grid");
+      reject_launch(kernel, "grid times block in ", axis_name(d), " exceeds ",
+                    limits.dimension_threads, "; use a smaller grid");
     }
     threads *= config.block[d];
   }
@@ -118,9 +122,8 @@ bool read_switch(const devbin_kernel& kernel, const devbin_launch_attribute& att
   return attribute.value[0] == 1;
 }
 
-LaunchAttributes read_attributes(const devbin_kernel& kernel,
-                                 std::span<const devbin_launch_attribute> list) {
-  LaunchAttributes attributes;
+void read_attributes(const devbin_kernel& kernel, std::span<const devbin_launch_attribute> list,
+                     LaunchAttributes& attributes) {
   uint32_t seen = 0;
   for (const devbin_launch_attribute& attribute : list) {
     switch (attribute.id) {
@@ -147,10 +150,9 @@ LaunchAttributes read_attributes(const devbin_kernel& kernel,
     }
     seen |= bit;
   }
-  return attributes;
 }
 
-/// Fills in the kernel's own cluster, if it has one, and checks the cluster against the grid.
+/// For a kernel or a launch that asks for a cluster: settles its size, and checks the grid.
 void resolve_cluster(const devbin_kernel& kernel, const devbin_launch_config& config,
                      LaunchAttributes& attributes) {
   const std::array<uint32_t, 3>& required = kernel.info.required_cluster;
@@ -162,7 +164,6 @@ void resolve_cluster(const devbin_kernel& kernel, const devbin_launch_config& co
     attributes.cluster = required;
   }
   if (!attributes.has_cluster()) {
-    if (!kernel.info.needs_cluster) return;
     reject_launch(kernel, "it must be launched in clusters; give the launch a cluster size");
   }
   for (size_t d = 0; d < 3; ++d) {
@@ -173,19 +174,16 @@ void resolve_cluster(const devbin_kernel& kernel, const devbin_launch_config& co
   }
 }
 
-enum class EmptyGrid { kReject, kSkip };
-
-// The hot path: it allocates nothing and takes no lock. Both calls share all of it, so that the
-// compiler makes the checks one straight function.
-void check_and_launch(devbin_kernel& kernel, const devbin_launch_config& config,
-                      std::span<const devbin_launch_attribute> list, const void* const* args,
-                      const size_t* sizes, size_t count, EmptyGrid empty_grid) {
-  check_arguments(kernel, sizes, count);
-  LaunchAttributes attributes = read_attributes(kernel, list);
-  const auto& grid = config.grid;
-  if ((grid[0] == 0 || grid[1] == 0 || grid[2] == 0) && empty_grid == EmptyGrid::kSkip) return;
+// The hot path: it allocates nothing and takes no lock. The checks are inlined, because calls and
+// loops here are a measurable part of a launch.
+[[gnu::always_inline]] inline void check_and_launch(devbin_kernel& kernel,
+                                                    const devbin_launch_config& config,
+                                                    LaunchAttributes& attributes,
+                                                    const void* const* args, size_t count) {
   check_shape(kernel, config);
-  resolve_cluster(kernel, config, attributes);
+  const KernelInfo& info = kernel.info;
+  if (attributes.has_cluster() || info.needs_cluster || info.required_cluster[0] != 0)
+    resolve_cluster(kernel, config, attributes);
   for (size_t i = 0; i < count; ++i) {
     if (args != nullptr && args[i] != nullptr) continue;
     reject_launch(kernel, "argument ", i + 1, " is missing; pass the address of its value");
@@ -242,9 +240,9 @@ devbin_status devbin_kernel_occupancy(const devbin_kernel* kernel, uint32_t bloc
 devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* config,
                             const void* const* args, const size_t* sizes, size_t count) {
   return guarded([&] {
-    non_null(kernel, "kernel");
-    check_and_launch(*kernel, non_null(config, "config"), {}, args, sizes, count,
-                     EmptyGrid::kReject);
+    check_arguments(non_null(kernel, "kernel"), sizes, count);
+    LaunchAttributes none;
+    check_and_launch(*kernel, non_null(config, "config"), none, args, count);
   });
 }
 
@@ -252,9 +250,12 @@ devbin_status devbin_launch_ex(devbin_kernel* kernel, const devbin_launch_config
                                const devbin_launch_attribute* attributes, size_t attribute_count,
                                const void* const* args, const size_t* sizes, size_t count) {
   return guarded([&] {
-    non_null(kernel, "kernel");
-    if (attribute_count > 0) non_null(attributes, "attributes");
-    check_and_launch(*kernel, non_null(config, "config"), {attributes, attribute_count}, args,
-                     sizes, count, EmptyGrid::kSkip);
+    check_arguments(non_null(kernel, "kernel"), sizes, count);
+    LaunchAttributes read;
+    if (attribute_count > 0)
+      read_attributes(*kernel, {&non_null(attributes, "attributes"), attribute_count}, read);
+    const auto& grid = non_null(config, "config").grid;
+    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return;
+    check_and_launch(*kernel, *config, read, args, count);
   });
 }

@@ -4,8 +4,7 @@
 
 namespace devbin {
 
-void PendingStreams::add(void* stream) {
-  if (stream == nullptr) return;  // Copies always wait for the default stream.
+void PendingStreams::add_named(void* stream) {
   for (std::atomic<void*>& slot : streams_) {
     void* seen = slot;
     if (seen == stream || (seen == nullptr && slot.compare_exchange_strong(seen, stream))) return;

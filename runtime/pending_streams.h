@@ -12,13 +12,16 @@ namespace devbin {
 class PendingStreams {
  public:
   /// Call it after the launch. It allocates nothing and takes no lock.
-  void add(void* stream);
+  void add(void* stream) {
+    if (stream != nullptr) add_named(stream);  // Copies always wait for the default stream.
+  }
   /// Waits for one stream, which is then no longer pending.
   void wait(Context& context, void* stream);
   /// Waits for the whole context if any stream is pending.
   void wait_all(Context& context);
 
  private:
+  void add_named(void* stream);
   template <typename Wait>
   void clear_and_wait(void* stream, const Wait& wait);
 

@@ -34,7 +34,10 @@ class Current {
     const Api& api = *context.api;
     CUctx_st* current = nullptr;
     DEVBIN_CALL(api, cuCtxGetCurrent, &current);
-    if (current != context.handle || context_id(api, nullptr) != context.id) push(context);
+    unsigned long long id = 0;
+    const bool is_current =
+        current == context.handle && api.cuCtxGetId(nullptr, &id) == kSuccess && id == context.id;
+    if (!is_current) push(context);
   }
   ~Current() {
     CUctx_st* popped = nullptr;
