@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/boundary.h"
+#include "runtime/launcher.h"
 #include "runtime/module.h"
 
 using namespace devbin;
@@ -174,20 +175,24 @@ void resolve_cluster(const devbin_kernel& kernel, const devbin_launch_config& co
   }
 }
 
+[[gnu::always_inline]] inline void check_addresses(const devbin_kernel& kernel,
+                                                   const void* const* args, size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    if (args != nullptr && args[i] != nullptr) continue;
+    reject_launch(kernel, "argument ", i + 1, " is missing; pass the address of its value");
+  }
+}
+
 // The hot path: it allocates nothing and takes no lock. The checks are inlined, because calls and
 // loops here are a measurable part of a launch.
 [[gnu::always_inline]] inline void check_and_launch(devbin_kernel& kernel,
                                                     const devbin_launch_config& config,
                                                     LaunchAttributes& attributes,
-                                                    const void* const* args, size_t count) {
+                                                    const void* const* args) {
   check_shape(kernel, config);
   const KernelInfo& info = kernel.info;
   if (attributes.has_cluster() || info.needs_cluster || info.required_cluster[0] != 0)
     resolve_cluster(kernel, config, attributes);
-  for (size_t i = 0; i < count; ++i) {
-    if (args != nullptr && args[i] != nullptr) continue;
-    reject_launch(kernel, "argument ", i + 1, " is missing; pass the address of its value");
-  }
   LoadedKernel& loaded = require_kernel_loaded(kernel);
   try {
     if (attributes.any()) {
@@ -242,7 +247,8 @@ devbin_status devbin_launch(devbin_kernel* kernel, const devbin_launch_config* c
   return guarded([&] {
     check_arguments(non_null(kernel, "kernel"), sizes, count);
     LaunchAttributes none;
-    check_and_launch(*kernel, non_null(config, "config"), none, args, count);
+    check_addresses(*kernel, args, count);
+    check_and_launch(*kernel, non_null(config, "config"), none, args);
   });
 }
 
@@ -256,6 +262,25 @@ devbin_status devbin_launch_ex(devbin_kernel* kernel, const devbin_launch_config
       read_attributes(*kernel, {&non_null(attributes, "attributes"), attribute_count}, read);
     const auto& grid = non_null(config, "config").grid;
     if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return;
-    check_and_launch(*kernel, *config, read, args, count);
+    check_addresses(*kernel, args, count);
+    check_and_launch(*kernel, *config, read, args);
+  });
+}
+
+// The look-up compared the parameters once, and the generated code passes every address.
+devbin_status devbin_launcher_launch(devbin_launcher* launcher, devbin_device* device,
+                                     const devbin_launch_config* config,
+                                     const devbin_launch_attribute* attributes,
+                                     size_t attribute_count, const void* const* args) {
+  return guarded([&] {
+    devbin_kernel& kernel =
+        kernel_of_launcher(non_null(launcher, "launcher"), non_null(device, "device"));
+    LaunchAttributes read;
+    if (attribute_count > 0) [[unlikely]] {
+      read_attributes(kernel, {&non_null(attributes, "attributes"), attribute_count}, read);
+    }
+    const auto& grid = non_null(config, "config").grid;
+    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return;
+    check_and_launch(kernel, *config, read, args);
   });
 }

@@ -1,17 +1,9 @@
-// What generated launchers call: it finds their kernel on a device, and remembers it.
-#include <atomic>
+#include "runtime/launcher.h"
 
-#include "runtime/boundary.h"
-#include "runtime/module.h"
 #include "runtime/pack/cxx_name.h"
 
-using namespace devbin;
-
+namespace devbin {
 namespace {
-
-std::atomic_ref<void*> launcher_slot(devbin_launcher& launcher, size_t index) {
-  return std::atomic_ref(launcher.cache_[index]);
-}
 
 /// An override pack, or a side file's image, may be from other sources than the launcher.
 void check_launcher_types(const devbin_launcher& launcher, const KernelInfo& kernel) {
@@ -27,10 +19,12 @@ void check_launcher_types(const devbin_launcher& launcher, const KernelInfo& ker
        "than the loaded image's ", kernel_signature(kernel), "; build the program with this pack");
 }
 
-/// The kernel replaces an earlier one of its device, or takes a free slot. With more devices than
-/// slots, the others are looked up on each launch.
-[[gnu::noinline]] devbin_kernel& look_up_for_launcher(devbin_launcher& launcher,
-                                                      devbin_device& device) {
+}  // namespace
+
+// The kernel replaces an earlier one of its device, or takes a free slot. With more devices than
+// slots, the others are looked up on each launch.
+[[gnu::noinline, gnu::cold]] devbin_kernel& look_up_for_launcher(devbin_launcher& launcher,
+                                                                 devbin_device& device) {
   // The "::" keeps the name from matching another kernel where this one is missing.
   devbin_kernel& kernel =
       load_named_kernel(device, *launcher.pack(), launcher.module, concat("::", launcher.kernel));
@@ -45,20 +39,4 @@ void check_launcher_types(const devbin_launcher& launcher, const KernelInfo& ker
   return kernel;
 }
 
-}  // namespace
-
-// The handles of an embedded pack are never freed, so the remembered ones stay valid.
-devbin_status devbin_launcher_kernel(devbin_launcher* launcher, devbin_device* device,
-                                     devbin_kernel** kernel) {
-  return guarded([&] {
-    devbin_kernel*& found = cleared(kernel, "kernel");
-    for (size_t index = 0; index < std::size(non_null(launcher, "launcher").cache_); ++index) {
-      auto* known = static_cast<devbin_kernel*>(launcher_slot(*launcher, index).load());
-      if (known == nullptr) break;
-      if (&known->device != device || !known->is_pinned) continue;
-      found = known;
-      return;
-    }
-    found = &look_up_for_launcher(*launcher, non_null(device, "device"));
-  });
-}
+}  // namespace devbin

@@ -226,8 +226,11 @@ devbin_status devbin_module_global(devbin_module* module, const char* name, void
     void*& address = cleared(pointer, "pointer");
     const ForkSafeLock lock(non_null(module, "module").mutex);
     require_loaded(*module);
-    const bool is_qualified = std::string_view(&non_null(name, "name")).starts_with("::");
-    std::optional<GlobalVariable> global = module->image->global(name + (is_qualified ? 2 : 0));
+    std::string_view bare = &non_null(name, "name");
+    bare.remove_prefix(bare.starts_with("::") ? 2 : 0);
+    // The driver is not asked for what cannot be a symbol: compute-sanitizer reports failed calls.
+    std::optional<GlobalVariable> global;
+    if (bare.find_first_of(":<") == bare.npos) global = module->image->global(std::string(bare));
     if (!global) {
       const std::string symbol =
           find_variable_symbol(module->kernel_table, name, module->name.text());

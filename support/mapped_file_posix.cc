@@ -39,7 +39,7 @@ MappedFile::~MappedFile() {
 }
 
 void prefault_pages(char* buffer, size_t size) {
-  constexpr size_t kMinimumSize = 64 << 10;
+  constexpr size_t kMinimumSize = 32 << 10;
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
   if (size < kMinimumSize) return;
   const size_t before = reinterpret_cast<uintptr_t>(buffer) % static_cast<size_t>(getpagesize());

@@ -60,7 +60,7 @@ constexpr std::string_view kCLauncher = R"(
     devbin_device* device, const devbin_launch_config* config,
     const devbin_launch_attribute* attributes, size_t attribute_count{1}) {{
   const void* args[] = {{{2}NULL}};
-  return devbin_launch_through_({0}_launcher_(), device, config, attributes, attribute_count, args);
+  return devbin_launcher_launch({0}_launcher_(), device, config, attributes, attribute_count, args);
 }}
 #define {0}_ex(device, config, attributes, attribute_count{3}) \
   {0}_launch_(device, config, attributes, attribute_count{4})

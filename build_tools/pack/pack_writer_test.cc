@@ -235,6 +235,7 @@ TEST_F(PackTest, LargeImagesThatCompressWellStillShareWithTheirNearCopies) {
 
 TEST_F(PackTest, FamiliesAreFoundAcrossModulesAndWithinEachSideFile) {
   std::vector<DeviceImage> images;
+  images.reserve(600);
   for (uint32_t i = 0; i < 600; ++i) {
     images.push_back(image_of(concat("m", i), i, noise(i % 25, 3000) + noise(100 + i, 20)));
   }

@@ -11,6 +11,7 @@
 
 #include "runtime/pack/byte_reader.h"
 #include "runtime/pack/columns.h"
+#include "support/mapped_file.h"
 
 namespace devbin {
 namespace {
@@ -122,6 +123,7 @@ class CodeDecoder {
     const GroupCounts counts = count_rows(row_groups_);
     for (const uint32_t count : counts) group_count_ += count != 0 ? 1 : 0;
     groups_ = std::make_unique_for_overwrite<RowGroup[]>(group_count_);
+    prefault_pages(reinterpret_cast<char*>(groups_.get()), group_count_ * sizeof(RowGroup));
     RowGroup* group = groups_.get();
     for (size_t id = 0; id < kMaxRowGroups; ++id) {
       if (counts[id] == 0) continue;

@@ -73,15 +73,22 @@ StoredBytes decode_zstd(const Toc& toc, const TocEntry& entry, const StoredBytes
 
 StoredBytes decode_columns(const Toc& toc, const TocEntry& entry, const StoredBytes& file) {
   const std::vector<FrameChain> chains = read_chains(toc, entry, file.bytes);
+  const FrameChain& data_chain = chains.front();
+  // Fresh pages cost more than a copy, so the data's bases borrow the payload's buffer.
+  const bool borrows =
+      data_chain.size() > 1 && chain_buffer_size(data_chain) <= entry.payload.size();
   const uint64_t scratch_size =
-      std::max(chain_buffer_size(chains.front()), chain_buffer_size(chains.back()));
+      std::max(borrows ? data_chain.back().size : chain_buffer_size(data_chain),
+               chains.size() == 2 ? chain_buffer_size(chains.back()) : 0);
   const std::shared_ptr<char> scratch = allocate_pack_aligned(scratch_size + kColumnSlack);
   const std::shared_ptr<char> buffer = allocate_pack_aligned(entry.payload.size() + kColumnSlack);
   const std::span payload(buffer.get(), entry.payload.size());
 
   ChainDecompressor decompressor;
-  const CodeExtent code =
-      decode_data_stream(decompressor.decompress(chains.front(), scratch.get()), payload);
+  std::string_view data =
+      decompressor.decompress(data_chain, borrows ? buffer.get() : scratch.get());
+  if (borrows) data = {scratch.get(), data.copy(scratch.get(), data.size())};
+  const CodeExtent code = decode_data_stream(data, payload);
   if ((code.size != 0) != (chains.size() == 2)) {
     fail(Fault::kBadInput, "its two streams do not belong together");
   }

@@ -264,23 +264,6 @@ typedef struct devbin_kernel_info {
 
 DEVBIN_API const devbin_kernel_info* devbin_kernel_get_info(const devbin_kernel* kernel);
 
-/* The static state of one generated launcher; see <devbin/launcher.h>. */
-typedef struct devbin_launcher {
-  devbin_pack* (*pack)(void);
-  const char* module;
-  const char* kernel;
-  size_t count;
-  const size_t* sizes;
-  const char* const* types;
-  void* cache_[16];
-} devbin_launcher;
-
-/* The launcher's kernel on `device`, which is loaded on first use. Later calls take no lock.
- * Errors: as for devbin_module_load and devbin_module_kernel, and INVALID_ARGUMENT if the image's
- * parameters are not the launcher's. */
-DEVBIN_API devbin_status devbin_launcher_kernel(devbin_launcher* launcher, devbin_device* device,
-                                                devbin_kernel** kernel);
-
 /* Its CUfunction, hipFunction_t, HSA kernel object, or host entry point. */
 DEVBIN_API void* devbin_kernel_native(const devbin_kernel* kernel);
 /* Checks that the kernel takes `count` arguments of these sizes. Errors: INVALID_ARGUMENT. */
@@ -332,6 +315,25 @@ DEVBIN_API devbin_status devbin_launch_ex(devbin_kernel* kernel, const devbin_la
                                           const devbin_launch_attribute* attributes,
                                           size_t attribute_count, const void* const* args,
                                           const size_t* sizes, size_t count);
+
+/* The static state of one generated launcher; see <devbin/launcher.h>. */
+typedef struct devbin_launcher {
+  devbin_pack* (*pack)(void);
+  const char* module;
+  const char* kernel;
+  size_t count;
+  const size_t* sizes;
+  const char* const* types;
+  void* cache_[16];
+} devbin_launcher;
+
+/* Like devbin_launch_ex, for the launcher's kernel on `device`, which is loaded on first use.
+ * `args` is not checked. Errors: also as for devbin_module_load and devbin_module_kernel, and
+ * INVALID_ARGUMENT if the image's parameters are not the launcher's. */
+DEVBIN_API devbin_status devbin_launcher_launch(devbin_launcher* launcher, devbin_device* device,
+                                                const devbin_launch_config* config,
+                                                const devbin_launch_attribute* attributes,
+                                                size_t attribute_count, const void* const* args);
 
 #ifdef __cplusplus
 }

@@ -171,9 +171,10 @@ struct LaunchOptions {
 
 namespace detail {
 
-/// The sizes of `args` must have been checked.
-DEVBIN_LOCAL inline devbin_status launch(devbin_kernel* kernel, const LaunchOptions& options,
-                                         const void* const* args, size_t count) {
+/// Returns `call(config, attributes, attribute_count)`.
+template <typename Call>
+[[gnu::always_inline]] DEVBIN_LOCAL inline devbin_status with_options(const LaunchOptions& options,
+                                                                      const Call& call) {
   const auto& [grid, block, shared_bytes, stream, cluster, cooperative, dependent] = options;
   const devbin_launch_config config = {
       {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes, stream};
@@ -183,7 +184,14 @@ DEVBIN_LOCAL inline devbin_status launch(devbin_kernel* kernel, const LaunchOpti
     attributes[used++] = {DEVBIN_LAUNCH_CLUSTER, {cluster.x, cluster.y, cluster.z}};
   if (cooperative) attributes[used++] = {DEVBIN_LAUNCH_COOPERATIVE, {1, 0, 0}};
   if (dependent) attributes[used++] = {DEVBIN_LAUNCH_DEPENDENT, {1, 0, 0}};
-  return devbin_launch_ex(kernel, &config, attributes.data(), used, args, nullptr, count);
+  return call(&config, used != 0 ? attributes.data() : nullptr, used);
+}
+
+/// The sizes of `args` must have been checked.
+DEVBIN_LOCAL inline devbin_status launch(devbin_kernel* kernel, const LaunchOptions& options,
+                                         const void* const* args, size_t count) {
+  return with_options(
+      options, [&](auto... how) { return devbin_launch_ex(kernel, how..., args, nullptr, count); });
 }
 
 }  // namespace detail

@@ -28,15 +28,6 @@
 #define DEVBIN_SAME_SIZE_(T, size) \
   __extension__ _Static_assert(sizeof(T) == (size), "the kernel has another size for " #T)
 
-DEVBIN_LAUNCHER_FUNCTION_ devbin_status devbin_launch_through_(
-    devbin_launcher* launcher, devbin_device* device, const devbin_launch_config* config,
-    const devbin_launch_attribute* attributes, size_t attribute_count, const void* const* args) {
-  devbin_kernel* kernel = NULL;
-  const devbin_status status = devbin_launcher_kernel(launcher, device, &kernel);
-  if (status != DEVBIN_OK) return status;
-  return devbin_launch_ex(kernel, config, attributes, attribute_count, args, NULL, launcher->count);
-}
-
 #else
 
 #include <concepts>
@@ -172,22 +163,26 @@ class UntypedArgument {
 
 namespace detail {
 
+[[gnu::visibility("hidden"), gnu::cold, gnu::noinline]] inline Result<> out_of_range(
+    const devbin_launcher& launcher, size_t index) {
+  const std::string message = "kernel '" + std::string(launcher.kernel) + "': argument " +
+                              std::to_string(index + 1) + " is out of range for " +
+                              launcher.types[index];
+  return Error(DEVBIN_INVALID_ARGUMENT, message.c_str());
+}
+
+/// Inlined, so that the checks of constant arguments and options cost nothing.
 template <typename... Arguments>
-[[gnu::visibility("hidden")]] Result<> launch_through(devbin_launcher* launcher, Device device,
-                                                      const LaunchOptions& options,
-                                                      const Arguments&... arguments) {
+[[gnu::visibility("hidden"), gnu::always_inline]] inline Result<> launch_through(
+    devbin_launcher* launcher, Device device, const LaunchOptions& options,
+    const Arguments&... arguments) {
   const std::array<const void*, sizeof...(Arguments)> addresses = {arguments.address()...};
-  for (size_t i = 0; i != addresses.size(); ++i) {
-    if (addresses[i] != nullptr) continue;
-    const std::string message = "kernel '" + std::string(launcher->kernel) + "': argument " +
-                                std::to_string(i + 1) + " is out of range for " +
-                                launcher->types[i];
-    return Error(DEVBIN_INVALID_ARGUMENT, message.c_str());
-  }
-  devbin_kernel* kernel = nullptr;
-  const devbin_status status = devbin_launcher_kernel(launcher, device.handle(), &kernel);
-  return result(status != DEVBIN_OK ? status
-                                    : launch(kernel, options, addresses.data(), addresses.size()));
+  size_t fitting = 0;
+  if (!((arguments.address() != nullptr && ++fitting != 0) && ...))
+    return out_of_range(*launcher, fitting);
+  return result(with_options(options, [&](auto... how) {
+    return devbin_launcher_launch(launcher, device.handle(), how..., addresses.data());
+  }));
 }
 
 }  // namespace detail

@@ -83,7 +83,11 @@ void use_streams_and_events(devbin_device* on, devbin_kernel* kernel, void* memo
   survive_every_failure([&] { return devbin_stream_copy(on, stream, memory, &value, 4); });
   survive_every_failure([&] { return devbin_event_record(event, stream); });
   survive_every_failure([&] { return devbin_stream_wait_event(on, nullptr, event); });
+  // It makes several calls, so restoring the caller's device would end the series of failures
+  // early.
+  if (backend() == "hip") call_hip("hipSetDevice", 1);
   survive_every_failure([&] { return devbin_event_elapsed(event, event, &seconds); });
+  if (backend() == "hip") call_hip("hipSetDevice", 0);
   devbin_event_destroy(event);
   must(devbin_stream_destroy(on, stream));
   if (backend() == "hip")
