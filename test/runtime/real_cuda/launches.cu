@@ -11,7 +11,7 @@ static __device__ void sum_over_cluster(unsigned* out) {
   cluster.sync();
   unsigned sum = 0;
   for (unsigned rank = 0; rank < cluster.num_blocks(); ++rank)
-    sum += *cluster.map_shared_rank(&number, rank);
+    sum += *cluster.map_shared_rank(&number, static_cast<int>(rank));
   cluster.sync();  // A block's shared memory ends with it.
   if (threadIdx.x == 0) out[blockIdx.x] = sum;
 }
