@@ -2,14 +2,16 @@ _devbin_list_sources(sources tests)
 add_compile_definitions("DEVBIN_VERSION=\"${devbin_VERSION}\"")
 
 set(main_sources cli/main.cc cli/help.cc)
-list(REMOVE_ITEM sources ${main_sources} cli/run/run_builtins.cc)
+# These embed the built-in kernels and the shim.
+set(last_stage_sources cli/run/run_builtins.cc cli/shrink.cc)
+list(REMOVE_ITEM sources ${main_sources} ${last_stage_sources})
 set(packages nlohmann_json::nlohmann_json PkgConfig::devbin_tool_packages)
 
 if(_devbin_optimizes)
   # Only the code that reads and writes images is optimized. The rest mostly waits for compilers.
   set(readers "hsaco|offload_bundle|cubin|fatbin|ptx|ptx_tokens|.*_layout|.*_tools")
   set(optimized ${sources})
-  list(FILTER optimized INCLUDE REGEX "^(formats|pack|embed)/|^vendors/.*/(${readers})[.]cc$")
+  list(FILTER optimized INCLUDE REGEX "^(formats|pack|embed|shrink)/|^vendors/.*/(${readers})[.]cc$")
   list(REMOVE_ITEM sources ${optimized})
   add_library(devbin_tool_optimized OBJECT ${optimized})
   _devbin_set_defaults(devbin_tool_optimized)
@@ -35,10 +37,16 @@ target_link_libraries(devbin_first_stage PRIVATE devbin_tool_core)
 set_target_properties(devbin_first_stage PROPERTIES OUTPUT_NAME devbin
                       RUNTIME_OUTPUT_DIRECTORY "${devbin_BINARY_DIR}/first_stage")
 
-add_executable(devbin_tool ${main_sources} cli/run/run_builtins.cc)
+add_executable(devbin_tool ${main_sources} ${last_stage_sources})
 add_executable(devbin::tool ALIAS devbin_tool)
 _devbin_set_unoptimized_defaults(devbin_tool)
 target_link_libraries(devbin_tool PRIVATE devbin_tool_core)
+set(shim "${CMAKE_CURRENT_BINARY_DIR}/shim.so")
+add_custom_command(OUTPUT "${shim}" DEPENDS devbin_shim VERBATIM
+                   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:devbin_shim>" "${shim}")
+target_sources(devbin_tool PRIVATE "${shim}")
+set_source_files_properties(cli/shrink.cc PROPERTIES OBJECT_DEPENDS "${shim}"
+                            COMPILE_DEFINITIONS "DEVBIN_SHIM_FILE=\"${shim}\"")
 set_target_properties(devbin_tool PROPERTIES OUTPUT_NAME devbin
                       RUNTIME_OUTPUT_DIRECTORY "${devbin_BINARY_DIR}/bin")
 add_custom_command(TARGET devbin_tool POST_BUILD

@@ -34,7 +34,7 @@ std::unique_ptr<Command> make_command() {
 extern const CommandInfo kBuildCommand, kCmakeCompileCommandsCommand, kCmakeConfigureCommand,
     kCmakeFindTargetsCommand, kCmakeImageCommand, kCmakeSideFilesCommand, kCmakeUpdateCommand,
     kCoverageCommand, kDoctorCommand, kEmbedCommand, kExtractCommand, kInspectCommand, kManCommand,
-    kPackCommand, kRunCommand, kRunDeviceTestCommand, kSelectCommand, kTargetsCommand,
+    kPackCommand, kRunCommand, kRunDeviceTestCommand, kSelectCommand, kShrinkCommand, kTargetsCommand,
     kVerifyCommand;
 
 /// Sorted by name.

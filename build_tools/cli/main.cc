@@ -91,6 +91,9 @@ std::span<const CommandInfo* const> all_commands() {
 #endif
       &kRunDeviceTestCommand,
       &kSelectCommand,
+#ifndef DEVBIN_FIRST_STAGE
+      &kShrinkCommand,
+#endif
       &kTargetsCommand,
       &kVerifyCommand,
   };

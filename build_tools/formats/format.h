@@ -78,6 +78,7 @@ struct Member {
   /// Set if the container says that it is for another vendor or runtime. Content that devbin
   /// does not recognize is then skipped under this name, and is not an error.
   std::string foreign_code;
+  std::string_view header;  ///< Its record in the container, where that has more than a name.
 
   // Only for a compressed member:
   uint64_t decompressed_size = 0;
@@ -100,6 +101,8 @@ struct ContainerFormat {
   /// For a format that can store each member in a section whose name begins with `magic`. Returns
   /// nothing for a member that is host code.
   std::optional<Member> (*describe_section)(std::string_view name) = nullptr;
+  /// A container of the same kind, with only those members of open() for which `kept` is true.
+  std::string (*subset)(std::string_view bytes, const std::vector<bool>& kept) = nullptr;
 };
 
 /// The vendors' formats and LLVM's offload binary. Each contains the images of one module.
