@@ -1,5 +1,5 @@
 _devbin_list_sources(sources tests)
-list(FILTER sources EXCLUDE REGEX "^builtins/")
+list(FILTER sources EXCLUDE REGEX "^(builtins|shim)/")
 
 set(libraries devbin::zstd devbin::xxhash ${CMAKE_DL_LIBS} pthread)
 set(objects $<TARGET_OBJECTS:devbin_runtime_objects> $<TARGET_OBJECTS:devbin_matching>
@@ -36,6 +36,7 @@ if(_devbin_builds_tool)
   # With its internal symbols: for the tool, which shares runtime/pack/, and for the unit tests.
   add_library(devbin_runtime_internal STATIC ${objects})
   target_link_libraries(devbin_runtime_internal PUBLIC ${libraries})
+  add_subdirectory(shim)
 endif()
 
 _devbin_add_unit_tests(runtime_tests SOURCES ${tests} LIBRARIES devbin_runtime_internal)
