@@ -47,6 +47,8 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
             "libxxhash-dev": "include/xxhash.h",
             "liblz4-dev": "include/lz4.h",
             "zlib1g-dev": "include/zlib.h",
+            "libminizip-dev": "include/minizip/unzip.h",
+            "libmd-dev": "include/sha2.h",
             "libfmt-dev": "include/fmt/format.h",
             "nlohmann-json3-dev": "include/nlohmann/json.hpp",
             "libtomlplusplus-dev": "include/toml++/toml.h",

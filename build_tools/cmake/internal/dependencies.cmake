@@ -8,7 +8,7 @@ target_include_directories(devbin::xxhash INTERFACE "${DEVBIN_XXHASH_INCLUDE_DIR
 
 if(_devbin_builds_tool)
   find_package(PkgConfig REQUIRED)
-  pkg_check_modules(devbin_tool_packages REQUIRED IMPORTED_TARGET liblz4 zlib)
+  pkg_check_modules(devbin_tool_packages REQUIRED IMPORTED_TARGET liblz4 zlib minizip libmd)
   find_package(fmt REQUIRED)
   find_package(nlohmann_json REQUIRED)
   find_package(tomlplusplus REQUIRED)
