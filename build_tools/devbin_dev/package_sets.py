@@ -84,6 +84,7 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
         "arm64", ["libzstd1", "libzstd-dev", "libxxhash0", "libxxhash-dev"]
     ),
     "cmake4": Venv(["cmake==4.4.4"]),
+    "wheel-tools": Venv(["auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel"]),
     "triton": Venv(["triton", "setuptools"]),
     "venv": Venv(["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]),
     "cuda": CudaToolkit([], cuda_from_conda("13.0")),
