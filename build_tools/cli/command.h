@@ -34,8 +34,8 @@ std::unique_ptr<Command> make_command() {
 extern const CommandInfo kBuildCommand, kCmakeCompileCommandsCommand, kCmakeConfigureCommand,
     kCmakeFindTargetsCommand, kCmakeImageCommand, kCmakeSideFilesCommand, kCmakeUpdateCommand,
     kCoverageCommand, kDoctorCommand, kEmbedCommand, kExtractCommand, kInspectCommand, kManCommand,
-    kPackCommand, kRunCommand, kRunDeviceTestCommand, kSelectCommand, kShrinkCommand, kTargetsCommand,
-    kVerifyCommand;
+    kPackCommand, kRunCommand, kRunDeviceTestCommand, kSelectCommand, kShrinkCommand,
+    kTargetsCommand, kVerifyCommand;
 
 /// Sorted by name.
 std::span<const CommandInfo* const> all_commands();

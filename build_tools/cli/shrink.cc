@@ -44,7 +44,8 @@ class ShrinkCommand final : public Command {
     const MappedFile input(input_);
     const bool is_wheel = starts_with_zip(input.bytes());
     std::error_code ignored;
-    const bool names_file = !options_.repack && !output_.ends_with('/') && !fs::is_directory(output_, ignored) &&
+    const bool names_file = !options_.repack && !output_.ends_with('/') &&
+                            !fs::is_directory(output_, ignored) &&
                             (!is_wheel || output_.ends_with(".whl"));
     const fs::path directory = names_file ? fs::absolute(output_).parent_path() : fs::path(output_);
     const std::string name = fs::path(names_file ? output_ : input_).filename();
@@ -52,8 +53,9 @@ class ShrinkCommand final : public Command {
 
     fs::create_directories(directory);
     const TemporaryDirectory staging(directory);
-    const std::vector<fs::path> files = is_wheel ? shrink_wheel(map, staging.path())
-                                                 : shrink_linked_file(map, input.bytes(), name, staging.path());
+    const std::vector<fs::path> files =
+        is_wheel ? shrink_wheel(map, staging.path())
+                 : shrink_linked_file(map, input.bytes(), name, staging.path());
     check_devices_are_served();
     // The first file needs the others, so it appears last.
     for (size_t index = files.size(); index-- > 0;) {
@@ -66,7 +68,8 @@ class ShrinkCommand final : public Command {
  private:
   void read_options(const TargetMap& map) {
     if (keep_.empty() && !options_.repack) {
-      fail(Fault::kUsage, "pass --keep DEVICES to drop other GPUs' images, or --repack to keep all");
+      fail(Fault::kUsage,
+           "pass --keep DEVICES to drop other GPUs' images, or --repack to keep all");
     }
     if (!options_.repack && (options_.pack.side_files || !compression_.empty())) {
       fail(Fault::kUsage, compression_.empty() ? "--side-files" : "--compress", " needs --repack");
@@ -149,11 +152,13 @@ class ShrinkCommand final : public Command {
 
   void check_something_changed() const {
     if (summaries_.empty()) {
-      fail(Fault::kBadInput, input_, ": it has no section of CUDA fatbins or HIP bundles, so there ",
+      fail(Fault::kBadInput, input_,
+           ": it has no section of CUDA fatbins or HIP bundles, so there ",
            "is nothing to shrink; 'devbin inspect' shows what it has");
     }
     if (options_.repack && !is_repacked_) {
-      fail(Fault::kFailed, refusal_.empty() ? concat(input_, ": no device code can be repacked; use --keep alone\n",
+      fail(Fault::kFailed,
+           refusal_.empty() ? concat(input_, ": no device code can be repacked; use --keep alone\n",
                                      join(summaries_, "\n"))
                             : printable(refusal_));
     }

@@ -24,15 +24,25 @@ uint64_t x86_relative(std::string_view code, uint64_t address, size_t offset) {
   return address + offset + 4 + static_cast<int32_t>(word_at(code, offset));
 }
 
+// For the last opcode byte of an instruction that reads memory or takes an address, the size of the
+// immediate after its displacement.
+std::optional<uint32_t> x86_immediate_size(char opcode) {
+  // lea, mov, movzx, movsx, cmp, add, xor, push and the vector moves.
+  constexpr std::string_view kNone =
+      "\x8d\x8a\x8b\xb6\xb7\xbe\xbf\x63\x38\x39\x3a\x3b\x03\x33\xff\x10\x28\x6e\x6f\x7e";
+  if (kNone.find(opcode) != std::string_view::npos) return 0;
+  if (opcode == '\x80' || opcode == '\x83' || opcode == '\xf6') return 1;  // cmp, test
+  if (opcode == '\x81' || opcode == '\xf7') return 4;
+  return std::nullopt;
+}
+
 template <typename Visit>
 void scan_x86(std::string_view code, uint64_t address, bool has_absolute, const Visit& visit) {
   for (size_t offset = 2; offset + 4 <= code.size(); ++offset) {
-    const uint8_t opcode = code[offset - 2];
-    const bool is_rip_relative = (code[offset - 1] & 0xc7) == 0x05;
-    if (is_rip_relative && (opcode == 0x8d || opcode == 0x8b)) {  // lea, mov
-      visit(address + offset + 4, x86_relative(code, address, offset));
-    } else if (has_absolute) {
-      visit(address + offset + 4, word_at(code, offset));
+    if (has_absolute) visit(address + offset + 4, word_at(code, offset));
+    if ((code[offset - 1] & 0xc7) != 0x05) continue;  // Not relative to the instruction pointer.
+    if (const std::optional<uint32_t> size = x86_immediate_size(code[offset - 2])) {
+      visit(address + offset + 4 + *size, x86_relative(code, address, offset) + *size);
     }
   }
 }
@@ -68,13 +78,14 @@ uint64_t adrp_page(uint32_t instruction, uint64_t address) {
   return (address & ~uint64_t{0xfff}) + (adr_immediate(instruction) << 12);
 }
 
-// The offset that an ADD or a 64-bit LDR adds to the register that `adrp` wrote.
+// The offset that an ADD, a load or a store adds to the register that `adrp` wrote.
 std::optional<uint32_t> offset_in_page(uint32_t adrp, uint32_t instruction) {
   if (((instruction >> 5) & 31) != (adrp & 31)) return std::nullopt;
   const uint32_t immediate = (instruction >> 10) & 0xfff;
   if ((instruction & 0xffc00000) == 0x91000000) return immediate;
-  if ((instruction & 0xffc00000) == 0xf9400000) return immediate * 8;
-  return std::nullopt;
+  if ((instruction & 0x3b000000) != 0x39000000) return std::nullopt;
+  const bool is_16_bytes = (instruction & 0x04800000) == 0x04800000;
+  return immediate << (is_16_bytes ? 4 : instruction >> 30);
 }
 
 template <typename Visit>
@@ -95,7 +106,8 @@ void scan_aarch64(std::string_view code, uint64_t address, std::span<const uint6
       const uint32_t user = word_at(code, use);
       const std::optional<uint32_t> low = offset_in_page(instruction, user);
       if (low) visit(address + use + 4, page + *low);
-      if ((low || is_adrp(user)) && (user & 31) == (instruction & 31)) break;
+      const bool writes_integer = is_adrp(user) || (low && (user & 0x04000000) == 0);
+      if (writes_integer && (user & 31) == (instruction & 31)) break;
     }
   }
 }

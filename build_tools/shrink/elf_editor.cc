@@ -87,7 +87,8 @@ ElfEditor::ElfEditor(const LinkedFile& file)
   }
   for (const Elf64_Phdr& segment : segments_) {
     if (segment.p_type != PT_LOAD) continue;
-    if (segment.p_filesz != 0) input_end_ = std::max(input_end_, segment.p_offset + segment.p_filesz);
+    if (segment.p_filesz != 0)
+      input_end_ = std::max(input_end_, segment.p_offset + segment.p_filesz);
     page_size_ = std::max(page_size_, segment.p_align);
     memory_end = segment.p_vaddr + segment.p_memsz;
   }
@@ -261,7 +262,8 @@ void ElfEditor::cut_holes() {
 
 // The sections in the `room` bytes after the program headers, with those that share their segments.
 AddressRange ElfEditor::tables_in_the_way(uint64_t room) const {
-  const uint64_t start = file_.elf().header().e_phoff + file_.segments().size() * sizeof(Elf64_Phdr);
+  const uint64_t start =
+      file_.elf().header().e_phoff + file_.segments().size() * sizeof(Elf64_Phdr);
   const auto holds_headers = [&](const Elf64_Phdr& segment) {
     return segment.p_type == PT_LOAD && segment.p_offset < start &&
            start + room <= segment.p_offset + segment.p_filesz;
@@ -278,7 +280,8 @@ AddressRange ElfEditor::tables_in_the_way(uint64_t room) const {
     end = tables.end;
     for (size_t i = 0; i < file_.elf().sections().size(); ++i) {
       const ElfSection& section = file_.elf().sections()[i];
-      if (!is_loaded_from_file(sections_[i]) || !addresses_of(sections_[i]).overlaps(tables)) continue;
+      if (!is_loaded_from_file(sections_[i]) || !addresses_of(sections_[i]).overlaps(tables))
+        continue;
       if (!is_movable_table(section) || sections_[i].sh_addr < address) {
         fail(Fault::kBadInput, "its section ", section.name, " leaves the program headers no ",
              "room to grow; link it with the linker's default script");
@@ -342,7 +345,8 @@ void ElfEditor::update_symbols() {
     for (size_t offset = 0; offset < entries.size(); offset += sizeof(Elf64_Sym)) {
       const auto symbol = load_at<Elf64_Sym>(entries, offset, "a symbol");
       const auto moved = moved_symbols_.upper_bound(symbol.st_value);
-      if (moved == moved_symbols_.end() || symbol.st_shndx >= file_.elf().sections().size()) continue;
+      if (moved == moved_symbols_.end() || symbol.st_shndx >= file_.elf().sections().size())
+        continue;
       const auto [from, to] = moved->second;
       if (!from.contains(symbol.st_value) ||
           !addresses_of(file_.elf().sections()[symbol.st_shndx].header).contains(symbol.st_value)) {
@@ -358,11 +362,11 @@ void ElfEditor::update_symbols() {
 
 // Covers the additions from `start` on.
 void ElfEditor::add_segment(uint64_t start, uint32_t flags) {
-  const auto last_load = std::ranges::find(segments_.rbegin(), segments_.rend(), PT_LOAD,
-                                           &Elf64_Phdr::p_type);
+  const auto last_load =
+      std::ranges::find(segments_.rbegin(), segments_.rend(), PT_LOAD, &Elf64_Phdr::p_type);
   const uint64_t size = next_address_ - start;
-  segments_.insert(last_load.base(), {PT_LOAD, flags, input_end_ + start - first_new_address_, start,
-                                      start, size, size, page_size_});
+  segments_.insert(last_load.base(), {PT_LOAD, flags, input_end_ + start - first_new_address_,
+                                      start, start, size, size, page_size_});
 }
 
 void ElfEditor::place_dynamic_section() {

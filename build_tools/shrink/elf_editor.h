@@ -24,8 +24,8 @@ class ElfEditor {
   /// Changes the bytes at an address. Changes must not overlap.
   void overwrite(uint64_t address, std::string bytes);
   void set_pointer(const DataPointer& pointer, uint64_t target);
-  /// Symbols in `from` then name the start of `to`, and are at most as large. Symbols that cover all
-  /// of `from` cover all of `to`.
+  /// Symbols in `from` then name the start of `to`, and are at most as large. Symbols that cover
+  /// all of `from` cover all of `to`.
   void move_symbols(AddressRange from, AddressRange to);
   /// The range, which is within the section, becomes zeros. Its whole pages are cut from the file.
   void release(const ElfSection& section, AddressRange range);

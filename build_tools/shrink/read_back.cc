@@ -28,7 +28,8 @@ void compare_host_sections(const LinkedFile& input, std::span<const Unit> units,
       continue;
     }
     const std::string_view before = input.elf().contents(section);
-    const std::string_view after = output.loaded_at(section.header.sh_addr).substr(0, before.size());
+    const std::string_view after =
+        output.loaded_at(section.header.sh_addr).substr(0, before.size());
     if (before != after) fail_read_back("its section ", section.name);
   }
 }
@@ -73,8 +74,9 @@ bool pack_has_same_images(UnitImages& before, const Toc& toc, uint32_t first_ent
 
 }  // namespace
 
-void read_back_shrunk_file(const TargetMap& map, const LinkedFile& input, std::span<const Unit> units,
-                           const ShrinkOptions& options, const fs::path& output_path) {
+void read_back_shrunk_file(const TargetMap& map, const LinkedFile& input,
+                           std::span<const Unit> units, const ShrinkOptions& options,
+                           const fs::path& output_path) {
   const MappedFile mapped(output_path);
   const LinkedFile output(mapped.bytes());
   compare_host_sections(input, units, output);
@@ -87,7 +89,8 @@ void read_back_shrunk_file(const TargetMap& map, const LinkedFile& input, std::s
   run_in_parallel(units.size(), options.pack.jobs, [&](size_t index) {
     const Unit& unit = units[index];
     const auto differs = [&] { fail_read_back("container ", index + 1); };
-    if (!unit.pinned_because.empty() && !output.loaded_at(unit.range.start).starts_with(unit.bytes)) {
+    if (!unit.pinned_because.empty() &&
+        !output.loaded_at(unit.range.start).starts_with(unit.bytes)) {
       differs();
     }
     UnitImages before(map, unit.bytes);
@@ -97,12 +100,11 @@ void read_back_shrunk_file(const TargetMap& map, const LinkedFile& input, std::s
       const std::string_view data = output.loaded_at(target->second);
       const auto wrapper = load_at<RepackedWrapper>(
           output.loaded_at(pointer.address - kWrapperPointerOffset), 0, "a wrapper");
-      const bool is_same =
-          wrapper.magic == RepackedWrapper::kMagic
-              ? pack_has_same_images(before, Toc(data), wrapper.first_entry, options.keep,
-                                     output_path.parent_path())
-              : data.starts_with(unit.bytes) ||
-                    container_has_same_images(map, before, data, options.keep);
+      const bool is_same = wrapper.magic == RepackedWrapper::kMagic
+                               ? pack_has_same_images(before, Toc(data), wrapper.first_entry,
+                                                      options.keep, output_path.parent_path())
+                               : data.starts_with(unit.bytes) ||
+                                     container_has_same_images(map, before, data, options.keep);
       if (!is_same) differs();
     }
   });

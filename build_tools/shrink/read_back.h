@@ -10,7 +10,8 @@ namespace devbin {
 
 /// Throws kBadInput unless the host code and data are unchanged, and each kept device gets the same
 /// image bytes from each wrapper. Side files are beside `output`.
-void read_back_shrunk_file(const TargetMap& map, const LinkedFile& input, std::span<const Unit> units,
-                           const ShrinkOptions& options, const fs::path& output);
+void read_back_shrunk_file(const TargetMap& map, const LinkedFile& input,
+                           std::span<const Unit> units, const ShrinkOptions& options,
+                           const fs::path& output);
 
 }  // namespace devbin

@@ -25,13 +25,16 @@ bool has_hook(const LinkedFile& shim, std::string_view name) {
 
 }  // namespace
 
+bool imports_shim(const LinkedFile& file) {
+  return std::ranges::any_of(file.dynamic_symbols(), [](const ElfSymbol& symbol) {
+    return !symbol.defined() && symbol.name.starts_with("devbin_shim");
+  });
+}
+
 std::string why_shim_cannot_serve(const LinkedFile& file, const HostRuntime& runtime,
                                   const LinkedFile& shim) {
   std::vector<std::string> unknown;
   for (const ElfSymbol& symbol : file.dynamic_symbols()) {
-    if (!symbol.defined() && symbol.name.starts_with("devbin_shim")) {
-      return "it is already repacked; shrink the original";
-    }
     if (is_runtime_import(symbol, runtime) && !has_hook(shim, symbol.name) &&
         !runtime.is_plain_call(symbol.name)) {
       unknown.emplace_back(symbol.name);

@@ -10,6 +10,8 @@
 
 namespace devbin {
 
+bool imports_shim(const LinkedFile& file);
+
 /// Why the shim could miss a use of the file's kernels, with the fix; empty if it would see all.
 std::string why_shim_cannot_serve(const LinkedFile& file, const HostRuntime& runtime,
                                   const LinkedFile& shim);

@@ -1,6 +1,7 @@
 #include "build_tools/shrink/shrink.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 
 #include "build_tools/formats/host_file.h"
@@ -28,6 +29,7 @@ class FileShrinker {
   }
 
   ShrunkFile run() {
+    if (imports_shim(input_)) fail(Fault::kFailed, "it is already repacked; shrink the original");
     if (options_.repack) find_served_runtimes();
     plan_units();
     count_images();
@@ -162,7 +164,8 @@ class FileShrinker {
     editor_.need_sibling_library(name);
     const fs::path& path = result_.shim.emplace(result_.file.parent_path() / name);
     write_file(path, options_.shim);
-    constexpr auto kExecutable = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
+    constexpr auto kExecutable =
+        fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
     fs::permissions(path, kExecutable, fs::perm_options::add);
   }
 
@@ -210,7 +213,8 @@ class FileShrinker {
     }
     const uint64_t alignment = std::min(std::bit_floor(std::max<uint64_t>(section.sh_addralign, 1)),
                                         unit.range.start & -unit.range.start);
-    const uint64_t address = std::min(padded_to(next, std::max<uint64_t>(alignment, 1)), unit.range.start);
+    const uint64_t address =
+        std::min(padded_to(next, std::max<uint64_t>(alignment, 1)), unit.range.start);
     editor_.overwrite(next, std::string(address - next, '\0').append(bytes));
     editor_.move_symbols(unit.range, {address, address + bytes.size()});
     for (const DataPointer& pointer : unit.wrappers) editor_.set_pointer(pointer, address);

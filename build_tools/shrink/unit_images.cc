@@ -34,8 +34,10 @@ UnitImages::UnitImages(const TargetMap& map, std::string_view container) : map_(
   for (const Member& member : members_) {
     const bool is_other = !member.other_code.empty() || !member.foreign_code.empty() ||
                           (!member.decompress && find_device_format(member.bytes) == nullptr);
-    const auto& label = labels_.emplace_back(is_other ? std::nullopt : parse_label(map, member.label));
-    candidates_.push_back(label ? Candidate{label->target.name, map.rule(label->target)} : Candidate{});
+    const auto& label =
+        labels_.emplace_back(is_other ? std::nullopt : parse_label(map, member.label));
+    candidates_.push_back(label ? Candidate{label->target.name, map.rule(label->target)}
+                                : Candidate{});
   }
 }
 
@@ -61,7 +63,8 @@ const DeviceImage& UnitImages::image(size_t index) {
 void UnitImages::add_loaded_by(const DeviceModel& device, std::vector<size_t>& loaded) {
   const std::vector<size_t> ranked = rank_candidates(candidates_, device);
   const std::optional<Target> own_target = map_.find_target(device.name);
-  const Version first_driver = own_target ? map_.rule(*own_target).minimum_driver.version : Version{};
+  const Version first_driver =
+      own_target ? map_.rule(*own_target).minimum_driver.version : Version{};
   std::optional<Version> oldest_served;
   for (const size_t index : ranked) {
     const DeviceImage& chosen = image(index);

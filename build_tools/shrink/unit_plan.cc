@@ -10,7 +10,8 @@ namespace {
 
 std::string other_code_name(const Member& member) {
   if (!member.other_code.empty()) return member.other_code;
-  return member.foreign_code.empty() ? concat("code for '", member.label, "'") : member.foreign_code;
+  return member.foreign_code.empty() ? concat("code for '", member.label, "'")
+                                     : member.foreign_code;
 }
 
 std::vector<bool> members_to_keep(UnitImages& images, const std::vector<DeviceModel>& devices,
@@ -37,7 +38,8 @@ std::vector<bool> members_to_keep(UnitImages& images, const std::vector<DeviceMo
   return kept;
 }
 
-std::string why_unit_cannot_move(const Unit& unit, UnitImages& images, const std::vector<bool>& kept) {
+std::string why_unit_cannot_move(const Unit& unit, UnitImages& images,
+                                 const std::vector<bool>& kept) {
   if (unit.is_for_linker()) return "the driver links it if no linked image fits the device";
   if (!unit.is_only_registered) return "the program may load it without registering it";
   std::set<std::string> targets;
@@ -61,8 +63,9 @@ void move_into_pack(const Unit& unit, UnitImages& images, const std::vector<bool
     for (const ImageKernel& kernel : std::exchange(image.kernels, std::vector<ImageKernel>())) {
       plan.exports_names |= is_exported(kernel.info.name);
     }
-    for (const VariableInfo& variable : std::exchange(image.variables, std::vector<VariableInfo>())) {
-      plan.exports_names |= is_exported(variable.name);
+    for (const VariableInfo& variable :
+         std::exchange(image.variables, std::vector<VariableInfo>())) {
+      plan.exports_names |= is_exported(variable.symbol);
     }
     image.attributes.emplace_back(kEntryAttribute,
                                   unit.runtime->describe_entry(images.members()[index]));

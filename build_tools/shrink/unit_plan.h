@@ -15,7 +15,7 @@ struct UnitPlan {
   std::string container;
   bool moves = false;
   std::vector<DeviceImage> packed;  ///< The images that move, without a module name.
-  bool exports_names = false;  ///< The file exports one of its kernels or variables.
+  bool exports_names = false;       ///< The file exports one of its kernels or variables.
 
   std::string left_because;  ///< Why it is not pruned or not moved, though that was asked for.
   size_t images_before = 0;

@@ -75,13 +75,26 @@ void follow_pointers(const LinkedFile& file, const std::vector<const ElfSection*
   }
 }
 
+// GCC's start-up code compares the start and the end of an empty table, .tm_clone_table, which
+// often has the address of the first wrapper. So it forms that address twice in a row.
+bool bounds_empty_table(std::span<const CodeReference> references, size_t index) {
+  constexpr uint64_t kMaxDistance = 40;
+  const auto is_pair = [&](size_t first) {
+    return first + 1 < references.size() &&
+           references[first].target == references[first + 1].target &&
+           references[first + 1].next_instruction - references[first].next_instruction <=
+               kMaxDistance;
+  };
+  return is_pair(index) || (index > 0 && is_pair(index - 1));
+}
+
 void follow_code(const LinkedFile& file, const std::vector<const ElfSection*>& sections,
                  std::vector<Unit>& units) {
   std::map<uint64_t, Unit*> wrapper_owners;
   std::vector<uint64_t> targets;
   for (Unit& unit : units) {
     // Code that reads a container begins with its header, or with what follows that.
-    for (const uint64_t offset : {0, 8, 16}) {
+    for (const uint64_t offset : {0, 4, 6, 8, 16}) {
       if (offset < unit.range.size()) targets.push_back(unit.range.start + offset);
     }
     for (const DataPointer& pointer : unit.wrappers) {
@@ -94,6 +107,7 @@ void follow_code(const LinkedFile& file, const std::vector<const ElfSection*>& s
   std::ranges::sort(targets);
 
   std::map<const HostRuntime*, std::vector<uint64_t>> register_slots;
+  std::vector<CodeReference> others;
   std::vector<Unit*> otherwise_used;
   for (const CodeReference& reference : find_code_references(file, targets)) {
     const auto owner = wrapper_owners.find(reference.target);
@@ -107,7 +121,14 @@ void follow_code(const LinkedFile& file, const std::vector<const ElfSection*>& s
     if (is_argument_of_import(file, reference, slots->second)) {
       unit.is_only_registered = true;
     } else {
-      otherwise_used.push_back(&unit);
+      others.push_back(reference);
+    }
+  }
+  for (size_t index = 0; index < others.size(); ++index) {
+    Unit* unit = wrapper_owners.at(others[index].target);
+    const ElfSection& wrappers = *file.elf().find_section(unit->runtime->wrapper_section);
+    if (others[index].target != wrappers.header.sh_addr || !bounds_empty_table(others, index)) {
+      otherwise_used.push_back(unit);
     }
   }
   const auto is_wrapper = [&](uint64_t target) { return wrapper_owners.contains(target); };
@@ -115,7 +136,7 @@ void follow_code(const LinkedFile& file, const std::vector<const ElfSection*>& s
     otherwise_used.push_back(wrapper_owners.at(pointer.target));
   }
   for (const ElfSymbol& symbol : file.dynamic_symbols()) {
-    if (symbol.defined() && is_wrapper(symbol.entry.st_value)) {
+    if (symbol.defined() && symbol.entry.st_size != 0 && is_wrapper(symbol.entry.st_value)) {
       otherwise_used.push_back(wrapper_owners.at(symbol.entry.st_value));
     }
   }

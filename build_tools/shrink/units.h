@@ -1,4 +1,5 @@
-// The containers that a vendor's compiler puts into a linked file, and how the program reaches each.
+// The containers that a vendor's compiler puts into a linked file, and how the program reaches
+// each.
 #pragma once
 
 #include <string>

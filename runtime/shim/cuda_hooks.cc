@@ -7,11 +7,12 @@ namespace devbin::shim {
 namespace {
 
 // The first three are in the order of CommonFunction.
-#define DEVBIN_OTHER_CUDA_FUNCTIONS(X)                                                       \
-  X(__cudaRegisterFatBinary, , )                                                             \
-  X(__cudaRegisterFatBinaryEnd, , ) X(__cudaUnregisterFatBinary, , ) X(__cudaInitModule, , ) \
-      X(cudaGetDeviceCount, , ) X(cudaDeviceGetAttribute, , ) X(cudaDriverGetVersion, , )    \
-          X(cudaRuntimeGetVersion, , )
+#define DEVBIN_OTHER_CUDA_FUNCTIONS(X)                                            \
+  X(__cudaRegisterFatBinary, , )                                                  \
+  X(__cudaRegisterFatBinaryEnd, , )                                               \
+  X(__cudaUnregisterFatBinary, , )                                                \
+  X(__cudaInitModule, , ) X(cudaGetDeviceCount, , ) X(cudaDeviceGetAttribute, , ) \
+      X(cudaDriverGetVersion, , ) X(cudaRuntimeGetVersion, , )
 
 #define DEVBIN_REGISTRATION DEVBIN_USE
 #define DEVBIN_USE(name, count, address) k_##name,

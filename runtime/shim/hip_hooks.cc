@@ -7,11 +7,12 @@ namespace devbin::shim {
 namespace {
 
 // The first three are in the order of CommonFunction. No release defines the second.
-#define DEVBIN_OTHER_HIP_FUNCTIONS(X)                                                             \
-  X(__hipRegisterFatBinary, , )                                                                   \
-  X(__hipRegisterFatBinaryEnd, , ) X(__hipUnregisterFatBinary, , ) X(__hipRegisterManagedVar, , ) \
-      X(hipGetDeviceCount, , ) X(hipGetDeviceProperties, , ) X(hipGetDevicePropertiesR0600, , )   \
-          X(hipRuntimeGetVersion, , )
+#define DEVBIN_OTHER_HIP_FUNCTIONS(X)                                                   \
+  X(__hipRegisterFatBinary, , )                                                         \
+  X(__hipRegisterFatBinaryEnd, , )                                                      \
+  X(__hipUnregisterFatBinary, , )                                                       \
+  X(__hipRegisterManagedVar, , ) X(hipGetDeviceCount, , ) X(hipGetDeviceProperties, , ) \
+      X(hipGetDevicePropertiesR0600, , ) X(hipRuntimeGetVersion, , )
 
 #define DEVBIN_REGISTRATION DEVBIN_USE
 #define DEVBIN_USE(name, count, address) k_##name,

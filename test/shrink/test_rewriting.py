@@ -1,6 +1,7 @@
 """What `devbin shrink` writes: for each linker's layout, after other tools, and for bad input."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -36,7 +37,7 @@ LAYOUTS = {
 
 
 def targets_in(path):
-    return [line.split()[1] for line in devbin("inspect", "--list", path).stdout.splitlines()[1:]]
+    return re.findall(r"^\S+: ([^,]+),", devbin("inspect", "--list", path).stdout, re.MULTILINE)
 
 
 def shrunk(file, *flags):
@@ -114,10 +115,12 @@ def test_a_fatbin_that_code_may_reach_directly_stays_where_it_is(tmp_path, use, 
     if machine == "aarch64":
         original = link_for_aarch64(tmp_path, units)
     else:
-        original = link(tmp_path, units, *LAYOUTS[machine], name="k.so" if machine == "library" else "k")
+        original = link(
+            tmp_path, units, *LAYOUTS[machine], name="k.so" if machine == "library" else "k"
+        )
     output, summary = shrunk(original, "--keep", "sm_90")
 
-    assert "left in place: 1 container, 25" in summary and PINNED[use] in summary
+    assert "left in place: 1 container, 27" in summary and PINNED[use] in summary
     assert output.stat().st_size < original.stat().st_size - 250_000
     pinned = [line for line in run("nm", original).stdout.splitlines() if line.endswith(" data1")]
     assert pinned[0] in run("nm", output).stdout
@@ -135,7 +138,9 @@ def test_a_program_for_aarch64_runs_under_qemu(tmp_path, flags):
     original = link(tmp_path, units, *flags, name="app", compiler=["aarch64-linux-gnu-gcc"])
     output, _ = shrunk(original, "--keep", "sm_90")
     run("aarch64-linux-gnu-strip", output)
-    registered = registered_fatbins(output, tmp_path, "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
+    registered = registered_fatbins(
+        output, tmp_path, "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"
+    )
     assert [len(cubins_in(each)) for each in registered] == [1, 3, 1, 3]
     assert output.stat().st_size < original.stat().st_size - 250_000
 
@@ -249,7 +254,9 @@ def test_what_cannot_be_repacked_is_refused_with_the_reason(tmp_path):
     static = link(tmp_path, units, "recorder.c", name="static", runtime=False)
     assert "static CUDA runtime" in refusal(static) and "-cudart shared" in refusal(static)
     call = "void cudaLaunchFromTheFuture(void); cudaLaunchFromTheFuture();"
-    assert "imports 'cudaLaunchFromTheFuture'" in refusal(link(tmp_path, units, *SHARED, extra=call))
+    assert "imports 'cudaLaunchFromTheFuture'" in refusal(
+        link(tmp_path, units, *SHARED, extra=call)
+    )
     assert "another machine" in refusal(link_for_aarch64(tmp_path, units))
 
 

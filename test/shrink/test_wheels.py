@@ -28,7 +28,9 @@ def wheel(tmp_path_factory):
     (directory / "tool").rename(tree / "my_ops" / "static_tool")
     info = tree / "my_ops-1.0+cu13.dist-info"
     info.mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: My.Ops\nVersion: 1.0+cu13\n\nText\n")
+    (info / "METADATA").write_text(
+        "Metadata-Version: 2.1\nName: My.Ops\nVersion: 1.0+cu13\n\nText\n"
+    )
     (info / "WHEEL").write_text(
         "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-linux_x86_64\n"
     )

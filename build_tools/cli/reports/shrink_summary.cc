@@ -25,8 +25,9 @@ std::string shrink_summary(const std::string& name, const ShrunkFile& shrunk) {
       concat(printable(name), ": ", size_change(shrunk.size_before, fs::file_size(shrunk.file)));
   const auto add = [&](const auto&... parts) { text += "\n  " + printable(concat(parts...)); };
   add("device code: ", count_of(shrunk.images_before.count, "image"), " in ",
-      rounded_size(shrunk.images_before.bytes), " -> ", count_of(shrunk.images_after.count, "image"),
-      " in ", rounded_size(shrunk.images_after.bytes));
+      rounded_size(shrunk.images_before.bytes), " -> ",
+      count_of(shrunk.images_after.count, "image"), " in ",
+      rounded_size(shrunk.images_after.bytes));
   const auto add_file = [&](std::string_view role, const fs::path& file) {
     add(role, file.filename().string(), ", ", rounded_size(fs::file_size(file)));
   };
