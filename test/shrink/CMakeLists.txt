@@ -1,0 +1,7 @@
+add_executable(shrink_host library_host.cc)
+_devbin_set_unoptimized_defaults(shrink_host)
+target_link_libraries(shrink_host PRIVATE ${CMAKE_DL_LIBS} pthread)
+
+add_executable(print_plain_calls print_plain_calls.cc)
+_devbin_set_unoptimized_defaults(print_plain_calls)
+target_link_libraries(print_plain_calls PRIVATE devbin_tool_core)

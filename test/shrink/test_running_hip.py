@@ -1,0 +1,79 @@
+"""Shrunk HIP libraries on AMD's real runtime, over the simulated driver."""
+
+import pytest
+
+from harness import devbin
+from shrink.built_libraries import NO_KERNEL_IMAGE, SOURCES, run_steps, side_file
+from simulated_amd import simulator
+
+CALLS = ["chevrons", "launch", "read_variable", "second_unit"]
+
+
+@pytest.fixture(scope="module")
+def host_images(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("host_images")
+    devbin("build", SOURCES / "simulated_kernels.c", "--targets", "host", "-o", directory)
+    return directory
+
+
+@pytest.fixture
+def on_gpus(host_images, tmp_path):
+    def run_on(gpus, *steps, **env):
+        machine = simulator.environment(tmp_path, gpus.split(), [host_images])
+        return run_steps(*steps, env=machine | env)
+
+    return run_on
+
+
+@pytest.fixture
+def split(libraries, copy_of):
+    return copy_of(libraries.repacked(libraries.hip(), "--side-files"))
+
+
+@pytest.mark.parametrize("flavor", ["plain", "compressed"])
+def test_each_of_mixed_gpus_gets_its_own_image(libraries, on_gpus, flavor):
+    original = libraries.hip(flavor)
+    for library in (
+        libraries.kept(original, "gfx1100 gfx90a"),
+        libraries.repacked(original),
+        libraries.repacked(original, "--side-files"),
+    ):
+        outcome = on_gpus("gfx1100 gfx90a", library, *CALLS, "device=1", *CALLS)
+        assert (outcome.results, outcome.errors) == ([6, 9, 1100, 9, 6, 9, 910, 9], [])
+
+
+def test_a_variable_may_be_used_first(on_gpus, split):
+    assert on_gpus("gfx90a", split, "read_variable").results == [910]
+
+
+def test_the_host_can_use_a_managed_variable_with_no_call(libraries, on_gpus):
+    library = libraries.repacked(libraries.hip("managed"))
+    assert on_gpus("gfx90a", library, "managed", "second_unit").results == [42, 9]
+
+
+@pytest.mark.parametrize("eager", [0, 1])
+def test_a_child_that_is_forked_after_loading_can_use_the_gpu(on_gpus, split, eager):
+    assert on_gpus("gfx90a", split, "fork", "launch", DEVBIN_SHIM_EAGER=eager).results == [9, 9]
+
+
+def test_threads_and_reloading(libraries, on_gpus, split):
+    other = libraries.repacked(libraries.hip("compressed"))
+    steps = [other, "launch", split, "threads=launch", "close", split, "chevrons", "use=0", "launch"]
+    assert on_gpus("gfx1100", *steps).results == [9] * 9 + [6, 9]
+
+
+@pytest.mark.parametrize("eager", [0, 1])
+def test_a_needed_side_file_is_named_once(libraries, on_gpus, split, eager):
+    needed = side_file(split, "gfx11")
+    needed.unlink()
+    steps = [split, *CALLS, libraries.repacked(libraries.hip("compressed")), "launch"]
+    outcome = on_gpus("gfx1100", *steps, "use=0", "close", DEVBIN_SHIM_EAGER=eager)
+    assert outcome.results == [NO_KERNEL_IMAGE] * 4 + [9]
+    (line,) = outcome.errors
+    assert f"{needed.name}' is missing" in line
+
+
+def test_a_missing_side_file_fails_only_the_gpu_that_needs_it(on_gpus, split):
+    side_file(split, "gfx11").unlink()
+    outcome = on_gpus("gfx1100 gfx90a", split, *CALLS, "device=1", *CALLS)
+    assert outcome.results == [NO_KERNEL_IMAGE] * 4 + [6, 9, 910, 9]
