@@ -18,7 +18,7 @@ CUDA_FLAVORS = {
     "plain": [*CUBINS, "-Xfatbin=-compress-all", "-static-global-template-stub=false"],
     "separable": [*CUBINS, "-rdc=true"],
     # `<<<>>>` calls cudaLaunchKernel_ptsz here, as it does with CUDA 12.
-    "per_thread": [*CUBINS, "--default-stream=per-thread", "-Xcompiler=-D__NV_LEGACY_LAUNCH"],
+    "per_thread": [*CUBINS, "--default-stream=per-thread", "--legacy-launch-seq"],
 }
 HIP_FLAVORS = {
     "plain": [],
