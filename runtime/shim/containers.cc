@@ -1,5 +1,6 @@
 #include "runtime/shim/containers.h"
 
+#include <array>
 #include <charconv>
 #include <string>
 #include <vector>
@@ -20,20 +21,30 @@ size_t round_up(size_t size, size_t alignment) {
 /// Stands in when no image is installed. No GPU runs PTX for a later target, so the runtime reports
 /// "no kernel image" for this unit's kernels, and for no others.
 Image ptx_that_no_gpu_runs() {
-  return {.entry =
-              "0100"
-              "0101"
-              "40000000"  // PTX; the format's version; the header's size.
-              "0000000000000000"
-              "0000000000000000"  // The payload's sizes.
-              "0000"
-              "0800"
-              "de030000"  // PTX ISA 8.0; compute_990.
-              "0000000000000000"
-              "1100000000000000"  // No name; 64-bit Linux.
-              "0000000000000000"
-              "0000000000000000",
-          .bytes = ".version 8.0\n.target sm_990\n.address_size 64\n"};
+  constexpr std::string_view kEntry =
+      "0100010140000000"                  // PTX, the format's version, and the header's size.
+      "00000000000000000000000000000000"  // The payload's sizes.
+      "00000800de030000"                  // PTX ISA 8.0, and target 990.
+      "00000000000000001100000000000000"  // No name, and the flags for 64-bit Linux.
+      "00000000000000000000000000000000";
+  return {kEntry, ".version 8.0\n.target sm_990\n.address_size 64\n"};
+}
+
+/// Stands in for a code object that is not installed. If a bundle has no entry for a GPU, HIP 5
+/// aborts, and HIP 6 also fails on every later GPU. With this one, loading fails on that GPU alone.
+std::string_view code_object_that_does_not_load() {
+  // The header of a 64-bit ELF shared object for AMDGPU and HSA, with no segments or sections.
+  static constexpr std::array<char, 64> kHeader = [] {
+    std::array<char, 64> header = {0x7f, 'E', 'L', 'F', 2, 1, 1, 64, 2};
+    header[16] = 3;                       // e_type
+    header[18] = static_cast<char>(224);  // e_machine
+    header[20] = 1;                       // e_version
+    header[40] = 64;                      // e_shoff, from which HIP computes the size
+    header[52] = 64;                      // e_ehsize
+    header[58] = 64;                      // e_shentsize
+    return header;
+  }();
+  return {kHeader.data(), kHeader.size()};
 }
 
 std::string decode_fatbin_entry_header(std::string_view hexadecimal) {
@@ -57,9 +68,10 @@ uint64_t fatbin_payload_size(const Image& image) {
 
 }  // namespace
 
-Container make_fatbin(std::span<const Image> images) {
-  const Image placeholder = ptx_that_no_gpu_runs();
-  if (images.empty()) images = {&placeholder, 1};
+Container make_fatbin(std::span<const Image> chosen) {
+  std::vector<Image> images(chosen.begin(), chosen.end());
+  std::erase_if(images, [](const Image& image) { return image.bytes.empty(); });
+  if (images.empty()) images.push_back(ptx_that_no_gpu_runs());
   uint64_t entries_size = 0;
   for (const Image& image : images) {
     entries_size += image.entry.size() / 2 + fatbin_payload_size(image);
@@ -87,7 +99,10 @@ Container make_offload_bundle(std::span<const Image> images) {
   constexpr size_t kDescriptorSize = 24;
   // Like clang's, the bundle begins with an empty entry for the host. HIP ignores its triple.
   std::vector<Image> entries = {{.entry = "host-x86_64-unknown-linux-gnu-"}};
-  entries.insert(entries.end(), images.begin(), images.end());
+  for (const Image& image : images) {
+    entries.push_back(
+        {image.entry, image.bytes.empty() ? code_object_that_does_not_load() : image.bytes});
+  }
   size_t table_size = kMagic.size() + sizeof(uint64_t);
   size_t payloads_size = 0;
   for (const Image& image : entries) {

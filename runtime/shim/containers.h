@@ -7,7 +7,7 @@
 
 namespace devbin::shim {
 
-Container make_fatbin(std::span<const Image> images);
+Container make_fatbin(std::span<const Image> chosen);
 Container make_offload_bundle(std::span<const Image> images);
 
 }  // namespace devbin::shim

@@ -6,27 +6,15 @@
 namespace devbin::shim {
 namespace {
 
-// The first three are in the order of CommonFunction.
-#define DEVBIN_OTHER_CUDA_FUNCTIONS(X)                                                       \
-  X(__cudaRegisterFatBinary, , )                                                             \
-  X(__cudaRegisterFatBinaryEnd, , ) X(__cudaUnregisterFatBinary, , ) X(__cudaInitModule, , ) \
-      X(cudaGetDeviceCount, , ) X(cudaDeviceGetAttribute, , ) X(cudaDriverGetVersion, , )    \
-          X(cudaRuntimeGetVersion, , )
-
-#define DEVBIN_REGISTRATION DEVBIN_USE
-#define DEVBIN_USE(name, count, address) k_##name,
 enum CudaFunction : uint8_t {
-  DEVBIN_OTHER_CUDA_FUNCTIONS(DEVBIN_USE)
+#define DEVBIN_FUNCTION(name) k_##name,
 #include "runtime/shim/cuda_hooks.inc"
 };
-#undef DEVBIN_USE
 
-#define DEVBIN_USE(name, count, address) #name,
-constexpr const char* kCudaFunctionNames[] = {DEVBIN_OTHER_CUDA_FUNCTIONS(DEVBIN_USE)
+constexpr const char* kCudaFunctionNames[] = {
+#define DEVBIN_FUNCTION(name) #name,
 #include "runtime/shim/cuda_hooks.inc"
 };
-#undef DEVBIN_USE
-#undef DEVBIN_REGISTRATION
 
 // These calls are allowed during a stream capture, and leave the last error alone if they succeed.
 // If the driver cannot start, the hooked call fails with the same error.
@@ -82,10 +70,9 @@ DEVBIN_HOOK(Word, __cudaInitModule, Unit* unit) {
   return call_with_handle(unit, k___cudaInitModule);
 }
 
+#define DEVBIN_FUNCTION(name)
 #define DEVBIN_REGISTRATION DEVBIN_REGISTRATION_HOOK
 #define DEVBIN_USE(name, count, address) DEVBIN_USE_HOOK(kCuda, name, count, address)
 #include "runtime/shim/cuda_hooks.inc"
-#undef DEVBIN_USE
-#undef DEVBIN_REGISTRATION
 
 }  // namespace devbin::shim

@@ -1,5 +1,20 @@
-// The hooks for CUDA 12 and 13. A row has the name, the number of argument words (after the
-// handle, for a registration), and the host address of the kernel or variable. See hook.h.
+// The functions of CUDA 12 and 13 that the shim calls. A hook's row has the name, the number of
+// argument words (after the handle, for a registration), and the host address that it names.
+#ifndef DEVBIN_USE
+#define DEVBIN_REGISTRATION(name, count, address) DEVBIN_FUNCTION(name)
+#define DEVBIN_USE(name, count, address) DEVBIN_FUNCTION(name)
+#endif
+
+// The first three are in the order of CommonFunction.
+DEVBIN_FUNCTION(__cudaRegisterFatBinary)
+DEVBIN_FUNCTION(__cudaRegisterFatBinaryEnd)
+DEVBIN_FUNCTION(__cudaUnregisterFatBinary)
+DEVBIN_FUNCTION(__cudaInitModule)
+DEVBIN_FUNCTION(cudaGetDeviceCount)
+DEVBIN_FUNCTION(cudaDeviceGetAttribute)
+DEVBIN_FUNCTION(cudaDriverGetVersion)
+DEVBIN_FUNCTION(cudaRuntimeGetVersion)
+
 DEVBIN_REGISTRATION(__cudaRegisterFunction, 9, a0)
 DEVBIN_REGISTRATION(__cudaRegisterVar, 7, a0)
 DEVBIN_REGISTRATION(__cudaRegisterManagedVar, 7, a0)
@@ -52,3 +67,7 @@ DEVBIN_USE(cudaGraphExecNodeSetParams, 3, kernel_of_any_node(a2, 0))
 DEVBIN_USE(cudaGraphAddNode, 6, kernel_of_any_node(is_cuda_12(caller) ? a4 : a5, 0))
 DEVBIN_USE(cudaGraphAddNode_v2, 6, kernel_of_any_node(a5, 0))
 DEVBIN_USE(cudaLaunchCooperativeKernelMultiDevice, 3, prepare_launch_list(kCuda, a0, a1, caller))
+
+#undef DEVBIN_FUNCTION
+#undef DEVBIN_REGISTRATION
+#undef DEVBIN_USE

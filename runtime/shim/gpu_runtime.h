@@ -21,7 +21,7 @@ struct GpuRuntime;
 
 struct Image {
   std::string_view entry;  ///< The value of kEntryAttribute.
-  std::string_view bytes;
+  std::string_view bytes;  ///< Empty for an image that a GPU may need, and that cannot be read.
   std::shared_ptr<const void> storage;
 };
 
@@ -58,7 +58,7 @@ struct RuntimeVendor {
   const char* force_jit_variable;
   /// Starts the driver, but creates no context. Empty if that fails.
   std::vector<DeviceModel> (*visible_devices)(const GpuRuntime& runtime);
-  /// The result is valid even if `images` is empty.
+  /// The runtime accepts the result even if no image could be read.
   Container (*make_container)(std::span<const Image> images);
 };
 

@@ -6,27 +6,15 @@
 namespace devbin::shim {
 namespace {
 
-// The first three are in the order of CommonFunction. No release defines the second.
-#define DEVBIN_OTHER_HIP_FUNCTIONS(X)                                                             \
-  X(__hipRegisterFatBinary, , )                                                                   \
-  X(__hipRegisterFatBinaryEnd, , ) X(__hipUnregisterFatBinary, , ) X(__hipRegisterManagedVar, , ) \
-      X(hipGetDeviceCount, , ) X(hipGetDeviceProperties, , ) X(hipGetDevicePropertiesR0600, , )   \
-          X(hipRuntimeGetVersion, , )
-
-#define DEVBIN_REGISTRATION DEVBIN_USE
-#define DEVBIN_USE(name, count, address) k_##name,
 enum HipFunction : uint8_t {
-  DEVBIN_OTHER_HIP_FUNCTIONS(DEVBIN_USE)
+#define DEVBIN_FUNCTION(name) k_##name,
 #include "runtime/shim/hip_hooks.inc"
 };
-#undef DEVBIN_USE
 
-#define DEVBIN_USE(name, count, address) #name,
-constexpr const char* kHipFunctionNames[] = {DEVBIN_OTHER_HIP_FUNCTIONS(DEVBIN_USE)
+constexpr const char* kHipFunctionNames[] = {
+#define DEVBIN_FUNCTION(name) #name,
 #include "runtime/shim/hip_hooks.inc"
 };
-#undef DEVBIN_USE
-#undef DEVBIN_REGISTRATION
 
 constexpr size_t kHipKernelOffset = 24;  // Of `func` in hipKernelNodeParams.
 
@@ -78,10 +66,9 @@ DEVBIN_HOOK(void, __hipRegisterManagedVar, Unit* unit, DEVBIN_WORDS_5(Word)) {
   add_registration(unit, k___hipRegisterManagedVar, a0, {DEVBIN_WORDS_5()});
 }
 
+#define DEVBIN_FUNCTION(name)
 #define DEVBIN_REGISTRATION DEVBIN_REGISTRATION_HOOK
 #define DEVBIN_USE(name, count, address) DEVBIN_USE_HOOK(kHip, name, count, address)
 #include "runtime/shim/hip_hooks.inc"
-#undef DEVBIN_USE
-#undef DEVBIN_REGISTRATION
 
 }  // namespace devbin::shim

@@ -1,5 +1,20 @@
-// The hooks for HIP 5, 6 and 7. A row has the name, the number of argument words (after the
-// handle, for a registration), and the host address of the kernel or variable. See hook.h.
+// The functions of HIP 5, 6 and 7 that the shim calls. A hook's row has the name, the number of
+// argument words (after the handle, for a registration), and the host address that it names.
+#ifndef DEVBIN_USE
+#define DEVBIN_REGISTRATION(name, count, address) DEVBIN_FUNCTION(name)
+#define DEVBIN_USE(name, count, address) DEVBIN_FUNCTION(name)
+#endif
+
+// The first three are in the order of CommonFunction. No release defines the second.
+DEVBIN_FUNCTION(__hipRegisterFatBinary)
+DEVBIN_FUNCTION(__hipRegisterFatBinaryEnd)
+DEVBIN_FUNCTION(__hipUnregisterFatBinary)
+DEVBIN_FUNCTION(__hipRegisterManagedVar)
+DEVBIN_FUNCTION(hipGetDeviceCount)
+DEVBIN_FUNCTION(hipGetDeviceProperties)
+DEVBIN_FUNCTION(hipGetDevicePropertiesR0600)
+DEVBIN_FUNCTION(hipRuntimeGetVersion)
+
 DEVBIN_REGISTRATION(__hipRegisterFunction, 9, a0)
 DEVBIN_REGISTRATION(__hipRegisterVar, 7, a0)
 DEVBIN_REGISTRATION(__hipRegisterTexture, 6, a0)
@@ -55,3 +70,7 @@ DEVBIN_USE(hipBindTextureToMipmappedArray, 3, a0)
 DEVBIN_USE(hipGetTextureAlignmentOffset, 2, a1)
 DEVBIN_USE(hipGetTextureReference, 2, a1)
 DEVBIN_USE(hipUnbindTexture, 1, a0)
+
+#undef DEVBIN_FUNCTION
+#undef DEVBIN_REGISTRATION
+#undef DEVBIN_USE

@@ -29,9 +29,9 @@ struct RepackedWrapper {
   void* vendor_data;     ///< The last field of the vendor's wrapper, unchanged.
 };
 
-/// An attribute of every image: what the vendor's container said about it. For a fatbin, the entry's
-/// complete header in hexadecimal, without compression and with a payload size of 0. For an offload
-/// bundle, the entry's ID.
+/// An attribute of every image: what the vendor's container said about it. For a fatbin, the
+/// entry's complete header in hexadecimal, without compression and with a payload size of 0. For an
+/// offload bundle, the entry's ID.
 inline constexpr std::string_view kEntryAttribute = "shim.entry";
 /// An attribute of an image whose side file is in another package: the argument for `pip install`.
 inline constexpr std::string_view kPackageAttribute = "shim.package";

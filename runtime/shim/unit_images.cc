@@ -38,7 +38,7 @@ std::string SideDirectory::of(const char* pack) {
   return *path_;
 }
 
-// The wrapper has no size, so the pack's header must be trusted for it.
+// The wrapper has no size for the pack, so the end of the library bounds it.
 UnitImages::UnitImages(const RepackedWrapper& wrapper, const LoadedFile& library,
                        SideDirectory& directory)
     : toc_({wrapper.pack, library.end - reinterpret_cast<Word>(wrapper.pack)}),
@@ -54,8 +54,8 @@ bool UnitImages::choose(Choice& choice) {
   try {
     Payload payload = read_payload(
         toc_, entry.index, entry.side_file.empty() ? "" : directory_.of(toc_.bytes().data()));
-    choice.image = {find_attribute(entry, kEntryAttribute), payload.image,
-                    std::move(payload.storage)};
+    choice.image.bytes = payload.image;
+    choice.image.storage = std::move(payload.storage);
     choice.state = Choice::kChosen;
   } catch (const Failure& failure) {
     // Any other failure may be temporary, and must not select a slower image.
@@ -78,30 +78,41 @@ void UnitImages::choose_all() {
   for (Choice& choice : choices_) choose(choice);
 }
 
-bool UnitImages::choose_for(const DeviceModel& device) {
+void UnitImages::choose_for(const DeviceModel& device) {
   std::vector<Candidate> candidates;
   candidates.reserve(choices_.size());
   for (const Choice& choice : choices_) {
     candidates.push_back({std::string(choice.entry.target), choice.entry.rule});
   }
   const std::vector<size_t> ranked = rank_candidates(candidates, device);
-  if (ranked.empty()) {
-    choose_all();
-    return true;
-  }
+  if (ranked.empty()) return choose_all();
   for (const size_t index : ranked) {
-    if (choose(choices_[index])) return true;
+    if (choose(choices_[index])) return;
     // Leaving a file out can be deliberate, but damage is reported even if another image runs.
     if (choices_[index].state == Choice::kDamaged) report(choices_[index], device);
   }
+  choices_[ranked.front()].is_needed = true;
   report(choices_[ranked.front()], device);
-  return false;
+}
+
+void UnitImages::assume_any_device() {
+  choose_all();
+  for (Choice& choice : choices_) {
+    const DeviceModel device{
+        .name = std::string(choice.entry.target.substr(0, choice.entry.target.find(':')))};
+    choice.is_needed =
+        choice.state != Choice::kChosen && std::ranges::none_of(choices_, [&](const Choice& other) {
+          return other.state == Choice::kChosen && runs_on_processor(other.entry.rule, device);
+        });
+  }
 }
 
 std::vector<Image> UnitImages::take_chosen() {
   std::vector<Image> images;
   for (Choice& choice : choices_) {
-    if (choice.image.bytes.data() != nullptr) images.push_back(std::exchange(choice.image, {}));
+    if (choice.state != Choice::kChosen && !choice.is_needed) continue;
+    choice.image.entry = find_attribute(choice.entry, kEntryAttribute);
+    images.push_back(std::exchange(choice.image, {}));
   }
   return images;
 }

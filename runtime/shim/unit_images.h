@@ -32,10 +32,12 @@ class UnitImages {
 
   /// Chooses every image that is installed and intact.
   void choose_all();
-  /// Chooses the best such image for `device`. Returns false if there is none, and then reports the
-  /// file that the device needs. If no rule matches, it chooses all, so that the runtime decides.
-  bool choose_for(const DeviceModel& device);
-  /// Returns the chosen images in the pack's order. Later choices do not decode them again.
+  /// Chooses the best such image for `device`, or reports the file that the device needs. If no
+  /// rule matches, it chooses all, so that the runtime decides.
+  void choose_for(const DeviceModel& device);
+  /// For when the GPUs are not known: any GPU that no chosen image runs on may be present.
+  void assume_any_device();
+  /// Returns the chosen and the needed images in the pack's order. Later choices decode none again.
   std::vector<Image> take_chosen();
 
  private:
@@ -44,6 +46,7 @@ class UnitImages {
     enum State : uint8_t { kUnread, kChosen, kMissing, kDamaged } state = kUnread;
     Image image;
     std::string problem;
+    bool is_needed = false;  ///< It cannot be read, and no other image takes its place.
   };
 
   bool choose(Choice& choice);

@@ -292,7 +292,7 @@ void register_at_load(Unit* unit) noexcept {
   as_guest([&] {
     const ForkSafeLock lock(unit->mutex);
     if (unit->is_registered) return;
-    open_images(*unit).choose_all();
+    open_images(*unit).assume_any_device();
     replay_registration(*unit, {});
   });
 }

@@ -24,6 +24,7 @@ HIP_FLAVORS = {
     "plain": [],
     "compressed": ["--offload-compress"],
     "managed": ["-DWITH_MANAGED_VARIABLE"],
+    "hip5": ["-mcode-object-version=4"],
 }
 # What each function of the CUDA libraries returns on a GPU, when it is the first to be called.
 CUDA_RESULTS = {
@@ -56,6 +57,11 @@ def cuda_include_directory():
     root = installed("cuda")
     name = "include/cuda_runtime_api.h"
     return min([*root.glob(name), *root.glob(f"targets/*/{name}")]).parent
+
+
+def system_hip():
+    """Debian's HIP 5."""
+    return Path(run("c++", "-print-file-name=libamdhip64.so").stdout.strip()).resolve()
 
 
 def run_all(commands):
@@ -107,7 +113,7 @@ class Libraries:
                 [*version, *clang, "-c", SOURCES / f"{name}.hip", "-o", output]
                 for name, output in objects.items()
             )
-            runtime = installed("rocm") / "lib" / "libamdhip64.so.6"
+            runtime = system_hip() if flavor == "hip5" else installed("rocm") / "lib/libamdhip64.so"
             run("c++", "-shared", *objects.values(), runtime, "-o", directory / f"lib{flavor}.so")
             return directory / f"lib{flavor}.so"
 

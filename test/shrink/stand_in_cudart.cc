@@ -197,9 +197,10 @@ cudaError_t __cudaGetKernel(const void** kernel, const void* address) {
 int __cudaPushCallConfiguration() { return 0; }
 int __cudaPopCallConfiguration(dim3*, dim3*, size_t* shared_bytes) { return *shared_bytes = 0, 0; }
 
-#define LAUNCH(name)                                                                            \
-  cudaError_t name(const void* kernel, dim3 grid, dim3 block, void**, size_t shared, cudaStream_t) { \
-    return use_in_launch(#name, kernel, grid, block, shared);                                   \
+#define LAUNCH(name)                                                                 \
+  cudaError_t name(const void* kernel, dim3 grid, dim3 block, void**, size_t shared, \
+                   cudaStream_t) {                                                   \
+    return use_in_launch(#name, kernel, grid, block, shared);                        \
   }
 LAUNCH(__cudaLaunchKernel)
 LAUNCH(cudaLaunchKernel)
@@ -267,7 +268,7 @@ cudaError_t cudaGetLastError() {
 }
 
 // These succeed and do nothing. The label avoids the header's declaration.
-#define IGNORED(name)                  \
+#define IGNORED(name)                 \
   int ignore_##name() __asm__(#name); \
   int ignore_##name() { return 0; }
 IGNORED(cudaMalloc)

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import devbin
-from shrink.built_libraries import NO_KERNEL_IMAGE, SOURCES, run_steps, side_file
+from shrink.built_libraries import SOURCES, run_steps, side_file, system_hip
 from simulated_amd import simulator
 
 CALLS = ["chevrons", "launch", "read_variable", "second_unit"]
@@ -18,8 +18,8 @@ def host_images(tmp_path_factory):
 
 @pytest.fixture
 def on_gpus(host_images, tmp_path):
-    def run_on(gpus, *steps, **env):
-        machine = simulator.environment(tmp_path, gpus.split(), [host_images])
+    def run_on(gpus, *steps, runtime=None, **env):
+        machine = simulator.environment(tmp_path, gpus.split(), [host_images], runtime)
         return run_steps(*steps, env=machine | env)
 
     return run_on
@@ -28,6 +28,14 @@ def on_gpus(host_images, tmp_path):
 @pytest.fixture
 def split(libraries, copy_of):
     return copy_of(libraries.repacked(libraries.hip(), "--side-files"))
+
+
+@pytest.fixture
+def no_image(libraries, on_gpus):
+    """HIP's own errors for a GPU that a library was not built for."""
+    errors = on_gpus("gfx908", libraries.hip(), *CALLS).results
+    assert max(errors) < 0
+    return errors
 
 
 @pytest.mark.parametrize("flavor", ["plain", "compressed"])
@@ -63,17 +71,29 @@ def test_threads_and_reloading(libraries, on_gpus, split):
 
 
 @pytest.mark.parametrize("eager", [0, 1])
-def test_a_needed_side_file_is_named_once(libraries, on_gpus, split, eager):
+def test_a_needed_side_file_is_named_once(libraries, on_gpus, split, no_image, eager):
     needed = side_file(split, "gfx11")
     needed.unlink()
     steps = [split, *CALLS, libraries.repacked(libraries.hip("compressed")), "launch"]
     outcome = on_gpus("gfx1100", *steps, "use=0", "close", DEVBIN_SHIM_EAGER=eager)
-    assert outcome.results == [NO_KERNEL_IMAGE] * 4 + [9]
+    assert outcome.results == [*no_image, 9]
     (line,) = outcome.errors
     assert f"{needed.name}' is missing" in line
 
 
-def test_a_missing_side_file_fails_only_the_gpu_that_needs_it(on_gpus, split):
+@pytest.mark.parametrize("eager", [0, 1])
+def test_a_missing_side_file_fails_only_the_gpu_that_needs_it(on_gpus, split, no_image, eager):
     side_file(split, "gfx11").unlink()
-    outcome = on_gpus("gfx1100 gfx90a", split, *CALLS, "device=1", *CALLS)
-    assert outcome.results == [NO_KERNEL_IMAGE] * 4 + [6, 9, 910, 9]
+    steps = [split, *CALLS, "device=1", *CALLS]
+    outcome = on_gpus("gfx1100 gfx90a", *steps, DEVBIN_SHIM_EAGER=eager)
+    assert outcome.results == [*no_image, 6, 9, 910, 9]
+
+
+@pytest.mark.parametrize("eager", [0, 1])
+def test_hip_5_does_not_abort_for_a_missing_side_file(libraries, copy_of, on_gpus, eager):
+    split = copy_of(libraries.repacked(libraries.hip("hip5"), "--side-files"))
+    side_file(split, "gfx10_3").unlink()
+    steps = [split, "launch", "read_variable", "device=1", "launch", "read_variable"]
+    outcome = on_gpus("gfx1030 gfx90a", *steps, runtime=system_hip().parent, DEVBIN_SHIM_EAGER=eager)
+    assert max(outcome.results[:2]) < 0 and outcome.results[2:] == [9, 910]
+    assert len(outcome.errors) == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD_DIR, SOURCE_DIR, run
-from shrink.built_libraries import cuda_include_directory, cuda_library_directory, installed
+from shrink.built_libraries import cuda_include_directory, cuda_library_directory, installed, system_hip
 
 SHIM = BUILD_DIR / "runtime" / "shim" / "libdevbin_shim.so"
 # A library that imports one of these is not repacked.
@@ -69,7 +69,7 @@ def test_the_shim_needs_only_glibc_and_exports_only_hooks():
 def test_every_export_is_hooked_or_plain_or_rejected(hooked, runtime):
     library = {
         "cuda": lambda: cuda_library_directory() / "libcudart.so",
-        "hip 5": lambda: run("c++", "-print-file-name=libamdhip64.so").stdout.strip(),
+        "hip 5": system_hip,
         "hip 6": lambda: installed("rocm") / "lib" / "libamdhip64.so",
     }[runtime]()
     names = exports(library)

@@ -5,8 +5,8 @@
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
-#define CHECK(call)                                                 \
-  do {                                                              \
+#define CHECK(call)                                                  \
+  do {                                                               \
     if (const cudaError_t error = (call); error != 0) return -error; \
   } while (false)
 
