@@ -144,8 +144,9 @@ class ShrinkCommand final : public Command {
     const std::vector<fs::path> wheels = rewrite_wheel(input_, staging, rewrite);
     check_something_changed();
     for (const fs::path& wheel : wheels) {
+      const uint64_t size = fs::file_size(wheel);
       summaries_.push_back(concat(printable(wheel.filename().string()), ": ",
-                                  size_change(fs::file_size(input_), fs::file_size(wheel))));
+          wheel == wheels.front() ? size_change(fs::file_size(input_), size) : rounded_size(size)));
     }
     return wheels;
   }
@@ -170,8 +171,9 @@ class ShrinkCommand final : public Command {
       if (!served_.contains(device.text())) unserved.push_back(device.text());
     }
     if (unserved.empty()) return;
-    const std::string message = concat(input_, " has no image for ", join(unserved, ", "),
-                                       "; 'devbin coverage' lists the GPUs that it runs on");
+    const std::string message =
+        concat(input_, " has no image for ", join(unserved, ", "), " in the sections that can be ",
+               "shrunk; 'devbin inspect --by section' shows where its images are");
     if (served_.empty()) fail(Fault::kNoMatch, message);
     report_warning(message);
   }

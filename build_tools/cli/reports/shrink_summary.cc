@@ -6,14 +6,10 @@
 #include "support/report.h"
 
 namespace devbin {
-namespace {
-
 std::string rounded_size(uint64_t bytes) {
   const auto size = static_cast<double>(bytes);
   return size < 1e6 ? fmt::format("{:.1f} kB", size / 1e3) : fmt::format("{:.1f} MB", size / 1e6);
 }
-
-}  // namespace
 
 std::string size_change(uint64_t before, uint64_t after) {
   return fmt::format("{} -> {} ({:.0f}%)", rounded_size(before), rounded_size(after),

@@ -7,6 +7,9 @@
 
 namespace devbin {
 
+/// "18.6 kB"
+std::string rounded_size(uint64_t bytes);
+
 /// "456.1 MB -> 208.9 MB (46%)"
 std::string size_change(uint64_t before, uint64_t after);
 
