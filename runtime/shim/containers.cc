@@ -32,19 +32,10 @@ Image ptx_that_no_gpu_runs() {
 
 /// Stands in for a code object that is not installed. If a bundle has no entry for a GPU, HIP 5
 /// aborts, and HIP 6 also fails on every later GPU. With this one, loading fails on that GPU alone.
+/// It must not look like ELF: both releases crash when they unload an ELF file that did not load.
 std::string_view code_object_that_does_not_load() {
-  // The header of a 64-bit ELF shared object for AMDGPU and HSA, with no segments or sections.
-  static constexpr std::array<char, 64> kHeader = [] {
-    std::array<char, 64> header = {0x7f, 'E', 'L', 'F', 2, 1, 1, 64, 2};
-    header[16] = 3;                       // e_type
-    header[18] = static_cast<char>(224);  // e_machine
-    header[20] = 1;                       // e_version
-    header[40] = 64;                      // e_shoff, from which HIP computes the size
-    header[52] = 64;                      // e_ehsize
-    header[58] = 64;                      // e_shentsize
-    return header;
-  }();
-  return {kHeader.data(), kHeader.size()};
+  static constexpr std::array<char, 64> kZeros{};
+  return {kZeros.data(), kZeros.size()};
 }
 
 std::string decode_fatbin_entry_header(std::string_view hexadecimal) {

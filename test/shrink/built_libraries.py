@@ -114,7 +114,10 @@ class Libraries:
                 for name, output in objects.items()
             )
             runtime = system_hip() if flavor == "hip5" else installed("rocm") / "lib/libamdhip64.so"
-            run("c++", "-shared", *objects.values(), runtime, "-o", directory / f"lib{flavor}.so")
+            # clang exports kernels whatever the visibility, and they would be registered at load.
+            (directory / "exports").write_text("{ local: triple; write_nine; __hip_cuid_*; };")
+            link = ["c++", "-shared", f"-Wl,--version-script,{directory / 'exports'}"]
+            run(*link, *objects.values(), runtime, "-o", directory / f"lib{flavor}.so")
             return directory / f"lib{flavor}.so"
 
         return self.once(("hip", flavor), make)

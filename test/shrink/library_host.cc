@@ -8,7 +8,7 @@
 //   at_exit=NAME            calls it from an exit handler
 //   fork                    runs the remaining steps in a child, and then in this process
 //   device=N                makes that GPU current
-//   chdir=PATH
+//   chdir=PATH, remove=PATH
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -91,6 +91,8 @@ int main(int argc, char** argv) {
       fork_and_wait();
     } else if (verb == "device") {
       require(call(library, "set_device", std::stoi(value)) == 0, "cannot set the device");
+    } else if (verb == "remove") {
+      require(std::remove(value.c_str()) == 0, "cannot remove the file");
     } else if (verb == "chdir") {
       require(chdir(value.c_str()) == 0, "cannot change the directory");
     } else {

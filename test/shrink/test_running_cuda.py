@@ -1,7 +1,6 @@
 """Shrunk CUDA libraries on a stand-in runtime, which prints the image that each call would get."""
 
 import os
-import shutil
 
 import pytest
 
@@ -71,7 +70,7 @@ def test_any_call_may_be_the_first(libraries, on_gpus, flavor):
 
 def test_keep_leaves_other_gpus_with_no_image(libraries, on_gpus):
     kept = libraries.kept(libraries.cuda(), "sm_90")
-    outcome = on_gpus("90 75", kept, "chevrons", "device=1", "chevrons", "old_gpus_only")
+    outcome = on_gpus("90 80", kept, "chevrons", "old_gpus_only", "device=1", "chevrons")
     assert outcome.results == [0, NO_KERNEL_IMAGE, NO_KERNEL_IMAGE]
 
 
@@ -221,5 +220,5 @@ def test_another_library_can_launch_an_exported_kernel(libraries, on_gpus, tmp_p
 
 
 def test_a_stripped_library_still_runs(on_gpus, split):
-    run(shutil.which("strip"), split)
+    run("strip", split)
     assert targets_used(on_gpus("90", split, "chevrons")) == ["sm_90"]

@@ -50,6 +50,13 @@ def test_each_of_mixed_gpus_gets_its_own_image(libraries, on_gpus, flavor):
         assert (outcome.results, outcome.errors) == ([6, 9, 1100, 9, 6, 9, 910, 9], [])
 
 
+@pytest.mark.parametrize("eager", [0, 1])
+def test_code_is_read_at_first_use_unless_the_shim_is_eager(on_gpus, split, no_image, eager):
+    steps = [split, "launch", f"remove={side_file(split, 'gfx90a')}", "launch", "second_unit"]
+    outcome = on_gpus("gfx90a", *steps, DEVBIN_SHIM_EAGER=eager)
+    assert outcome.results == [9, 9, 9 if eager else no_image[-1]]
+
+
 def test_a_variable_may_be_used_first(on_gpus, split):
     assert on_gpus("gfx90a", split, "read_variable").results == [910]
 
@@ -92,7 +99,7 @@ def test_a_missing_side_file_fails_only_the_gpu_that_needs_it(on_gpus, split, no
 @pytest.mark.parametrize("eager", [0, 1])
 def test_hip_5_does_not_abort_for_a_missing_side_file(libraries, copy_of, on_gpus, eager):
     split = copy_of(libraries.repacked(libraries.hip("hip5"), "--side-files"))
-    side_file(split, "gfx10_3").unlink()
+    side_file(split, "gfx10-3").unlink()
     steps = [split, "launch", "read_variable", "device=1", "launch", "read_variable"]
     outcome = on_gpus("gfx1030 gfx90a", *steps, runtime=system_hip().parent, DEVBIN_SHIM_EAGER=eager)
     assert max(outcome.results[:2]) < 0 and outcome.results[2:] == [9, 910]
