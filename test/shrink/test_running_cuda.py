@@ -99,6 +99,17 @@ def test_a_machine_with_no_gpu_gets_the_runtimes_own_error(on_gpus, repacked):
     assert (outcome.results, outcome.errors) == ([-100, -100], [])
 
 
+@pytest.mark.parametrize("flavor", ["plain", "separable"])
+def test_nvidias_own_runtime_accepts_the_registrations(libraries, flavor):
+    env = {"LD_LIBRARY_PATH": cuda_library_directory(), "CUDA_VISIBLE_DEVICES": ""}
+    original = libraries.cuda(flavor)
+    before, after = (
+        run_steps(library, "attributes", "close", library, "read_variable", env=env)
+        for library in (original, libraries.repacked(original))
+    )
+    assert max(before.results) < 0 and after == before
+
+
 def test_a_gpu_that_was_never_supported_gets_no_message(on_gpus, split):
     outcome = on_gpus("90", split, "old_gpus_only", "chevrons")
     assert (outcome.results, outcome.errors) == ([NO_KERNEL_IMAGE, 0], [])

@@ -73,7 +73,17 @@ def test_a_child_that_is_forked_after_loading_can_use_the_gpu(on_gpus, split, ea
 
 def test_threads_and_reloading(libraries, on_gpus, split):
     other = libraries.repacked(libraries.hip("compressed"))
-    steps = [other, "launch", split, "threads=launch", "close", split, "chevrons", "use=0", "launch"]
+    steps = [
+        other,
+        "launch",
+        split,
+        "threads=launch",
+        "close",
+        split,
+        "chevrons",
+        "use=0",
+        "launch",
+    ]
     assert on_gpus("gfx1100", *steps).results == [9] * 9 + [6, 9]
 
 
@@ -101,6 +111,8 @@ def test_hip_5_does_not_abort_for_a_missing_side_file(libraries, copy_of, on_gpu
     split = copy_of(libraries.repacked(libraries.hip("hip5"), "--side-files"))
     side_file(split, "gfx10-3").unlink()
     steps = [split, "launch", "read_variable", "device=1", "launch", "read_variable"]
-    outcome = on_gpus("gfx1030 gfx90a", *steps, runtime=system_hip().parent, DEVBIN_SHIM_EAGER=eager)
+    outcome = on_gpus(
+        "gfx1030 gfx90a", *steps, runtime=system_hip().parent, DEVBIN_SHIM_EAGER=eager
+    )
     assert max(outcome.results[:2]) < 0 and outcome.results[2:] == [9, 910]
     assert len(outcome.errors) == 1

@@ -7,7 +7,12 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD_DIR, SOURCE_DIR, run
-from shrink.built_libraries import cuda_include_directory, cuda_library_directory, installed, system_hip
+from shrink.built_libraries import (
+    cuda_include_directory,
+    cuda_library_directory,
+    installed,
+    system_hip,
+)
 
 SHIM = BUILD_DIR / "runtime" / "shim" / "libdevbin_shim.so"
 # A library that imports one of these is not repacked.
