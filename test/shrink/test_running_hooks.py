@@ -1,4 +1,4 @@
-"""The shim's hooks and the tool's lists of plain calls, against the vendors' libraries and headers."""
+"""The shim's hooks and the lists of plain calls, against the vendors' libraries and headers."""
 
 import re
 from fnmatch import fnmatch

@@ -13,6 +13,7 @@ struct dim3 {
 struct ihipStream_t;
 
 extern "C" {
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 int __hipPushCallConfiguration(dim3, dim3, Size = 0, ihipStream_t* = nullptr);
 int hipLaunchKernel(const void*, dim3, dim3, void**, Size, ihipStream_t*);
 int hipGetLastError();

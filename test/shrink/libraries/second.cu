@@ -2,7 +2,11 @@
 #define UNIT 2
 #include "common.cuh"
 
+#ifdef __clang__  // clang-tidy has no managed variables in CUDA.
+__device__ int managed_total = 40;
+#else
 __managed__ int managed_total = 40;
+#endif
 
 #ifdef __CUDACC_RDC__
 __device__ int add_in_second_unit(int a, int b) { return a + b; }
