@@ -1,7 +1,6 @@
 """Shrunk CUDA libraries on a stand-in runtime, which prints the image that each call would get."""
 
 import os
-import shutil
 
 import pytest
 
@@ -71,7 +70,7 @@ def test_any_call_may_be_the_first(libraries, on_gpus, flavor):
 
 def test_keep_leaves_other_gpus_with_no_image(libraries, on_gpus):
     kept = libraries.kept(libraries.cuda(), "sm_90")
-    outcome = on_gpus("90 75", kept, "chevrons", "device=1", "chevrons", "old_gpus_only")
+    outcome = on_gpus("90 80", kept, "chevrons", "old_gpus_only", "device=1", "chevrons")
     assert outcome.results == [0, NO_KERNEL_IMAGE, NO_KERNEL_IMAGE]
 
 
@@ -98,6 +97,17 @@ def test_forcing_the_jit_compiler_keeps_the_ptx(on_gpus, repacked):
 def test_a_machine_with_no_gpu_gets_the_runtimes_own_error(on_gpus, repacked):
     outcome = on_gpus("", repacked, "chevrons", "launch")
     assert (outcome.results, outcome.errors) == ([-100, -100], [])
+
+
+@pytest.mark.parametrize("flavor", ["plain", "separable"])
+def test_nvidias_own_runtime_accepts_the_registrations(libraries, flavor):
+    env = {"LD_LIBRARY_PATH": cuda_library_directory(), "CUDA_VISIBLE_DEVICES": ""}
+    original = libraries.cuda(flavor)
+    before, after = (
+        run_steps(library, "attributes", "close", library, "read_variable", env=env)
+        for library in (original, libraries.repacked(original))
+    )
+    assert max(before.results) < 0 and after == before
 
 
 def test_a_gpu_that_was_never_supported_gets_no_message(on_gpus, split):
@@ -221,5 +231,5 @@ def test_another_library_can_launch_an_exported_kernel(libraries, on_gpus, tmp_p
 
 
 def test_a_stripped_library_still_runs(on_gpus, split):
-    run(shutil.which("strip"), split)
+    run("strip", split)
     assert targets_used(on_gpus("90", split, "chevrons")) == ["sm_90"]

@@ -1,4 +1,4 @@
-"""The shim's hooks and the tool's lists of plain calls, against the vendors' libraries and headers."""
+"""The shim's hooks and the lists of plain calls, against the vendors' libraries and headers."""
 
 import re
 from fnmatch import fnmatch
@@ -7,7 +7,12 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD_DIR, SOURCE_DIR, run
-from shrink.built_libraries import cuda_include_directory, cuda_library_directory, installed, system_hip
+from shrink.built_libraries import (
+    cuda_include_directory,
+    cuda_library_directory,
+    installed,
+    system_hip,
+)
 
 SHIM = BUILD_DIR / "runtime" / "shim" / "libdevbin_shim.so"
 # A library that imports one of these is not repacked.
