@@ -18,6 +18,7 @@ namespace {
 
 constexpr uint64_t kZipPieceSize = 1 << 20;
 constexpr uint64_t kZipSmallSize = 256 << 20;
+constexpr size_t kZipEndRecordSize = 22;
 constexpr unsigned kZipEncryptedFlag = 1;
 constexpr unsigned kZipUtf8Flag = 1 << 11;
 constexpr unsigned kZipUnixHost = 3;
@@ -87,8 +88,7 @@ ZipMember describe_zip_member(unzFile zip, std::string_view bytes, std::string& 
                    .mode = info.version >> 8 == kZipUnixHost ? uint32_t(info.external_fa >> 16) : 0,
                    .crc = static_cast<uint32_t>(info.crc),
                    .is_deflated = info.compression_method == Z_DEFLATED,
-                   .has_utf8_name = (info.flag & kZipUtf8Flag) != 0,
-                   .directory_offset = unzGetOffset64(zip)};
+                   .has_utf8_name = (info.flag & kZipUtf8Flag) != 0};
   about(printable(member.name), [&] {
     if (!is_safe_zip_name(member.name)) {
       fail(Fault::kBadInput, "the name is not a path inside the zip file; do not unpack this file");
@@ -113,6 +113,30 @@ ZipMember describe_zip_member(unzFile zip, std::string_view bytes, std::string& 
     }
   });
   return member;
+}
+
+uint64_t size_of_zip_entry(unzFile zip) {
+  constexpr uint64_t kFixedSize = 46;
+  unz_file_info64 info{};
+  unzGetCurrentFileInfo64(zip, &info, nullptr, 0, nullptr, 0, nullptr, 0);
+  return kFixedSize + info.size_filename + info.size_file_extra + info.size_file_comment;
+}
+
+// Older releases of minizip write the zip64 end records for a large file, but not for many members.
+void add_zip64_end_records(OutputFile& output, uint64_t count) {
+  constexpr size_t kLocatorSize = 20;
+  const MappedFile file(output.temporary_path());
+  const uint64_t position = file.bytes().size() - kZipEndRecordSize;
+  if (file.bytes().substr(position - kLocatorSize).starts_with("PK\6\7")) return;
+  const std::string end(file.bytes().substr(position));
+  const uint64_t size = load_at<uint32_t>(end, 12, "the directory's size");
+  const auto write = [&](auto... fields) { (output.write(record_bytes(fields)), ...); };
+  output.seek(position);
+  output.write("PK\6\6");
+  write(uint64_t{44}, uint16_t{45}, uint16_t{45}, uint64_t{0}, count, count, size, position - size);
+  output.write("PK\6\7");
+  write(uint32_t{0}, position, uint32_t{1});
+  output.write(end);
 }
 
 // The smallest bombs have many members that share their compressed bytes.
@@ -141,8 +165,8 @@ void reject_zip_bomb(uint64_t stored_size, uint64_t decompressed_size) {
 }
 
 ZipReader::ZipReader(std::string_view bytes) : bytes_(bytes) {
-  constexpr size_t kEmptyZipSize = 22;  // minizip cannot open a zip file with no members.
-  if (bytes.size() == kEmptyZipSize && bytes.starts_with("PK\5\6")) return;
+  // minizip cannot open a zip file with no members.
+  if (bytes.size() == kZipEndRecordSize && bytes.starts_with("PK\5\6")) return;
   const Unzipper unzipper(bytes);
   unzFile zip = unzipper.handle();
   unz_global_info64 info{};
@@ -150,15 +174,18 @@ ZipReader::ZipReader(std::string_view bytes) : bytes_(bytes) {
   std::string name_buffer(1 << 16, '\0');
   std::set<fs::path> names;
   uint64_t total = 0;
-  for (uint64_t i = 0; i < info.number_entry; ++i) {
-    if ((i == 0 ? unzGoToFirstFile(zip) : unzGoToNextFile(zip)) != UNZ_OK) {
-      fail_damaged("entry ", i + 1, " of the zip file's directory is invalid");
-    }
-    const ZipMember& member = members_.emplace_back(describe_zip_member(zip, bytes, name_buffer));
+  // Python reads entries past the stated number, so they must not be hidden from devbin.
+  for (uint64_t offset = unzGetOffset64(zip); unzSetOffset64(zip, offset) == UNZ_OK;) {
+    ZipMember& member = members_.emplace_back(describe_zip_member(zip, bytes, name_buffer));
+    member.directory_offset = offset;
+    offset += size_of_zip_entry(zip);
     if (!names.insert(fs::path(member.name).lexically_normal()).second) {
       fail_damaged("it has two members named '", printable(member.name), "'");
     }
     total += member.size;
+  }
+  if (members_.size() < std::max<uint64_t>(info.number_entry, 1)) {
+    fail_damaged("entry ", members_.size() + 1, " of the zip file's directory is invalid");
   }
   reject_zip_overlaps(members_);
   reject_zip_bomb(bytes.size(), total);
@@ -235,6 +262,7 @@ void ZipWriter::add_file(const std::string& name, const fs::path& file, uint32_t
 
 void ZipWriter::commit() {
   check(zipClose(zip_.release(), nullptr));
+  if (member_count_ >= UINT16_MAX) add_zip64_end_records(output_, member_count_);
   output_.commit();
 }
 
@@ -242,6 +270,7 @@ void ZipWriter::begin_member(const ZipMember& member, bool is_raw) {
   // The header comes first, so the choice allows for content that grows when it is compressed.
   constexpr uint64_t kZip64Size = 0xf0000000;
   constexpr unsigned kZipVersion = 20;
+  ++member_count_;
   const zip_fileinfo info{.tmz_date = {.tm_mday = 1, .tm_year = 1980},
                           .external_fa = uLong{member.mode} << 16};
   check(zipOpenNewFileInZip4_64(

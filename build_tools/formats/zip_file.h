@@ -81,6 +81,7 @@ class ZipWriter {
   fs::path path_;
   OutputFile output_;
   std::unique_ptr<void, int (*)(void*)> zip_;
+  uint64_t member_count_ = 0;
 };
 
 }  // namespace devbin
