@@ -14,6 +14,7 @@ TOOL_LAYERS = [
     ("build_tools/formats",),
     ("build_tools/manifest",),
     ("build_tools/pack", "build_tools/embed"),
+    ("build_tools/shrink",),
     ("build_tools/module",),
     ("build_tools/compile",),
     ("build_tools/vendors",),

@@ -1,0 +1,3 @@
+add_executable(rewrite_wheel rewrite_wheel.cc)
+_devbin_set_unoptimized_defaults(rewrite_wheel)
+target_link_libraries(rewrite_wheel PRIVATE devbin_tool_core)
