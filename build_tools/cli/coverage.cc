@@ -58,7 +58,7 @@ std::string name_as_required(const TargetMap& map, std::span<const std::string> 
 class CoverageCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    file_.declare(flags);
+    files_.declare(flags);
     flags.option("--require", required_,
                  "Fail unless every module runs on these GPUs or families; may be repeated",
                  {.value_name = "LIST"});
@@ -79,7 +79,7 @@ class CoverageCommand final : public Command {
     if (partial_ && required.empty()) fail(Fault::kUsage, "--partial needs --require");
     const Driver driver = parse_driver(driver_);
     std::vector<ModuleImages> modules;
-    file_.scan_some(map, [&](DeviceImage image) {
+    files_.scan_some(map, [&](DeviceImage image) {
       add_to_modules(modules, examine_if_present(std::move(image)), partial_);
     });
     mark_optional_modules(modules);
@@ -130,12 +130,12 @@ class CoverageCommand final : public Command {
       }
     }
     if (!left_out.empty()) {
-      fail(Fault::kNoMatch, file_.path, " leaves out ", join(left_out, ", "), reasons,
+      fail(Fault::kNoMatch, files_.name(), " leaves out ", join(left_out, ", "), reasons,
            some_code_runs ? "\nif some kernels are meant for other GPUs only, add --partial" : "");
     }
   }
 
-  ScannedFile file_;
+  ScannedFiles files_;
   std::vector<std::string> required_;
   std::string driver_;
   bool partial_ = false;
@@ -151,6 +151,7 @@ const CommandInfo kCoverageCommand = {
     "Show which GPUs a file runs on, and their minimum drivers",
     {"devbin coverage libblas.so --markdown",
      "devbin coverage libblas.so --require '8.6 Hopper gfx110X-all' --driver cuda-12.4",
+     "devbin coverage dist/*.whl --require 9.0",
      "devbin coverage libcublasLt.so --require 9.0 --partial"}};
 
 }  // namespace devbin

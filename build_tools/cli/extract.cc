@@ -81,7 +81,7 @@ class ExtractedManifests {
 class ExtractCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    file_.declare(flags);
+    files_.declare(flags);
     flags.option("-o,--output", directory_,
                  "Output directory; it gets a subdirectory for each module",
                  {.value_name = "DIR", .required = true});
@@ -91,7 +91,7 @@ class ExtractCommand final : public Command {
     ExtractedPaths paths;
     ExtractedManifests manifests(directory_);
     uint64_t missing = 0;
-    file_.scan_some(map, [&](const DeviceImage& image) {
+    files_.scan_some(map, [&](const DeviceImage& image) {
       const fs::path path = paths.take(image);
       try {
         const SharedBytes bytes = image.read_bytes();
@@ -109,31 +109,38 @@ class ExtractCommand final : public Command {
     manifests.write();
     if (missing != 0) {
       fail(Fault::kBadInput, "missing side files hold ", missing,
-           " of the images; put those files beside ", file_.path);
+           " of the images; put those files beside ", files_.name());
     }
   }
 
  private:
-  // False if `path` is the input and already holds `bytes`. Throws if the input would change.
-  bool needs_writing(const fs::path& path, std::string_view bytes) const {
-    const auto is_input = [&](const fs::path& output) {
-      std::error_code ignored;
-      return fs::equivalent(output, file_.path, ignored);
+  // False if `path` is an input and already holds `bytes`. Throws if an input would change.
+  bool needs_writing(const fs::path& path, std::string_view bytes) {
+    std::error_code ignored;
+    if (inputs_.empty()) {
+      for (const InputPath& input : files_.inputs()) {
+        inputs_.emplace(fs::weakly_canonical(input.path, ignored), input.path);
+      }
+    }
+    const auto find_input = [&](const fs::path& output) {
+      return inputs_.find(fs::canonical(output, ignored));
     };
     const fs::path output = directory_ / path;
-    if (is_input(output) && read_file(output) == bytes) return false;
+    if (find_input(output) != inputs_.end() && read_file(output) == bytes) return false;
     // An input directory includes its subdirectories, which are its variants.
     for (const fs::path& written :
          {output, output.parent_path(), directory_ / *path.begin(), fs::path(directory_)}) {
-      if (!is_input(written)) continue;
-      fail(Fault::kUsage, "writing '", output.string(), "' would change the input '", file_.path,
+      const auto input = find_input(written);
+      if (input == inputs_.end()) continue;
+      fail(Fault::kUsage, "writing '", output.string(), "' would change the input '", input->second,
            "'; choose another output directory");
     }
     return true;
   }
 
-  ScannedFile file_;
+  ScannedFiles files_;
   std::string directory_;
+  std::map<fs::path, std::string> inputs_;  // By their real paths.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // devbin inspect: what is inside a file. It prints as it goes, and holds one image at a time.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>
@@ -83,20 +84,43 @@ void print_target_totals(std::vector<TargetTotal> totals) {
   fmt::print("\n{}", terminal_table(table, 1));
 }
 
+// The name comes last, because that of a kernel may fill several lines.
+void print_size_rows(const std::string& key, std::vector<SizeRow> rows, const SizeRow& total) {
+  const size_t width = std::max<size_t>(concat(std::max(total.size, total.stored_size)).size(), 6);
+  const auto print = [width](const auto& stored, const auto& size, const auto& images,
+                             std::string_view name) {
+    fmt::print("{:>{}}  {:>{}}  {:>6}  {}\n", stored, width, size, width, images, printable(name));
+  };
+  print("stored", "bytes", "images", key);
+  rows.push_back(total);
+  for (const SizeRow& row : rows) {
+    print(row.stored_size, row.size, row.images, row.cxx_name.empty() ? row.name : row.cxx_name);
+  }
+}
+
 class InspectCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    file_.declare(flags);
+    files_.declare(flags);
     flags.flag("--list", list_, "One line for each image, without its kernels; much faster");
+    flags.option("--by", by_, "Show only where the bytes are, largest first",
+                 {.value_name = "KEY", .choices = {"kernel", "section", "module"}});
     flags.flag("--json", json_, "Print JSON");
   }
 
   void run(const TargetMap& map) override {
-    file_.scan(map, [&](DeviceImage image) {
+    if (!by_.empty()) return report_sizes(map);
+    std::string input;
+    files_.scan(map, [&](DeviceImage image) {
       if (!list_) image = examine_if_present(std::move(image));
       if (json_) {
         fmt::print("{}\n{}", totals_.empty() ? kOpening : ",", image_json(image, !list_));
       } else {
+        if (image.origin.input != input) {
+          if (!input.empty()) print_inspect_line("");
+          input = image.origin.input;
+          print_inspect_line("file ", input);
+        }
         print_inspected_image(image, !list_);
       }
       count(image);
@@ -119,21 +143,43 @@ class InspectCommand final : public Command {
     TargetTotal& total = totals_[slot->second];
     ++total.images;
     total.size += image.size;
-    if (!image.origin.payload_checksum ||
-        counted_
-            .emplace(image.origin.container, image.origin.side_file, *image.origin.payload_checksum)
-            .second) {
-      total.stored_size += image.stored_size;
-    }
+    total.stored_size += new_stored_size(image);
   }
 
-  ScannedFile file_;
+  // A pack stores equal images once.
+  uint64_t new_stored_size(const DeviceImage& image) {
+    const ImageOrigin& origin = image.origin;
+    const bool is_new =
+        !origin.payload_checksum ||
+        counted_.emplace(origin.container, origin.side_file, *origin.payload_checksum).second;
+    return is_new ? image.stored_size : 0;
+  }
+
+  void report_sizes(const TargetMap& map) {
+    if (list_) fail(Fault::kUsage, "pass --list or --by, not both");
+    SizeReport report(by_ == "kernel"    ? SizeReport::Key::kKernel
+                      : by_ == "section" ? SizeReport::Key::kSection
+                                         : SizeReport::Key::kModule);
+    SizeRow total{.name = "total"};
+    files_.scan(map, [&](const DeviceImage& image) {
+      const uint64_t stored_size = new_stored_size(image);
+      report.add(image, stored_size);
+      ++total.images;
+      total.size += image.size;
+      total.stored_size += stored_size;
+    });
+    if (json_) return fmt::print("{}\n", sizes_json(by_, report.rows()));
+    if (total.images == 0) return fmt::print("no device images\n");
+    print_size_rows(by_, report.rows(), total);
+  }
+
+  ScannedFiles files_;
+  std::string by_;
   bool list_ = false;
   bool json_ = false;
   std::vector<TargetTotal> totals_;
   std::map<std::string, size_t> total_of_target_;
-  std::set<std::tuple<uint64_t, std::string, PayloadChecksum>>
-      counted_;  // Equal images are stored once.
+  std::set<std::tuple<uint64_t, std::string, PayloadChecksum>> counted_;
 };
 
 }  // namespace
@@ -143,6 +189,6 @@ const CommandInfo kInspectCommand = {
     make_command<InspectCommand>,
     "Show the images in a file, their kernels, and the size of each target",
     {"devbin inspect blas.dbpack", "devbin inspect --list libcublas.so",
-     "devbin inspect --json --module gemm build/app"}};
+     "devbin inspect --by kernel dist/*.whl", "devbin inspect --json --module gemm build/app"}};
 
 }  // namespace devbin

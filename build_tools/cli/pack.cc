@@ -30,6 +30,8 @@ class PackCommand final : public Command {
     flags.option("inputs", inputs_, "Image files, containers, packs, host files or directories",
                  {"[MODULE[@VARIANT]=]PATH", true});
     flags.option("-o,--output", output_, "The pack to write", {"FILE", true});
+    flags.flag("--tree", as_trees_,
+               "Make a module for each relative path in the directories, less its target");
     flags.option("--compress", compression_, "Compression level; the default is fast",
                  {.value_name = "MODE", .choices = {"none", "fast", "best"}});
     flags.option("--format-version", format_version_,
@@ -62,7 +64,16 @@ class PackCommand final : public Command {
            "' must be relative, so that the installed files can be moved together");
     }
 
-    std::vector<DeviceImage> images = gather_pack_images(map, inputs_, output_, options_.jobs);
+    const auto may_be_directory = [](const std::string& input) {
+      std::error_code ignored;
+      return fs::is_directory(input, ignored) || !fs::exists(input, ignored);
+    };
+    if (as_trees_ && std::ranges::none_of(inputs_, may_be_directory)) {
+      fail(Fault::kUsage, "--tree needs a directory; pass the one that holds these files");
+    }
+
+    std::vector<DeviceImage> images =
+        gather_pack_images(map, inputs_, output_, options_.jobs, as_trees_);
     for (const std::string& exclusion : exclusions_) apply_exclusion(map, exclusion, images);
     for (const std::string& attribute : attributes_) apply_attribute(attribute, images);
     check_output_is_not_source(output_, "-o");
@@ -77,6 +88,7 @@ class PackCommand final : public Command {
   std::string format_version_;
   std::vector<std::string> exclusions_;
   std::vector<std::string> attributes_;
+  bool as_trees_ = false;
   PackOptions options_;
 };
 
@@ -88,6 +100,7 @@ const CommandInfo kPackCommand = {
     "Make a pack from images, containers or directories",
     {"devbin pack blas=images -o blas.dbpack",
      "devbin pack gemm@small=small.fatbin gemm@large=large.fatbin -o gemm.dbpack --compress best",
+     "devbin pack --tree hsa -o kernels.dbpack",
      "devbin pack images -o blas.dbpack --side-files --excludes sm_103"}};
 
 }  // namespace devbin

@@ -4,45 +4,61 @@
 #include <array>
 #include <set>
 
+#include "build_tools/formats/module_images.h"
 #include "build_tools/manifest/image_directory.h"
 #include "support/report.h"
 
 namespace devbin {
 
-void ScannedFile::declare(Flags& flags) {
-  flags.option("file", path,
-               "A pack, an image, a container, a host file, or a directory from 'devbin build'",
-               {.value_name = "FILE", .required = true});
-  flags.option("--module", modules, "Only this module, or this variant of it; may be repeated",
+void ScannedFiles::declare(Flags& flags) {
+  flags.option("file", paths_, "Packs, images, containers, host files, wheels or directories",
+               {.value_name = "PATH", .required = true});
+  flags.option("--module", modules_, "Only this module, or this variant of it; may be repeated",
                {.value_name = "MODULE[@VARIANT]"});
 }
 
-void ScannedFile::scan(const TargetMap& map, const VisitImage& visit) const {
-  std::error_code ignored;  // scan_file() reports a path that cannot be read.
-  const auto scan_path = fs::is_directory(path, ignored) ? scan_image_directory : scan_file;
-  if (modules.empty()) return scan_path(map, path, visit);
+std::string ScannedFiles::name() const { return paths_.size() == 1 ? paths_[0] : "the input"; }
+
+void ScannedFiles::scan_all(const TargetMap& map, const VisitImage& visit) {
+  inputs_ = find_input_paths(map, paths_);
+  DistinctModules modules;
+  for (const InputPath& input : inputs_) {
+    const bool is_only_input = paths_.size() == 1 && input.path == paths_[0];
+    const auto scan_path = input.is_module_directory ? scan_image_directory : scan_file;
+    scan_path(map, input.path, [&](DeviceImage image) {
+      if (!is_only_input) {
+        if (image.origin.input.empty()) image.origin.input = input.path;
+        modules.keep_apart(image);
+      }
+      visit(std::move(image));
+    });
+  }
+}
+
+void ScannedFiles::scan(const TargetMap& map, const VisitImage& visit) {
+  if (modules_.empty()) return scan_all(map, visit);
   std::set<std::string> present;
-  scan_path(map, path, [&](DeviceImage image) {
+  scan_all(map, [&](DeviceImage image) {
     const std::array names{image.module, qualified_module(image)};
     present.insert(names.begin(), names.end());
-    if (std::ranges::find_first_of(modules, names) != modules.end()) visit(std::move(image));
+    if (std::ranges::find_first_of(modules_, names) != modules_.end()) visit(std::move(image));
   });
-  for (const std::string& module : modules) {
+  for (const std::string& module : modules_) {
     if (present.contains(module)) continue;
     const std::vector<std::string> known(present.begin(), present.end());
-    fail(Fault::kNotFound, path, " has no module '", module, "'",
+    fail(Fault::kNotFound, name(), " has no module '", module, "'",
          printable(suggest_closest(module, known)), " ('devbin inspect --list' names them)");
   }
 }
 
-void ScannedFile::scan_some(const TargetMap& map, const VisitImage& visit) const {
+void ScannedFiles::scan_some(const TargetMap& map, const VisitImage& visit) {
   bool found = false;
   scan(map, [&](DeviceImage image) {
     found = true;
     visit(std::move(image));
   });
   if (!found) {
-    fail(Fault::kNoMatch, path,
+    fail(Fault::kNoMatch, name(),
          " holds no device images; is it the file that they are linked into?");
   }
 }

@@ -52,7 +52,7 @@ std::string explain_unmatched_modules(std::span<const ModuleImages* const> unmat
 class SelectCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    file_.declare(flags);
+    files_.declare(flags);
     flags.option("--device", device_, "One GPU model: sm_89, 8.9, gfx90a:xnack-, Ascend910B1",
                  {.value_name = "DEVICE", .required = true});
     flags.option("--driver", driver_,
@@ -88,11 +88,11 @@ class SelectCommand final : public Command {
   }
 
  private:
-  std::vector<ModuleImages> read_modules(const TargetMap& map, const DeviceModel& device) const {
+  std::vector<ModuleImages> read_modules(const TargetMap& map, const DeviceModel& device) {
     std::vector<ModuleImages> modules;
     DeviceModel any_driver = device;
     any_driver.driver.version = {};
-    file_.scan_some(map, [&](DeviceImage image) {
+    files_.scan_some(map, [&](DeviceImage image) {
       // Only the content shows which driver an image needs, so examine all that are for this GPU.
       if (mismatch_reason(image.rule, any_driver).empty() || may_be_empty(image)) {
         image = examine_if_present(std::move(image));
@@ -101,16 +101,16 @@ class SelectCommand final : public Command {
     });
     // As in the runtime, a module's name alone means its untagged images, where it has some.
     const auto is_named = [&](const ModuleImages& module) {
-      return std::ranges::count(file_.modules, module.name) != 0;
+      return std::ranges::count(files_.modules(), module.name) != 0;
     };
-    if (file_.modules.size() == 1 && std::ranges::any_of(modules, is_named)) {
+    if (files_.modules().size() == 1 && std::ranges::any_of(modules, is_named)) {
       std::erase_if(modules, std::not_fn(is_named));
     }
     mark_optional_modules(modules);
     return modules;
   }
 
-  ScannedFile file_;
+  ScannedFiles files_;
   std::string device_;
   std::string driver_;
   bool json_ = false;

@@ -104,6 +104,8 @@ const ElfSection* ElfFile::find_section(uint32_t type) const {
   return found != sections_.end() ? &*found : nullptr;
 }
 
+bool ElfFile::has_contents(const ElfSection& section) { return has_file_contents(section.header); }
+
 std::string_view ElfFile::contents(const ElfSection& section) const {
   if (section.header.sh_type == SHT_NOBITS || section.header.sh_size == 0) return {};
   return slice(bytes_, section.header.sh_offset, section.header.sh_size, "a section");

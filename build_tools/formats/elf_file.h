@@ -45,6 +45,8 @@ class ElfFile {
   const std::vector<ElfSection>& sections() const { return sections_; }
   const ElfSection* find_section(std::string_view name) const;
   const ElfSection* find_section(uint32_t type) const;
+  /// False for a section that only reserves memory.
+  static bool has_contents(const ElfSection& section);
   std::string_view contents(const ElfSection& section) const;
   std::string_view contents(const ElfSymbol& symbol) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "build_tools/formats/coff_file.h"
 #include "build_tools/formats/elf_file.h"
 #include "runtime/pack/toc.h"
 
@@ -67,11 +68,18 @@ void search_host_data(std::string_view section, std::string_view data,
   }
 }
 
-const ContainerFormat* format_of_section(std::string_view name) {
-  if (name.empty()) return nullptr;
+bool is_section_named(const HostSection& section, std::string_view name) {
+  return section.may_be_truncated ? name.starts_with(section.name) : name == section.name;
+}
+
+const ContainerFormat* format_of_section(const HostSection& section) {
+  if (section.name.empty()) return nullptr;
   for (const ContainerFormat* format : container_formats()) {
-    if (name == format->section || name == format->relocatable_section) return format;
-    if (format->describe_section != nullptr && name.starts_with(format->magic)) return format;
+    if (is_section_named(section, format->section) ||
+        is_section_named(section, format->relocatable_section) ||
+        (format->describe_section != nullptr && section.name.starts_with(format->magic))) {
+      return format;
+    }
   }
   return nullptr;
 }
@@ -81,31 +89,50 @@ bool is_program_data(const Elf64_Shdr& section) {
          (section.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
 }
 
+std::vector<HostSection> read_host_sections(std::string_view file) {
+  if (!elf_machine(file)) return read_coff_sections(file);
+  const ElfFile elf(file);
+  if (elf.sections().empty()) return {{"data", file, true}};
+  std::vector<HostSection> sections;
+  for (const ElfSection& section : elf.sections()) {
+    if (!ElfFile::has_contents(section)) continue;
+    sections.push_back({section.name, elf.contents(section), is_program_data(section.header)});
+  }
+  return sections;
+}
+
 }  // namespace
 
+bool is_host_file(std::string_view bytes) {
+  return elf_machine(bytes) || is_pe_file(bytes) || is_coff_object(bytes);
+}
+
+bool is_linked_host_file(std::string_view file) {
+  if (!elf_machine(file)) return is_pe_file(file);
+  return load_at<Elf64_Ehdr>(file, 0, "its header").e_type != ET_REL;
+}
+
 std::vector<HostRegion> find_host_regions(std::string_view file) {
-  const ElfFile elf(file);
   std::vector<HostRegion> regions;
-  if (elf.sections().empty()) search_host_data("data", file, regions);
   uint64_t total = 0;
-  for (const ElfSection& section : elf.sections()) {
+  for (const HostSection& section : read_host_sections(file)) {
     const auto add = [&](HostRegion region) {
       region.content.name = section.name;
-      region.content.bytes = elf.contents(section);
+      region.content.bytes = section.bytes;
       total += region.content.bytes.size();
       if (total > file.size()) fail_damaged("its sections overlap");
       regions.push_back(std::move(region));
     };
-    const ContainerFormat* format = format_of_section(section.name);
+    const ContainerFormat* format = format_of_section(section);
     if (format != nullptr && section.name.starts_with(format->magic)) {
       if (const auto member = format->describe_section(section.name))
         add({HostRegion::Kind::kMember, *member});
-    } else if (format != nullptr || section.name == kPackSection) {
+    } else if (format != nullptr || is_section_named(section, kPackSection)) {
       add({HostRegion::Kind::kContainers,
            {},
-           format != nullptr && section.name == format->relocatable_section});
-    } else if (is_program_data(section.header)) {
-      search_host_data(section.name, elf.contents(section), regions);
+           format != nullptr && is_section_named(section, format->relocatable_section)});
+    } else if (section.is_data) {
+      search_host_data(section.name, section.bytes, regions);
     }
   }
   return regions;

@@ -20,6 +20,11 @@ struct HostRegion {
   bool for_linker = false;
 };
 
+/// Whether it is ELF, PE or COFF. The first few KiB are enough.
+bool is_host_file(std::string_view bytes);
+/// Whether a host file is an executable or a shared library, and not an object.
+bool is_linked_host_file(std::string_view file);
+
 /// In file order. Needs no symbols, and no section table either.
 std::vector<HostRegion> find_host_regions(std::string_view file);
 

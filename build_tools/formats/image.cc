@@ -4,6 +4,7 @@
 
 #include "build_tools/formats/demangle.h"
 #include "build_tools/formats/format.h"
+#include "build_tools/vendors/registry.h"
 #include "support/report.h"
 
 namespace devbin {
@@ -57,6 +58,14 @@ std::optional<ImageLabel> parse_label(const TargetMap& map, std::string_view tex
   } catch (const Failure&) {
     return std::nullopt;  // It only begins like a target: "gfx_blit".
   }
+}
+
+bool is_named_as_image(const std::filesystem::path& file) {
+  const std::string extension = lower_case(file.extension().string());
+  return extension == ".dbpack" ||
+         std::ranges::any_of(all_vendor_tools(), [&](const VendorTools& vendor) {
+           return std::ranges::count(split(vendor.extensions, " "), extension) > 0;
+         });
 }
 
 std::optional<ImageLabel> label_of_file_name(const TargetMap& map, std::string_view file_name) {

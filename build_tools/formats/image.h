@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -26,6 +27,7 @@ struct KernelResources {
 struct ImageKernel {
   KernelInfo info;
   std::optional<KernelResources> resources;  ///< Only a GPU's machine code has them.
+  uint64_t text_size = 0;                    ///< The bytes of its definition, if the image is text.
 };
 
 struct ImageOrigin {
@@ -38,6 +40,8 @@ struct ImageOrigin {
   bool for_linker = false;  ///< Relocatable device code, which the program's own link completes.
   bool in_linked_file = false;   ///< In an executable or shared library, so that link is over.
   bool has_module_name = false;  ///< Users load it by name: it is from a pack or a directory.
+  /// Only in a scan of several files: the file, zip member or directory that its module is from.
+  std::string input;
 };
 
 /// A scan fills in only what it knows without decompressing the image. examine() reads the rest.
@@ -78,6 +82,9 @@ inline std::string qualified_module(const DeviceImage& image) {
 DeviceImage examine(DeviceImage image);
 /// The same, except that a missing side file only makes the image unloadable.
 DeviceImage examine_if_present(DeviceImage image);
+
+/// A file with such a name must be an image, so that a damaged one is an error and not skipped.
+bool is_named_as_image(const std::filesystem::path& file);
 
 /// Reads a bare image. `file_name`, which may be empty, adds what the content cannot show. Throws
 /// kBadInput, without the path, if the name contradicts the content or the image cannot be packed.

@@ -74,6 +74,18 @@ std::string ModuleImages::explain_no_match(const DeviceModel& device) const {
   return join(lines, "\n");
 }
 
+void DistinctModules::keep_apart(DeviceImage& image) {
+  ImageOrigin& origin = image.origin;
+  origin.container =
+      containers_.try_emplace({origin.input, origin.container}, containers_.size() + 1)
+          .first->second;
+  const auto [name, is_new] = names_.try_emplace({origin.input, image.module}, image.module);
+  while (is_new && !taken_.insert(name->second).second) {
+    name->second = concat(image.module, '-', ++last_numbers_[image.module] + 1);
+  }
+  image.module = name->second;
+}
+
 KnownDevice known_device(const TargetMap& map, const DeviceModel& device) {
   const std::vector<KnownDevice> all = map.devices();
   const auto known = std::ranges::find(all, device.name, &KnownDevice::name);
@@ -109,15 +121,17 @@ void add_to_modules(std::vector<ModuleImages>& modules, DeviceImage image, bool 
 void mark_optional_modules(std::vector<ModuleImages>& modules) {
   // With separable compilation, the linked image is the one that the driver loads. If that is
   // empty, the device link was for the wrong SM and the kernels really are missing.
+  std::set<std::string_view> need_device_link;
   for (ModuleImages& module : modules) {
     module.is_optional = std::ranges::all_of(module.images, &DeviceImage::is_empty);
+    if (module.origin().for_linker && !module.is_optional) {
+      need_device_link.insert(module.origin().input);
+    }
   }
-  const auto needs_device_link = [](const ModuleImages& module) {
-    return module.origin().for_linker && !module.is_optional;
-  };
-  if (std::ranges::any_of(modules, needs_device_link) ||
-      std::ranges::all_of(modules, &ModuleImages::is_optional)) {
-    for (ModuleImages& module : modules) module.is_optional = false;
+  const bool all_are_empty = std::ranges::all_of(modules, &ModuleImages::is_optional);
+  for (ModuleImages& module : modules) {
+    if (all_are_empty || need_device_link.contains(module.origin().input))
+      module.is_optional = false;
   }
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,19 @@ struct ModuleImages {
   std::vector<size_t> loadable_on(const DeviceModel& device) const;
   /// Safe to print on a terminal.
   std::string explain_no_match(const DeviceModel& device) const;
+};
+
+/// Keeps apart the modules of different inputs: a later input's `gemm` becomes `gemm-2`.
+class DistinctModules {
+ public:
+  /// Changes the module and the container of the next image of a scan, by its `origin.input`.
+  void keep_apart(DeviceImage& image);
+
+ private:
+  std::map<std::pair<std::string, std::string>, std::string> names_;  // By input and module.
+  std::map<std::pair<std::string, uint64_t>, uint64_t> containers_;   // By input and container.
+  std::map<std::string, uint64_t> last_numbers_;
+  std::set<std::string> taken_;
 };
 
 /// Empty if the map lacks the device.

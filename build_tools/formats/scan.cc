@@ -4,10 +4,11 @@
 #include <map>
 #include <new>
 
-#include "build_tools/formats/elf_file.h"
 #include "build_tools/formats/format.h"
 #include "build_tools/formats/host_file.h"
 #include "build_tools/formats/names.h"
+#include "build_tools/formats/zip_file.h"
+#include "build_tools/formats/zip_scan.h"
 #include "runtime/pack/payload.h"
 #include "runtime/pack/toc.h"
 #include "support/mapped_file.h"
@@ -36,12 +37,7 @@ struct ScanContext {
   }
 
   void check_depth() const {
-    constexpr int kMaxDepth = 4;
-    if (depth < kMaxDepth) return;
-    run([&] {
-      fail(Fault::kBadInput, "containers are nested past the limit of ", kMaxDepth,
-           " deep; unpack the outer ones first");
-    });
+    run([&] { check_container_depth(depth); });
   }
 
   ScanContext inside(std::string_view name) const {
@@ -87,10 +83,9 @@ void take_kernel_table(const KernelTable& table, bool is_read, DeviceImage& imag
   }
 }
 
-// `storage` owns the pack's bytes, and `directory` is that of its file.
+// `storage` owns the pack's bytes.
 DeviceImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
-                          const std::shared_ptr<const void>& storage,
-                          const std::string& directory) {
+                          const std::shared_ptr<const void>& storage, const FileSource& source) {
   const TocEntry entry = toc.entry(index);
   // A pack describes itself, so it can be read with a map that lacks its targets.
   const std::optional<ImageLabel> label = parse_label(map, entry.target);
@@ -106,7 +101,9 @@ DeviceImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
                     .origin = {.side_file = std::string(entry.side_file),
                                .payload_checksum = entry.payload.checksum,
                                .has_module_name = true}};
-  const auto payload = [toc, index, directory] { return read_payload(toc, index, directory); };
+  const auto payload = [toc, index, side_file = entry.side_file, find = source.side_directory] {
+    return read_payload(toc, index, side_file.empty() ? "" : find(side_file));
+  };
   image.read_bytes = [payload, storage] {
     const Payload read = payload();
     return SharedBytes{read.image, read.storage ? read.storage : storage};
@@ -124,12 +121,13 @@ DeviceImage image_in_pack(const TargetMap& map, const Toc& toc, uint64_t index,
 
 class FileScan {
  public:
-  FileScan(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit)
-      : map_(map), file_(file), stem_(module_of_file(map, file)), visit_(visit) {}
+  FileScan(const TargetMap& map, const FileSource& source, const VisitImage& visit)
+      : map_(map), source_(source), stem_(module_of_file(map, source.name)), visit_(visit) {}
 
   void run(const SharedBytes& bytes) {
-    const ScanContext top{.path = file_, .storage = bytes.storage};
-    const std::optional<ImageLabel> label = label_of_file_name(map_, file_.string());
+    const ScanContext top{
+        .path = source_.shown_name, .depth = source_.depth, .storage = bytes.storage};
+    const std::optional<ImageLabel> label = label_of_file_name(map_, source_.name.string());
     if (label && label->exact && find_host_format(bytes.view) != nullptr) {
       scan_image(bytes.view, label, top);
     } else if (!scan_known(bytes.view, label, top)) {
@@ -164,7 +162,7 @@ class FileScan {
     } else if (find_device_format(bytes) ||
                (host && place.run([&] { return host->has_kernels(bytes); }))) {
       scan_image(bytes, label, place);
-    } else if (elf_machine(bytes)) {
+    } else if (is_host_file(bytes)) {
       scan_host_file(bytes, place);
     } else {
       return false;
@@ -188,7 +186,7 @@ class FileScan {
     for (const HostRegion& region : place.run([&] { return find_host_regions(bytes); })) {
       ScanContext inner = place.inside(region.content.name);
       inner.for_linker = region.for_linker;
-      inner.in_linked_file = load_at<Elf64_Ehdr>(bytes, 0, "its header").e_type != ET_REL;
+      inner.in_linked_file = is_linked_host_file(bytes);
       switch (region.kind) {
         case HostRegion::Kind::kContainers:
           scan_containers(region.content.bytes, inner);
@@ -220,12 +218,10 @@ class FileScan {
 
   uint64_t scan_pack(std::string_view bytes, const ScanContext& place) {
     const Toc toc = place.run([&] { return Toc(bytes); });
-    std::error_code ignored;
-    const std::string directory = std::filesystem::canonical(file_, ignored).parent_path();
     const uint64_t container = ++packs_ << 32;
     for (uint64_t index = 0; index < toc.entry_count(); ++index) {
       DeviceImage image =
-          place.run([&] { return image_in_pack(map_, toc, index, place.storage, directory); });
+          place.run([&] { return image_in_pack(map_, toc, index, place.storage, source_); });
       image.origin.container = container;
       const ScanContext inner =
           place.inside(concat(qualified_module(image), ' ', image.target.name));
@@ -272,7 +268,7 @@ class FileScan {
     const Target& target = probe.target;
     if (place.module != 0) return deliver_bare(bytes, target, label, place, stored_size);
     const ImageFormat* format = find_device_format(bytes);
-    if (place.depth > 0 && format != nullptr && format->kernel_names != nullptr) {
+    if (place.depth > source_.depth && format != nullptr && format->kernel_names != nullptr) {
       std::vector<std::string> names = place.run([&] { return format->kernel_names(bytes); });
       return keep_loose_image({bytes, target, label, std::move(place)}, std::move(names));
     }
@@ -324,7 +320,7 @@ class FileScan {
     image.read_facts = [place, read = std::move(image.read_facts)](DeviceImage& result) {
       place.run([&] { read(result); });
     };
-    image.origin.file = file_;
+    image.origin.file = source_.file;
     image.origin.for_linker = place.for_linker;
     image.origin.in_linked_file = place.in_linked_file;
     visit_(std::move(image));
@@ -335,7 +331,7 @@ class FileScan {
   }
 
   const TargetMap& map_;
-  const std::filesystem::path& file_;
+  const FileSource& source_;
   const std::string stem_;
   const VisitImage& visit_;
   uint64_t modules_ = 0;
@@ -346,25 +342,58 @@ class FileScan {
   std::map<std::pair<std::string, uint64_t>, uint64_t> loose_modules_;    // By kernels and count.
 };
 
+FileSource source_on_disk(const std::filesystem::path& file, bool is_mapped) {
+  const auto side_directory = [file](std::string_view) {
+    std::error_code ignored;
+    return std::filesystem::canonical(file, ignored).parent_path().string();
+  };
+  return {file, file, file, 0, is_mapped, side_directory};
+}
+
 }  // namespace
+
+void check_container_depth(int depth) {
+  constexpr int kMaxDepth = 4;
+  if (depth < kMaxDepth) return;
+  fail(Fault::kBadInput, "containers are nested past the limit of ", kMaxDepth,
+       " deep; unpack the outer ones first");
+}
+
+bool may_hold_images(const std::filesystem::path& name, std::string_view head) {
+  const std::string extension = lower_case(name.extension().native());
+  // Documents and model weights are zip files too.
+  if (extension == ".whl" || (extension == ".zip" && starts_with_zip(head))) return true;
+  // A library's name may be that of a linker script.
+  if (is_named_as_image(name) && (extension != ".so" || head.starts_with(kLfsPointerMagic))) {
+    return true;
+  }
+  return starts_with_container(head) || head.starts_with(kArchiveFormat.magic) ||
+         is_host_file(head) || find_device_format(head) != nullptr;
+}
 
 void scan_bytes(const TargetMap& map, const SharedBytes& bytes, const std::filesystem::path& file,
                 const VisitImage& visit) {
-  FileScan(map, file, visit).run(bytes);
+  scan_source(map, bytes, source_on_disk(file, /*is_mapped=*/false), visit);
 }
 
 void scan_file(const TargetMap& map, const std::filesystem::path& file, const VisitImage& visit) {
   const auto mapped = std::make_shared<const MappedFile>(file);
-  const std::string_view bytes = mapped->bytes();
+  scan_source(map, {mapped->bytes(), mapped}, source_on_disk(file, /*is_mapped=*/true), visit);
+}
+
+void scan_source(const TargetMap& map, const SharedBytes& bytes, const FileSource& source,
+                 const VisitImage& visit) {
+  if (starts_with_zip(bytes.view)) return scan_zip(map, bytes, source, visit);
   constexpr uint64_t kReleaseInterval = 16 << 20;
   uint64_t visited = 0;
-  scan_bytes(map, {bytes, mapped}, file, [&](DeviceImage image) {
+  const VisitImage visit_and_release = [&](DeviceImage image) {
     visited += image.stored_size;
     visit(std::move(image));
     if (visited < kReleaseInterval) return;
     visited = 0;
-    release_pages(bytes);
-  });
+    release_pages(bytes.view);
+  };
+  FileScan(map, source, source.is_mapped ? visit_and_release : visit).run(bytes);
 }
 
 }  // namespace devbin

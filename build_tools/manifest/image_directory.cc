@@ -9,7 +9,6 @@
 #include "build_tools/formats/module_images.h"
 #include "build_tools/formats/names.h"
 #include "build_tools/manifest/source_signatures.h"
-#include "build_tools/vendors/registry.h"
 #include "runtime/pack/toc.h"
 #include "support/content_hash.h"
 #include "support/error.h"
@@ -19,15 +18,6 @@
 
 namespace devbin {
 namespace {
-
-/// A file with such a name must be an image, so that a damaged one is an error and not skipped.
-bool is_named_as_image(const fs::path& file) {
-  const std::string extension = lower_case(file.extension().string());
-  return extension == ".dbpack" ||
-         std::ranges::any_of(all_vendor_tools(), [&](const VendorTools& vendor) {
-           return std::ranges::count(split(vendor.extensions, " "), extension) > 0;
-         });
-}
 
 /// Also true for a damaged file or a Git LFS pointer, so that reading it reports the cause.
 bool holds_images(const TargetMap& map, const fs::path& file) {
@@ -66,11 +56,36 @@ void check_names(const TargetMap& map, DirectoryImage& image) {
 }
 
 std::vector<fs::path> visible_entries(const fs::path& directory) {
-  std::error_code error;
-  std::vector<fs::path> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(directory, error)) {
-    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
+  std::vector<fs::path> entries = sorted_entries(directory);
+  std::erase_if(entries, [](const fs::path& path) { return path.filename().native()[0] == '.'; });
+  return entries;
+}
+
+// `parents` has the real paths of the directories around it, to which a link may lead back.
+void list_tree_level(const TargetMap& map, const fs::path& directory, const fs::path& relative,
+                     std::set<fs::path> parents, std::vector<TreeImage>& images) {
+  if (!parents.insert(fs::canonical(directory)).second) return;
+  if (fs::exists(directory / kManifestName)) {
+    for (DirectoryImage& image : list_image_directory(map, directory).images) {
+      images.push_back({std::move(image), relative / ""});
+    }
+    return;
   }
+  for (const fs::path& path : visible_entries(directory)) {
+    if (fs::is_directory(path)) {
+      list_tree_level(map, path, relative / path.filename(), parents, images);
+    } else if (is_named_as_image(path) || holds_images(map, path)) {
+      const bool is_only_target = map.target_of_file_name(path.filename().native()).has_value();
+      images.push_back({{path}, relative / (is_only_target ? "" : path.stem())});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<fs::path> sorted_entries(const fs::path& directory) {
+  std::error_code error;
+  std::vector<fs::path> entries(fs::directory_iterator(directory, error), {});
   if (error) {
     fail(Fault::kBadInput, "cannot read the directory '", directory.string(),
          "': ", error.message());
@@ -79,7 +94,11 @@ std::vector<fs::path> visible_entries(const fs::path& directory) {
   return entries;
 }
 
-}  // namespace
+std::vector<TreeImage> list_image_tree(const TargetMap& map, const fs::path& directory) {
+  std::vector<TreeImage> images;
+  list_tree_level(map, directory, "", {}, images);
+  return images;
+}
 
 ImageDirectory list_image_directory(const TargetMap& map, const fs::path& directory) {
   ImageDirectory listing;
@@ -103,7 +122,8 @@ ImageDirectory list_image_directory(const TargetMap& map, const fs::path& direct
       } else if (!variant.empty()) {
         report_note(concat("skipped the directory '", path.string(),
                            "', which is nested too deep; ", "images belong in '",
-                           directory.string(), "' or in a variant's subdirectory"));
+                           directory.string(), "' or in a variant's subdirectory; ",
+                           "'devbin pack --tree' reads a tree of any depth"));
       }
     }
   };

@@ -29,6 +29,19 @@ struct ImageDirectory {
 /// variant or exclusion.
 ImageDirectory list_image_directory(const TargetMap& map, const fs::path& directory);
 
+struct TreeImage {
+  DirectoryImage image;
+  /// Relative to the tree, without its extension. It ends with a slash if the file's name does not
+  /// name a module: it is <triple>--<target>, or its directory has a manifest.
+  fs::path name;
+};
+
+/// The same for a tree of any depth, in order of path.
+std::vector<TreeImage> list_image_tree(const TargetMap& map, const fs::path& directory);
+
+/// Throws kBadInput if the directory cannot be read.
+std::vector<fs::path> sorted_entries(const fs::path& directory);
+
 /// Throws kBadInput, with the file, the cause and the fix, if the file is missing or is not the
 /// one that its manifest describes.
 void check_recorded_bytes(const TargetMap& map, const DirectoryImage& image);

@@ -76,7 +76,9 @@ void compare_kernels(std::span<const DeviceImage> siblings, bool allow_different
                      std::vector<std::string>& notes) {
   std::map<std::string_view, std::vector<KernelInImage>> by_symbol;
   for (const DeviceImage& image : siblings) {
-    for (const auto& [info, used] : image.kernels) by_symbol[info.name].push_back({&image, &info});
+    for (const ImageKernel& kernel : image.kernels) {
+      by_symbol[kernel.info.name].push_back({&image, &kernel.info});
+    }
   }
   // Where a symbol is missing, another compiler may have mangled the same kernel differently.
   std::map<std::string, std::vector<KernelInImage>> partial;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
 #include "build_tools/formats/format.h"
 #include "build_tools/formats/module_images.h"
@@ -10,6 +11,7 @@
 #include "build_tools/manifest/image_directory.h"
 #include "build_tools/manifest/source_signatures.h"
 #include "build_tools/pack/pack_writer.h"
+#include "build_tools/pack/tree_names.h"
 #include "runtime/pack/toc.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
@@ -69,6 +71,8 @@ void set_image_attribute(DeviceImage& image, std::string_view key, std::string_v
 struct PackInputFile {
   ModuleScope scope;
   DirectoryImage file;
+  fs::path tree;          ///< The directory, with --tree.
+  fs::path name_in_tree;  ///< As in TreeImage.
 };
 
 /// An earlier output among a directory's images is skipped. A pack that is named explicitly may be
@@ -82,7 +86,7 @@ bool is_earlier_output(const fs::path& input, const fs::path& output) {
 }
 
 void list_pack_input(const TargetMap& map, std::string_view argument, const fs::path& output,
-                     std::vector<PackInputFile>& files) {
+                     bool as_tree, std::vector<PackInputFile>& files) {
   std::error_code ignored;  // What cannot be examined is reported when it is read.
   ModuleScope scope;
   if (!fs::exists(argument, ignored)) scope = take_module_scope(argument, argument.find('='));
@@ -93,10 +97,17 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
     return;
   }
 
-  if (scope.module.empty()) scope.module = module_name_of_directory(path);
-  std::vector<DirectoryImage> images = list_image_directory(map, path).images;
+  std::vector<TreeImage> images;
+  if (as_tree) {
+    images = list_image_tree(map, path);
+  } else {
+    if (scope.module.empty()) scope.module = module_name_of_directory(path);
+    for (DirectoryImage& image : list_image_directory(map, path).images) {
+      images.push_back({std::move(image)});
+    }
+  }
   is_earlier_output(path / kManifestName, output);
-  for (const DirectoryImage& image : images) {
+  for (const auto& [image, name] : images) {
     if (!image.record) continue;
     is_earlier_output(image.path.parent_path() / kManifestName, output);
     for (const auto* inputs : {&image.record->inputs.sources, &image.record->inputs.headers}) {
@@ -104,18 +115,21 @@ void list_pack_input(const TargetMap& map, std::string_view argument, const fs::
     }
   }
   std::erase_if(images,
-                [&](const DirectoryImage& image) { return is_earlier_output(image.path, output); });
+                [&](const TreeImage& each) { return is_earlier_output(each.image.path, output); });
   // A module that supports none of the requested targets has a manifest with no images.
   if (images.empty() && !fs::exists(path / kManifestName)) {
     fail(Fault::kBadInput, "the directory '", argument,
          "' holds no image; run `devbin build` first");
   }
-  for (DirectoryImage& image : images) {
+  for (auto& [image, name] : images) {
     if (!scope.variant.empty() && !image.variant.empty()) {
       fail(Fault::kUsage, "the directory '", argument, "' has variants of its own; leave out '@",
            scope.variant, "'");
     }
-    files.push_back({{scope.module, scope.variant + image.variant}, std::move(image)});
+    files.push_back({{scope.module, scope.variant + image.variant},
+                     std::move(image),
+                     as_tree ? path : "",
+                     name});
   }
 }
 
@@ -156,19 +170,59 @@ void check_is_fresh(const fs::path& image, const ImageRecord& record) {
        "<name>-update-prebuilt");
 }
 
-std::vector<DeviceImage> read_pack_input(const TargetMap& map, const PackInputFile& input) {
+std::string module_of_tree_file(const TargetMap& map, const PackInputFile& input,
+                                std::span<const DeviceImage> images) {
+  const std::string& prefix = input.scope.module;
+  const std::string name = module_name_in_tree(map, input.name_in_tree, images);
+  if (name.empty() && prefix.empty()) return module_name_of_directory(input.tree);
+  return harmless_module_name(concat(prefix, prefix.empty() || name.empty() ? "" : ".", name));
+}
+
+std::vector<DeviceImage> read_pack_input(const TargetMap& map, PackInputFile& input) {
   if (input.file.record) {
     check_recorded_bytes(map, input.file);
     check_is_fresh(input.file.path, *input.file.record);
   }
   std::vector<DeviceImage> images =
-      packable_images(map, input.file.path, !input.scope.module.empty());
+      packable_images(map, input.file.path, !input.scope.module.empty() || !input.tree.empty());
   if (images.empty()) {
     fail(Fault::kBadInput, "'", input.file.path.string(), "' holds no GPU image; leave it out");
+  }
+  // The modules of a pack in a tree keep their names.
+  if (!input.tree.empty()) {
+    input.scope.module =
+        images.front().origin.has_module_name ? "" : module_of_tree_file(map, input, images);
   }
   // This releases the mapping of a bare image. The images of a container are spread over threads.
   if (images.size() == 1) prepare_for_pack(input, images.front());
   return images;
+}
+
+/// Whether the inputs look like a tree: directories or files are named for their targets, or the
+/// files of a directory have different kernels for one target.
+bool looks_like_tree(const TargetMap& map, std::span<const PackInputFile> files,
+                     std::span<const std::vector<DeviceImage>> by_file) {
+  std::map<std::string, std::string> module_by_tree_name;
+  std::map<std::pair<fs::path, std::string>, std::string> kernel_by_target;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const DirectoryImage& file = files[i].file;
+    const DeviceImage& image = by_file[i].front();
+    if (file.record || by_file[i].size() > 1 || image.origin.has_module_name) continue;
+    if (parse_label(map, file.variant)) return true;
+    if (files[i].scope.module.empty()) {
+      const std::string name = module_name_in_tree(map, file.path.stem(), by_file[i]);
+      if (module_by_tree_name.try_emplace(name, image.module).first->second != image.module &&
+          !name.empty() && !map.target_of_file_name(file.path.filename().native())) {
+        return true;
+      }
+    } else if (!image.kernels.empty()) {
+      const std::string& kernel = image.kernels.front().info.name;
+      const std::pair key(file.path.parent_path(),
+                          qualified_module(image) + ' ' + image.target.name);
+      if (kernel_by_target.try_emplace(key, kernel).first->second != kernel) return true;
+    }
+  }
+  return false;
 }
 
 bool is_copy_of(const DeviceImage& first, const DeviceImage& second) {
@@ -206,14 +260,19 @@ std::vector<DeviceImage> merge_copies(std::vector<DeviceImage> images) {
 
 std::vector<DeviceImage> gather_pack_images(const TargetMap& map,
                                             std::span<const std::string> arguments,
-                                            const fs::path& output, uint32_t jobs) {
+                                            const fs::path& output, uint32_t jobs, bool as_trees) {
   check_pack_image_count(arguments.size());
   std::vector<PackInputFile> files;
-  for (const std::string& argument : arguments) list_pack_input(map, argument, output, files);
+  for (const std::string& argument : arguments)
+    list_pack_input(map, argument, output, as_trees, files);
 
   std::vector<std::vector<DeviceImage>> by_file(files.size());
   run_in_parallel(files.size(), jobs,
                   [&](size_t i) { by_file[i] = read_pack_input(map, files[i]); });
+
+  if (!as_trees && looks_like_tree(map, files, by_file)) {
+    report_note("to make a module for each path less its target, use 'devbin pack --tree DIR'");
+  }
 
   std::vector<std::pair<const PackInputFile*, DeviceImage*>> contained;
   for (size_t i = 0; i < files.size(); ++i) {

@@ -2,9 +2,11 @@
 
 import functools
 import hashlib
+import io
 import json
 import struct
 import tempfile
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -152,6 +154,28 @@ def host_object(section, content):
     source += '.section .note.GNU-stack, ""\n'
     command = ["cc", "-c", "-x", "assembler", "source", "-o", "out"]
     return output_of(*command, source=source.encode(), content=content)
+
+
+def coff_object(section, content, machine="x86_64", other_sections=0):
+    """With more than 65,279 sections, clang writes the format of /bigobj."""
+    source = "".join(f'.section .s{i}, "dr"\n' for i in range(other_sections))
+    source += f'.section {section}, "dr"\n.balign 8\n.incbin "content"\n'
+    command = [llvm("clang"), f"--target={machine}-pc-windows-msvc", "-c", "-x", "assembler"]
+    return output_of(*command, "source", "-o", "out", source=source.encode(), content=content)
+
+
+def windows_dll(content):
+    """Links one COFF object."""
+    flags = ["/dll", "/noentry", "/force:unresolved", "/nodefaultlib", "/out:out"]
+    return output_of(llvm("lld-link"), *flags, "k.obj", **{"k.obj": content})
+
+
+def zip_file(members, method=zipfile.ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as file:
+        for name, content in members.items():
+            file.writestr(zipfile.ZipInfo(name), content, method)
+    return buffer.getvalue()
 
 
 def archive(members, kind="gnu"):

@@ -137,6 +137,8 @@ constexpr FuzzedParser kFuzzedParsers[] = {
     {"pack", fuzz_pack},
     {"ptx", fuzz_file},
     {"names", fuzz_names},
+    {"zip", fuzz_file},
+    {"pe", fuzz_file},
     {"columns", fuzz_streams},
     {"selectors", fuzz_selectors},
     {"source_list", fuzz_source_list},

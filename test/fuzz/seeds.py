@@ -2,6 +2,7 @@
 
 import struct
 import tempfile
+import zipfile
 from pathlib import Path
 
 from formats import samples
@@ -93,6 +94,20 @@ def bundles():
     yield samples.offload_binary({"sm_75": SMALL_PTX, "gfx90a": plain})
 
 
+def zip_files():
+    library = host_object(".nv_fatbin", fatbin({"compute_75": SMALL_PTX}))
+    members = {"k/k.ptx": SMALL_PTX, "k/k.o": library, "k/": b"", "notes.txt": b"text"}
+    stored = samples.zip_file(members, zipfile.ZIP_STORED)
+    yield from (stored, samples.zip_file(members), samples.zip_file({"inner.zip": stored}))
+
+
+def windows_files():
+    inner = fatbin({"compute_75": SMALL_PTX})
+    for section in ".nv_fatbin", ".rdata":
+        content = samples.coff_object(section, inner)
+        yield from (content, samples.windows_dll(content))
+
+
 def selectors():
     yield b"7.5 8.6+PTX;9.0a,12.0f Hopper 90a-real 80-virtual all-major"
     yield b"gfx1100,exact:gfx110X-all gfx90a:xnack+:sramecc- gfx11-generic\tdcgpu-all"
@@ -132,8 +147,10 @@ SEEDS = {
     "host_stubs": preprocessed_kernels,
     "names": names_and_sources,
     "pack": packs,
+    "pe": windows_files,
     "ptx": lambda: [SMALL_PTX, ptx("sm_90a", "8.0")],
     "ptx_link": ptx_files,
     "selectors": selectors,
     "source_list": source_lists,
+    "zip": zip_files,
 }

@@ -140,8 +140,8 @@ KernelCoverage find_kernel_coverage(std::span<const ModuleImages> modules, const
     std::set<std::string_view> targets;
   };
   // A library may put each architecture's copy of a kernel in a container of its own, so there the
-  // name alone identifies it. In a pack, the caller names the module too.
-  std::map<std::pair<std::string_view, std::string_view>, Kernel> kernels;
+  // name and the file identify it. In a pack, the caller names the module too.
+  std::map<std::array<std::string_view, 3>, Kernel> kernels;
   for (size_t i = 0; i < modules.size(); ++i) {
     const ModuleImages& module = modules[i];
     const std::string_view scope =
@@ -152,7 +152,7 @@ KernelCoverage find_kernel_coverage(std::span<const ModuleImages> modules, const
     const size_t chosen = loads ? module.loadable_on(row.device).front() : module.images.size();
     for (size_t image = 0; image < module.images.size(); ++image) {
       for (const ImageKernel& each : module.images[image].kernels) {
-        Kernel& kernel = kernels[{scope, each.info.name}];
+        Kernel& kernel = kernels[{module.origin().input, scope, each.info.name}];
         kernel.available |= image == chosen;
         kernel.targets.insert(module.candidates[image].target);
       }
@@ -162,7 +162,7 @@ KernelCoverage find_kernel_coverage(std::span<const ModuleImages> modules, const
   KernelCoverage coverage;
   std::map<std::set<std::string_view>, std::vector<std::string>> names_by_targets;
   for (const auto& [key, kernel] : kernels) {
-    const auto& [scope, name] = key;
+    const auto& [input, scope, name] = key;
     if (kernel.available) {
       ++coverage.available;
     } else {

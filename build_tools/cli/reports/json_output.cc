@@ -64,6 +64,7 @@ std::string image_json(const DeviceImage& image, bool examined) {
   json["stored_size"] = image.stored_size;
   json["attributes"] = attributes_json(image.attributes);
   json["side_file"] = text_or_null(image.origin.side_file);
+  if (!image.origin.input.empty()) json["file"] = image.origin.input;
   if (examined) {
     json["least_driver"] = text_or_null(image.rule.minimum_driver.text());
     json["excludes"] = split(image.rule.excludes, " ");
@@ -86,11 +87,25 @@ std::string totals_json(std::span<const TargetTotal> totals) {
   return dump_ascii(list);
 }
 
+std::string sizes_json(std::string_view key, std::span<const SizeRow> rows) {
+  OutputJson list = OutputJson::array();
+  for (const SizeRow& row : rows) {
+    OutputJson& json = list.emplace_back();
+    json["name"] = row.name;
+    if (!row.cxx_name.empty()) json["cxx_name"] = row.cxx_name;
+    json["images"] = row.images;
+    json["size"] = row.size;
+    json["stored_size"] = row.stored_size;
+  }
+  return dump_ascii({{"by", key}, {"rows", std::move(list)}});
+}
+
 std::string choices_json(std::span<const ModuleImages> modules, const DeviceModel& device) {
   OutputJson list = OutputJson::array();
   for (const ModuleImages& module : modules) {
     OutputJson& json = list.emplace_back();
     json["module"] = module.name;
+    if (!module.origin().input.empty()) json["file"] = module.origin().input;
     json["target"] = nullptr;
     const std::vector<size_t> loadable = module.loadable_on(device);
     if (loadable.empty()) continue;
@@ -113,6 +128,7 @@ std::string coverage_json(std::span<const ModuleImages> modules,
                        {"support", lower_case(support_name(row.cells[i].support))},
                        {"target", text_or_null(row.cells[i].target)},
                        {"least_driver", text_or_null(row.cells[i].minimum_driver.text())}});
+      if (!modules[i].origin().input.empty()) cells.back()["file"] = modules[i].origin().input;
     }
     devices.push_back({{"device", row.device.text()},
                        {"products", row.products},
