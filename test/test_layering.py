@@ -27,6 +27,7 @@ ALSO_ALLOWED = {
         "targets/match.h",
         *(f"support/{name}.h" for name in ("error", "text", "version", "mapped_file")),
     ],
+    "build_tools/shrink/*": ["runtime/shim/repacked_library.h"],
     "build_tools/*": ["build_tools/vendors/registry.h", "runtime/pack/*", "runtime/include/*"],
     # The public API can neither list the backends nor describe a device without opening it.
     "build_tools/cli/run/devices.cc": ["runtime/backend.h", "runtime/device.h"],

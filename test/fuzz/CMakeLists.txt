@@ -1,4 +1,6 @@
 # run.py builds the fuzzer, with clang and its sanitizers. Other builds only keep it compiling.
+# The rewriter only reads the shim's exports, so that of the ordinary build will do.
+add_compile_definitions("DEVBIN_SHIM_FILE=\"${DEVBIN_FUZZ_SHIM}\"")
 if(NOT DEVBIN_FUZZ)
   add_library(fuzz_parsers OBJECT parsers.cc no_checksums.cc)
   _devbin_set_defaults(fuzz_parsers)

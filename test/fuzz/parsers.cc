@@ -1,5 +1,7 @@
 // libFuzzer's entry to each parser; --parser=NAME picks one. Any input may be rejected with a
 // Failure. Any other exception, a sanitizer's report or a failed check is a finding.
+#include <elf.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -9,12 +11,14 @@
 #include "build_tools/embed/launcher_names.h"
 #include "build_tools/formats/module_images.h"
 #include "build_tools/manifest/source_signatures.h"
+#include "build_tools/shrink/shrink.h"
 #include "build_tools/vendors/host/host_stubs.h"
 #include "build_tools/vendors/nvidia/ptx_link.h"
 #include "runtime/pack/byte_reader.h"
 #include "runtime/pack/columns.h"
 #include "runtime/pack/cxx_name.h"
 #include "runtime/pack/payload.h"
+#include "support/mapped_file.h"
 #include "support/report.h"
 #include "targets/selectors.h"
 
@@ -84,6 +88,21 @@ void fuzz_elf(std::string_view bytes) {
   read_loadable_image(fuzzed_map(), bytes, "k.Ascend910B1.o");
 }
 
+/// A byte of the ELF header's padding chooses --repack.
+void fuzz_shrink(std::string_view bytes) {
+  static const MappedFile shim(DEVBIN_SHIM_FILE);
+  ShrinkOptions options{.keep = expand_devices(fuzzed_map(), "sm_75 gfx90a"),
+                        .repack = bytes.size() > EI_PAD && bytes[EI_PAD] != 0,
+                        .pack = {.compression = Compression::kNone, .jobs = 1},
+                        .shim = shim.bytes()};
+  const TemporaryDirectory directory;
+  try {
+    shrink_file(fuzzed_map(), bytes, "libk.so", options, directory.path());
+  } catch (const Failure& failure) {
+    check(failure.fault() == Fault::kBadInput || failure.fault() == Fault::kFailed);
+  }
+}
+
 void fuzz_selectors(std::string_view text) {
   const TargetMap& map = fuzzed_map();
   try {
@@ -141,6 +160,7 @@ constexpr FuzzedParser kFuzzedParsers[] = {
     {"pe", fuzz_file},
     {"columns", fuzz_streams},
     {"selectors", fuzz_selectors},
+    {"shrink", fuzz_shrink},
     {"source_list", fuzz_source_list},
     {"host_stubs", fuzz_host_stubs},
     {"ptx_link", fuzz_ptx_link},

@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from formats.samples import llvm, save  # noqa: E402
 from fuzz.seeds import SEEDS  # noqa: E402
-from harness import DEVBIN, SOURCE_DIR, run  # noqa: E402
+from harness import BUILD_DIR, DEVBIN, SOURCE_DIR, run  # noqa: E402
 
 DIRECTORY = SOURCE_DIR / "build" / "fuzz"
 FLAGS = (
@@ -28,6 +28,7 @@ def build():
         "CMAKE_CXX_COMPILER": llvm("clang++"),
         "CMAKE_CXX_FLAGS": FLAGS,
         "DEVBIN_FUZZ": "ON",
+        "DEVBIN_FUZZ_SHIM": BUILD_DIR / "build_tools" / "shim.so",
     }
     flags = [f"-D{name}={value}" for name, value in settings.items()]
     run("cmake", "-S", SOURCE_DIR, "-B", DIRECTORY, "-G", "Ninja", *flags)
@@ -66,8 +67,8 @@ def main():
     parsers = arguments.parsers or list(SEEDS)
     if unknown := [name for name in parsers if name not in SEEDS]:
         options.error(f"unknown parser '{unknown[0]}'; the parsers are {', '.join(SEEDS)}")
-    if {"pack", "columns"} & set(parsers) and not DEVBIN.exists():
-        options.error(f"the seeds of packs need {DEVBIN}; run 'build_tools/dev test' first")
+    if {"pack", "columns", "shrink"} & set(parsers) and not DEVBIN.exists():
+        options.error(f"these fuzzers need {DEVBIN}; run 'build_tools/dev test' first")
     build()
     with ThreadPoolExecutor(arguments.jobs) as pool:
         outcomes = list(pool.map(lambda parser: fuzz(parser, arguments.seconds), parsers))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from formats import samples
 from formats.samples import archive, bundle, cubin, fatbin, host_object, hsaco, old, patched, ptx
+from shrink.hand_linked import link, link_for_aarch64
 from specified_columns import decode_code
 from specified_pack import Pack
 
@@ -108,6 +109,23 @@ def windows_files():
         yield from (content, samples.windows_dll(content))
 
 
+def linked_files():
+    """They have small pages, so that a short file has holes to cut."""
+    container = fatbin({"sm_75": small_cubin(), "sm_80": cubin("sm_80"), "compute_75": SMALL_PTX})
+    units = [(use, container) for use in ("registered", "unreferenced", "registered")]
+    shared = ["-shared", "-fPIC", "-Wl,-z,noseparate-code"]
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        files = [
+            link(directory, units, *flags).read_bytes()
+            for flags in (shared, [*shared, "-s", "-Wl,-z,pack-relative-relocs"], ["-no-pie"])
+        ]
+        files.append(link_for_aarch64(directory, units, "-Wl,-z,max-page-size=4096").read_bytes())
+        for content in bundles():
+            files.append(link(directory, [("registered", content)], *shared, hip=True).read_bytes())
+    return [*files, *(patched(content, 9, "B", 1) for content in files)]
+
+
 def selectors():
     yield b"7.5 8.6+PTX;9.0a,12.0f Hopper 90a-real 80-virtual all-major"
     yield b"gfx1100,exact:gfx110X-all gfx90a:xnack+:sramecc- gfx11-generic\tdcgpu-all"
@@ -151,6 +169,7 @@ SEEDS = {
     "ptx": lambda: [SMALL_PTX, ptx("sm_90a", "8.0")],
     "ptx_link": ptx_files,
     "selectors": selectors,
+    "shrink": linked_files,
     "source_list": source_lists,
     "zip": zip_files,
 }

@@ -57,6 +57,12 @@ USES = {
     "read_by_code": ("WRAPPED(#)", "REGISTER(#) if (*(volatile char*)data# != 0x50) return 1;"),
     "in_a_table": ("WRAPPED(#) const void* table# = data#;", "REGISTER(#)"),
 }
+HIP_NAMES = {
+    ".nv_fatbin": ".hip_fatbin",
+    ".nvFatBin": ".hipFatBin",
+    "0x466243b1": "0x48495046",
+    "__cudaRegisterFatBinary(": "__hipRegisterFatBinary(",
+}
 
 
 @functools.cache
@@ -71,17 +77,22 @@ def three_gpus(seed=0):
     return fatbin({sm: large_cubin(sm, seed) for sm in ("sm_80", "sm_90", "sm_100")})
 
 
-def link(directory, units, *flags, name="libk.so", compiler=("cc",), extra="", runtime=True):
+def link(
+    directory, units, *flags, name="libk.so", compiler=("cc",), extra="", runtime=True, hip=False
+):
     """`units` lists (use, fatbin). Unless `flags` has -shared, the result is a program."""
     declarations, statements = "", ""
     for number, (use, content) in enumerate(units):
         (directory / f"{number}.in").write_bytes(content)
         declaration, statement = (text.replace("#", str(number)) for text in USES[use])
         declarations, statements = f"{declarations}{declaration}\n", f"{statements}{statement}\n"
-    (directory / "k.c").write_text(
+    source = (
         f"{DECLARATIONS}{declarations}int main(void) {{ {statements} {extra}\n"
         "  return *(volatile char*)after_the_fatbins != 'i' || ((volatile char*)zeros)[65535]++; }"
     )
+    for cuda_name, hip_name in HIP_NAMES.items() if hip else ():
+        source = source.replace(cuda_name, hip_name)
+    (directory / "k.c").write_text(source)
     libraries = []
     if runtime:
         (directory / "recorder.c").write_text(RECORDER)

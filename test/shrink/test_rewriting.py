@@ -207,12 +207,7 @@ def test_a_bundle_keeps_each_setting_of_the_features_that_the_device_leaves_open
     targets = ["gfx90a:xnack+", "gfx90a:xnack-", "gfx942", "gfx11-generic"]
     images = {target: hsaco(target) for target in targets}
     content = samples.bundle_v1(bundle(images), "zlib") if version == 1 else bundle(images, version)
-    link(tmp_path, [("registered", content)], *SHARED)
-    source = (tmp_path / "k.c").read_text().replace(".nv_fatbin", ".hip_fatbin")
-    source = source.replace(".nvFatBin", ".hipFatBin").replace("0x466243b1", "0x48495046")
-    library = tmp_path / "libhip.so"
-    (tmp_path / "k.c").write_text(source)
-    run("cc", *SHARED, "k.c", "-o", library, cwd=tmp_path)
+    library = link(tmp_path, [("registered", content)], *SHARED, hip=True)
 
     assert targets_in(shrunk(library, "--keep", "gfx90a:xnack-")[0]) == ["gfx90a:xnack-"]
     output, _ = shrunk(library, "--keep", "gfx90a gfx1101")
