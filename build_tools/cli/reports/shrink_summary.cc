@@ -39,7 +39,7 @@ std::string shrink_summary(const std::string& name, const ShrunkFile& shrunk) {
   }
   if (shrunk.registered_at_load != 0) {
     add("decompressed when the file is loaded: ", count_of(shrunk.registered_at_load, "container"),
-        " with exported kernels or variables; hide them with -fvisibility=hidden");
+        " with exported kernels or variables; hide them with a version script");
   }
   return text;
 }
