@@ -44,8 +44,8 @@ class ZstdDecompressor final : public Decompressor {
 
 class ZlibDecompressor final : public Decompressor {
  public:
-  explicit ZlibDecompressor(std::string_view stored) : stored_(stored) {
-    if (inflateInit(&stream_) != Z_OK) throw std::bad_alloc();
+  ZlibDecompressor(std::string_view stored, int window_bits) : stored_(stored) {
+    if (inflateInit2(&stream_, window_bits) != Z_OK) throw std::bad_alloc();
   }
   ~ZlibDecompressor() override { inflateEnd(&stream_); }
   ZlibDecompressor(const ZlibDecompressor&) = delete;
@@ -87,7 +87,11 @@ std::unique_ptr<Decompressor> Decompressor::zstd(std::string_view stored) {
 }
 
 std::unique_ptr<Decompressor> Decompressor::zlib(std::string_view stored) {
-  return std::make_unique<ZlibDecompressor>(stored);
+  return std::make_unique<ZlibDecompressor>(stored, MAX_WBITS);
+}
+
+std::unique_ptr<Decompressor> Decompressor::deflate(std::string_view stored) {
+  return std::make_unique<ZlibDecompressor>(stored, -MAX_WBITS);
 }
 
 void Decompressor::fill(std::span<char> output) {

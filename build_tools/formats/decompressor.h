@@ -18,6 +18,8 @@ class Decompressor {
   /// `stored` may continue after the stream, and must outlive the result.
   static std::unique_ptr<Decompressor> zstd(std::string_view stored);
   static std::unique_ptr<Decompressor> zlib(std::string_view stored);
+  /// As zlib(), but with no header and no checksum.
+  static std::unique_ptr<Decompressor> deflate(std::string_view stored);
   virtual ~Decompressor() = default;
 
   /// Exactly `size` more bytes.

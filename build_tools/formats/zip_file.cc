@@ -1,8 +1,9 @@
-// minizip parses and writes the format (PKWARE's APPNOTE.TXT). This file adds the checks.
+// The format is PKWARE's APPNOTE.TXT. minizip writes it. The reader parses the directory itself,
+// because Debian 12's minizip misreads zip64 entries, which Python writes for files over 2 GiB.
 #include "build_tools/formats/zip_file.h"
 
-#include <unzip.h>
 #include <zip.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -10,6 +11,7 @@
 #include <set>
 
 #include "build_tools/formats/bytes.h"
+#include "build_tools/formats/decompressor.h"
 #include "support/mapped_file.h"
 #include "support/report.h"
 
@@ -18,54 +20,102 @@ namespace {
 
 constexpr uint64_t kZipPieceSize = 1 << 20;
 constexpr uint64_t kZipSmallSize = 256 << 20;
-constexpr size_t kZipEndRecordSize = 22;
 constexpr unsigned kZipEncryptedFlag = 1;
 constexpr unsigned kZipUtf8Flag = 1 << 11;
 constexpr unsigned kZipUnixHost = 3;
 
-// minizip's reader, on bytes in memory.
-class Unzipper {
- public:
-  explicit Unzipper(std::string_view bytes) : bytes_(bytes) {
-    zlib_filefunc64_def calls = {.zopen64_file = [](void* self, const void*, int) { return self; },
-                                 .zread_file = read,
-                                 .ztell64_file = tell,
-                                 .zseek64_file = seek,
-                                 .zclose_file = [](void*, void*) { return 0; },
-                                 .zerror_file = [](void*, void*) { return 0; },
-                                 .opaque = this};
-    handle_ = unzOpen2_64("", &calls);
-    if (handle_ == nullptr) fail_damaged("the zip file's directory is missing or invalid");
-  }
-  ~Unzipper() { unzClose(handle_); }
-  Unzipper(const Unzipper&) = delete;
-  Unzipper& operator=(const Unzipper&) = delete;
+constexpr std::string_view kZipHeaderMagic = "PK\3\4";
+constexpr std::string_view kZipEntryMagic = "PK\1\2";
+constexpr std::string_view kZipEndMagic = "PK\5\6";
+constexpr std::string_view kZip64EndMagic = "PK\6\6";
+constexpr std::string_view kZip64LocatorMagic = "PK\6\7";
 
-  unzFile handle() const { return handle_; }
-
- private:
-  static uLong read(void* opaque, void*, void* buffer, uLong size) {
-    auto& self = *static_cast<Unzipper*>(opaque);
-    const size_t count = self.bytes_.copy(static_cast<char*>(buffer), size, self.position_);
-    self.position_ += count;
-    return count;
-  }
-
-  static ZPOS64_T tell(void* opaque, void*) { return static_cast<Unzipper*>(opaque)->position_; }
-
-  static long seek(void* opaque, void*, ZPOS64_T offset, int origin) {
-    auto& self = *static_cast<Unzipper*>(opaque);
-    if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += self.position_;
-    if (origin == ZLIB_FILEFUNC_SEEK_END) offset += self.bytes_.size();
-    if (offset > self.bytes_.size()) return -1;
-    self.position_ = offset;
-    return 0;
-  }
-
-  std::string_view bytes_;
-  uint64_t position_ = 0;
-  unzFile handle_ = nullptr;
+// Each of these records follows its magic number.
+#pragma pack(push, 1)
+struct ZipLocalHeader {
+  uint16_t version, flags, method;
+  uint32_t time, crc, stored_size, size;
+  uint16_t name_size, extra_size;
 };
+
+struct ZipDirectoryEntry {
+  uint16_t made_by, version, flags, method;
+  uint32_t time, crc, stored_size, size;
+  uint16_t name_size, extra_size, comment_size, disk, internal_attributes;
+  uint32_t external_attributes, header_offset;
+};
+
+struct ZipEnd {
+  uint16_t disk, directory_disk, count_on_disk, count;
+  uint32_t directory_size, directory_offset;
+  uint16_t comment_size;
+};
+
+struct Zip64End {
+  uint64_t record_size;
+  uint16_t made_by, version;
+  uint32_t disk, directory_disk;
+  uint64_t count_on_disk, count, directory_size, directory_offset;
+};
+
+struct Zip64Locator {
+  uint32_t disk;
+  uint64_t end_offset;
+  uint32_t disk_count;
+};
+#pragma pack(pop)
+
+template <typename Record>
+constexpr size_t kZipRecordSize = 4 + sizeof(Record);
+
+template <typename Record>
+Record load_zip_record(std::string_view bytes, uint64_t offset, std::string_view magic,
+                       std::string_view what) {
+  if (slice(bytes, offset, magic.size(), what) != magic) fail_damaged(what, " is invalid");
+  return load_at<Record>(bytes, offset + magic.size(), what);
+}
+
+bool has_zip64_locator(std::string_view bytes, uint64_t end_offset) {
+  return end_offset >= kZipRecordSize<Zip64Locator> &&
+         bytes.substr(end_offset - kZipRecordSize<Zip64Locator>).starts_with(kZip64LocatorMagic);
+}
+
+// The end record is followed only by a comment. Its count of members is ignored, as Python does.
+std::string_view find_zip_directory(std::string_view bytes) {
+  constexpr std::string_view kWhat = "the zip file's directory";
+  const size_t tail = bytes.size() - std::min(bytes.size(), kZipRecordSize<ZipEnd> + UINT16_MAX);
+  const size_t found = bytes.substr(tail).rfind(kZipEndMagic);
+  if (found == bytes.npos) fail_damaged(kWhat, " is missing");
+  uint64_t end_offset = tail + found;
+  const auto end = load_zip_record<ZipEnd>(bytes, end_offset, kZipEndMagic, kWhat);
+  std::string_view directory;
+  if (has_zip64_locator(bytes, end_offset)) {
+    end_offset = load_at<Zip64Locator>(bytes, end_offset - sizeof(Zip64Locator), kWhat).end_offset;
+    const auto end64 = load_zip_record<Zip64End>(bytes, end_offset, kZip64EndMagic, kWhat);
+    directory = slice(bytes, end64.directory_offset, end64.directory_size, kWhat);
+  } else {
+    directory = slice(bytes, end.directory_offset, end.directory_size, kWhat);
+  }
+  // Programs disagree about which members such a file has.
+  if (directory.end() != bytes.begin() + end_offset) fail_damaged(kWhat, " is misplaced");
+  return directory;
+}
+
+// The zip64 field holds, in order, those of the `values` that did not fit in the entry.
+void read_zip64_field(std::string_view extra, std::initializer_list<uint64_t*> values) {
+  constexpr std::string_view kWhat = "an extra field";
+  constexpr uint16_t kZip64Field = 1;
+  while (extra.size() >= 4) {
+    std::string_view field = slice(extra, 4, load_at<uint16_t>(extra, 2, kWhat), kWhat);
+    const bool is_zip64 = load_at<uint16_t>(extra, 0, kWhat) == kZip64Field;
+    extra.remove_prefix(4 + field.size());
+    for (uint64_t* value : values) {
+      if (!is_zip64 || *value != UINT32_MAX) continue;
+      *value = load_at<uint64_t>(field, 0, kWhat);
+      field.remove_prefix(sizeof *value);
+    }
+  }
+}
 
 // Backslashes and drive letters count, because the file may be unpacked on Windows.
 bool is_safe_zip_name(std::string_view name) {
@@ -76,36 +126,41 @@ bool is_safe_zip_name(std::string_view name) {
   return std::ranges::count(split(name, "/\\"), "..") == 0;
 }
 
-// Describes the member that `zip` is at. `name_buffer` has room for the longest name.
-ZipMember describe_zip_member(unzFile zip, std::string_view bytes, std::string& name_buffer) {
-  unz_file_info64 info{};
-  if (unzGetCurrentFileInfo64(zip, &info, name_buffer.data(), name_buffer.size(), nullptr, 0,
-                              nullptr, 0) != UNZ_OK) {
-    fail_damaged("an entry of the zip file's directory is invalid");
-  }
-  ZipMember member{.name = name_buffer.substr(0, info.size_filename),
-                   .size = info.uncompressed_size,
-                   .mode = info.version >> 8 == kZipUnixHost ? uint32_t(info.external_fa >> 16) : 0,
-                   .crc = static_cast<uint32_t>(info.crc),
-                   .is_deflated = info.compression_method == Z_DEFLATED,
-                   .has_utf8_name = (info.flag & kZipUtf8Flag) != 0};
+// Takes the first entry off `directory`.
+ZipMember take_zip_member(std::string_view bytes, std::string_view& directory) {
+  constexpr std::string_view kWhat = "an entry of the zip file's directory";
+  constexpr size_t kEntrySize = kZipRecordSize<ZipDirectoryEntry>;
+  const auto entry = load_zip_record<ZipDirectoryEntry>(directory, 0, kZipEntryMagic, kWhat);
+  const std::string_view rest =
+      slice(directory, kEntrySize,
+            uint64_t{entry.name_size} + entry.extra_size + entry.comment_size, kWhat);
+  directory.remove_prefix(kEntrySize + rest.size());
+  ZipMember member{.name = std::string(rest.substr(0, entry.name_size)),
+                   .size = entry.size,
+                   .mode = entry.made_by >> 8 == kZipUnixHost ? entry.external_attributes >> 16 : 0,
+                   .crc = entry.crc,
+                   .is_deflated = entry.method == Z_DEFLATED,
+                   .has_utf8_name = (entry.flags & kZipUtf8Flag) != 0};
   about(printable(member.name), [&] {
     if (!is_safe_zip_name(member.name)) {
       fail(Fault::kBadInput, "the name is not a path inside the zip file; do not unpack this file");
     }
-    if ((info.flag & kZipEncryptedFlag) != 0) {
+    if ((entry.flags & kZipEncryptedFlag) != 0) {
       fail(Fault::kBadInput, "it is encrypted; unpack the zip file first");
     }
-    if (!member.is_deflated && info.compression_method != 0) {
-      fail(Fault::kBadInput, "it uses compression method ", info.compression_method,
+    if (!member.is_deflated && entry.method != 0) {
+      fail(Fault::kBadInput, "it uses compression method ", +entry.method,
            ", and only deflate is supported; unpack the zip file first");
     }
-    if (unzOpenCurrentFile2(zip, nullptr, nullptr, /*raw=*/1) != UNZ_OK) {
-      fail_damaged("its header does not match the zip file's directory");
-    }
-    const uint64_t offset = unzGetCurrentFileZStreamPos64(zip);
-    unzCloseCurrentFile(zip);
-    member.stored = slice(bytes, offset, info.compressed_size, "its content");
+    uint64_t stored_size = entry.stored_size;
+    uint64_t offset = entry.header_offset;
+    read_zip64_field(rest.substr(entry.name_size, entry.extra_size),
+                     {&member.size, &stored_size, &offset});
+    const auto header =
+        load_zip_record<ZipLocalHeader>(bytes, offset, kZipHeaderMagic, "its header");
+    offset += kZipRecordSize<ZipLocalHeader>;
+    member.stored =
+        slice(bytes, offset + header.name_size + header.extra_size, stored_size, "its content");
     constexpr uint64_t kHighestDeflateRatio = 1032;
     if (member.is_deflated ? member.size / kHighestDeflateRatio > member.stored.size()
                            : member.size != member.stored.size()) {
@@ -115,37 +170,33 @@ ZipMember describe_zip_member(unzFile zip, std::string_view bytes, std::string& 
   return member;
 }
 
-uint64_t size_of_zip_entry(unzFile zip) {
-  constexpr uint64_t kFixedSize = 46;
-  unz_file_info64 info{};
-  unzGetCurrentFileInfo64(zip, &info, nullptr, 0, nullptr, 0, nullptr, 0);
-  return kFixedSize + info.size_filename + info.size_file_extra + info.size_file_comment;
-}
-
 // Older releases of minizip write the zip64 end records for a large file, but not for many members.
 void add_zip64_end_records(OutputFile& output, uint64_t count) {
-  constexpr size_t kLocatorSize = 20;
+  constexpr uint16_t kZip64Version = 45;
   const MappedFile file(output.temporary_path());
-  const uint64_t position = file.bytes().size() - kZipEndRecordSize;
-  if (file.bytes().substr(position - kLocatorSize).starts_with("PK\6\7")) return;
-  const std::string end(file.bytes().substr(position));
-  const uint64_t size = load_at<uint32_t>(end, 12, "the directory's size");
-  const auto write = [&](auto... fields) { (output.write(record_bytes(fields)), ...); };
-  output.seek(position);
-  output.write("PK\6\6");
-  write(uint64_t{44}, uint16_t{45}, uint16_t{45}, uint64_t{0}, count, count, size, position - size);
-  output.write("PK\6\7");
-  write(uint32_t{0}, position, uint32_t{1});
-  output.write(end);
+  const uint64_t offset = file.bytes().size() - kZipRecordSize<ZipEnd>;
+  if (has_zip64_locator(file.bytes(), offset)) return;
+  const auto end = load_zip_record<ZipEnd>(file.bytes(), offset, kZipEndMagic, "the end record");
+  const Zip64End end64{.record_size = sizeof end64 - sizeof(uint64_t),
+                       .made_by = kZip64Version,
+                       .version = kZip64Version,
+                       .count_on_disk = count,
+                       .count = count,
+                       .directory_size = end.directory_size,
+                       .directory_offset = end.directory_offset};
+  const Zip64Locator locator{.end_offset = offset, .disk_count = 1};
+  output.seek(offset);
+  output.write(concat(kZip64EndMagic, record_bytes(end64), kZip64LocatorMagic,
+                      record_bytes(locator), kZipEndMagic, record_bytes(end)));
 }
 
 // The smallest bombs have many members that share their compressed bytes.
 void reject_zip_overlaps(std::vector<ZipMember> members) {
-  constexpr ptrdiff_t kLocalHeaderSize = 30;
   std::ranges::sort(members, {}, [](const ZipMember& member) { return member.stored.data(); });
   for (size_t i = 1; i < members.size(); ++i) {
     const ZipMember& before = members[i - 1];
-    if (members[i].stored.data() - before.stored.end() >= kLocalHeaderSize) continue;
+    if (members[i].stored.data() - before.stored.end() >= ptrdiff_t{kZipRecordSize<ZipLocalHeader>})
+      continue;
     fail_damaged("the members '", printable(before.name), "' and '", printable(members[i].name),
                  "' overlap");
   }
@@ -154,7 +205,7 @@ void reject_zip_overlaps(std::vector<ZipMember> members) {
 }  // namespace
 
 bool starts_with_zip(std::string_view bytes) {
-  return bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6");
+  return bytes.starts_with(kZipHeaderMagic) || bytes.starts_with(kZipEndMagic);
 }
 
 void reject_zip_bomb(uint64_t stored_size, uint64_t decompressed_size) {
@@ -164,28 +215,15 @@ void reject_zip_bomb(uint64_t stored_size, uint64_t decompressed_size) {
        decompressed_size, " bytes, as a zip bomb does; if you trust it, unpack it first");
 }
 
-ZipReader::ZipReader(std::string_view bytes) : bytes_(bytes) {
-  // minizip cannot open a zip file with no members.
-  if (bytes.size() == kZipEndRecordSize && bytes.starts_with("PK\5\6")) return;
-  const Unzipper unzipper(bytes);
-  unzFile zip = unzipper.handle();
-  unz_global_info64 info{};
-  unzGetGlobalInfo64(zip, &info);
-  std::string name_buffer(1 << 16, '\0');
+ZipReader::ZipReader(std::string_view bytes, bool is_mapped) : mapped_(is_mapped ? bytes : "") {
   std::set<fs::path> names;
   uint64_t total = 0;
-  // Python reads entries past the stated number, so they must not be hidden from devbin.
-  for (uint64_t offset = unzGetOffset64(zip); unzSetOffset64(zip, offset) == UNZ_OK;) {
-    ZipMember& member = members_.emplace_back(describe_zip_member(zip, bytes, name_buffer));
-    member.directory_offset = offset;
-    offset += size_of_zip_entry(zip);
+  for (std::string_view directory = find_zip_directory(bytes); !directory.empty();) {
+    const ZipMember& member = members_.emplace_back(take_zip_member(bytes, directory));
     if (!names.insert(fs::path(member.name).lexically_normal()).second) {
       fail_damaged("it has two members named '", printable(member.name), "'");
     }
     total += member.size;
-  }
-  if (members_.size() < std::max<uint64_t>(info.number_entry, 1)) {
-    fail_damaged("entry ", members_.size() + 1, " of the zip file's directory is invalid");
   }
   reject_zip_overlaps(members_);
   reject_zip_bomb(bytes.size(), total);
@@ -193,20 +231,21 @@ ZipReader::ZipReader(std::string_view bytes) : bytes_(bytes) {
 
 void ZipReader::stream_head(const ZipMember& member, uint64_t size,
                             const std::function<void(std::string_view)>& take) const {
-  const Unzipper unzipper(bytes_);
-  unzFile zip = unzipper.handle();
-  if (unzSetOffset64(zip, member.directory_offset) != UNZ_OK || unzOpenCurrentFile(zip) != UNZ_OK) {
-    fail_damaged("its header is invalid");
-  }
-  std::string piece(std::min(size, kZipPieceSize), '\0');
+  constexpr uint64_t kReleaseInterval = 16 * kZipPieceSize;
+  const auto inflater = member.is_deflated ? Decompressor::deflate(member.stored) : nullptr;
+  uLong crc = 0;
   for (uint64_t done = 0; done < size;) {
-    const auto wanted = static_cast<unsigned>(std::min(size - done, kZipPieceSize));
-    const int count = unzReadCurrentFile(zip, piece.data(), wanted);
-    if (count <= 0) fail_damaged("it does not decompress to its ", member.size, " bytes");
-    take({piece.data(), static_cast<size_t>(count)});
-    done += static_cast<uint64_t>(count);
+    const uint64_t count = std::min(size - done, kZipPieceSize);
+    const std::string inflated = inflater ? inflater->read(count) : "";
+    const std::string_view piece = inflater ? inflated : member.stored.substr(done, count);
+    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
+    take(piece);
+    done += count;
+    if (done % kReleaseInterval == 0 && !mapped_.empty()) release_pages(mapped_);
   }
-  if (unzCloseCurrentFile(zip) != UNZ_OK) fail_damaged("its content does not match its CRC");
+  if (size < member.size) return;
+  if (inflater && !member.stored.empty()) inflater->finish();
+  if (crc != member.crc) fail_damaged("its content does not match its CRC");
 }
 
 void ZipReader::stream(const ZipMember& member,

@@ -27,7 +27,6 @@ struct ZipMember {
   uint32_t crc = 0;
   bool is_deflated = false;
   bool has_utf8_name = false;
-  uint64_t directory_offset = 0;
 
   bool is_directory() const { return name.ends_with('/'); }
 };
@@ -36,8 +35,8 @@ struct ZipMember {
 class ZipReader {
  public:
   /// Rejects bombs, and members that overlap, repeat, are encrypted or have unsafe names. `bytes`
-  /// must outlive the reader.
-  explicit ZipReader(std::string_view bytes);
+  /// must outlive the reader. If they are a MappedFile's, say so, and their pages are released.
+  explicit ZipReader(std::string_view bytes, bool is_mapped = false);
 
   /// In the order of the zip file's directory.
   const std::vector<ZipMember>& members() const { return members_; }
@@ -55,7 +54,7 @@ class ZipReader {
   void stream_head(const ZipMember& member, uint64_t size,
                    const std::function<void(std::string_view)>& take) const;
 
-  std::string_view bytes_;
+  std::string_view mapped_;
   std::vector<ZipMember> members_;
 };
 

@@ -16,7 +16,8 @@ namespace {
 // A zip file, and the side files that were taken out of it. Images use it after the scan.
 class OpenZip {
  public:
-  explicit OpenZip(SharedBytes bytes) : bytes_(std::move(bytes)), reader_(bytes_.view) {
+  OpenZip(SharedBytes bytes, bool is_mapped)
+      : bytes_(std::move(bytes)), reader_(bytes_.view, is_mapped) {
     for (const ZipMember& member : reader_.members()) {
       const fs::path name = fs::path(member.name).lexically_normal();
       if (!member.is_directory()) files_[{name.parent_path(), name.filename()}] = &member;
@@ -60,7 +61,7 @@ class ZipScan {
   void scan(const SharedBytes& bytes, const FileSource& source) {
     const auto zip = about(printable(source.shown_name), [&] {
       check_container_depth(source.depth);
-      return std::make_shared<OpenZip>(bytes);
+      return std::make_shared<OpenZip>(bytes, source.is_mapped);
     });
     // The limit is for all levels together, or each level would multiply it.
     for (const ZipMember& member : zip->reader().members()) decompressed_ += member.size;

@@ -111,7 +111,7 @@ class WheelRewrite {
       : input_(input),
         directory_(directory),
         file_name_(parse_wheel_file_name(input.filename().string())),
-        zip_(bytes),
+        zip_(bytes, /*is_mapped=*/true),
         dist_info_(find_dist_info(zip_)),
         metadata_(read_headers("METADATA")),
         wheel_(read_headers("WHEEL")),

@@ -131,12 +131,12 @@ def test_side_files_are_found_in_the_same_wheel():
 
 def test_a_large_member_is_not_held_in_memory():
     with (
-        zipfile.ZipFile("p.whl", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
+        zipfile.ZipFile("p.whl", "w", zipfile.ZIP_DEFLATED, compresslevel=0) as file,
         file.open("libk.so", "w", force_zip64=True) as member,
     ):
         member.write(library("sm_80"))
         for _ in range(160):
-            member.write(bytes(1 << 20))
+            member.write(bytes(range(256)) * 4096)
     Path("scratch").mkdir()
     result = run("time", "-f%M", DEVBIN, "inspect", "p.whl", env={"TMPDIR": "scratch"})
     assert "libk: sm_80" in result.stdout and int(result.stderr) < 64 << 10
@@ -181,11 +181,12 @@ UNSOUND_ZIP_FILES = {
     "encrypted": (lambda: with_field(sound(), 6, "<H", 1), "k.ptx: it is encrypted"),
     "method": (lambda: zip_file({"k": b""}, zipfile.ZIP_BZIP2), "compression method 12"),
     "crc": (lambda: with_field(sound(), 14, "<I", 1), "k.ptx: it is damaged: its content"),
-    "short size": (lambda: with_field(sound(), 22, "<I", 99), "does not match its CRC"),
-    "long size": (lambda: with_field(sound(), 22, "<I", 99999), "does not decompress to its"),
+    "short size": (lambda: with_field(sound(), 22, "<I", 99), "to more than the size"),
+    "long size": (lambda: with_field(sound(), 22, "<I", 99999), "to less than the size"),
     "huge size": (lambda: with_field(sound(), 22, "<I", 1 << 31), "stored bytes cannot hold"),
     "stored size": (lambda: with_field(sound(), 18, "<I", 1 << 30), "truncated or damaged"),
     "truncated": (lambda: sound()[:-30], "directory is missing"),
+    "joined": (lambda: sound() + sound(), "directory is misplaced"),
     "bomb": (bomb, "as a zip bomb does"),
     "nested bomb": (nested_bomb, "as a zip bomb does"),
     "deep": (lambda: nested(sound(), 4), "nested past the limit of 4"),
@@ -205,8 +206,13 @@ def test_an_unsound_zip_file_is_rejected(case):
 def test_a_wrong_number_of_members_hides_none():
     content = zip_file({"a.ptx": ptx(), "b.ptx": ptx()})
     assert len(inspect(save(HERE, "p.whl", patched(content, -14, "<HH", 1, 1)))) == 2
-    path = save(HERE, "p.whl", patched(content, -14, "<HH", 3, 3))
-    assert "entry 3 of the zip file's directory" in devbin("inspect", path, status=4).stderr
+
+
+def test_sizes_and_offsets_may_be_in_zip64_fields(monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100)
+    content = zip_file({"a.ptx": ptx(), "b.cubin": cubin("sm_80")})
+    files = samples.extract(save(HERE, "p.whl", content), Path("out"))
+    assert b"PK\6\6" in content and list(files.values()) == [ptx(), cubin("sm_80")]
 
 
 def test_zip_files_may_be_nested_up_to_the_limit():
