@@ -99,6 +99,9 @@ constexpr char axis_name(size_t dimension) { return "xyz"[dimension]; }
                     limits.grid[d]);
     }
     if (config.block[d] == 0 || config.block[d] > limits.block[d]) {
+      if (std::ranges::count(config.block, 0U) == 3) {
+        reject_launch(kernel, "it has no default block size; give the launch one");
+      }
       reject_launch(kernel, "the block's ", axis_name(d), " is ", config.block[d], "; use 1 to ",
                     limits.block[d]);
     }
@@ -185,11 +188,10 @@ void resolve_cluster(const devbin_kernel& kernel, const devbin_launch_config& co
 
 // The hot path: it allocates nothing and takes no lock. The checks are inlined, because calls and
 // loops here are a measurable part of a launch.
-[[gnu::always_inline]] inline void check_and_launch(devbin_kernel& kernel,
-                                                    const devbin_launch_config& config,
-                                                    LaunchAttributes& attributes,
-                                                    const void* const* args) {
-  check_shape(kernel, config);
+[[gnu::always_inline]] inline void launch_checked_shape(devbin_kernel& kernel,
+                                                        const devbin_launch_config& config,
+                                                        LaunchAttributes& attributes,
+                                                        const void* const* args) {
   const KernelInfo& info = kernel.info;
   if (attributes.has_cluster() || info.needs_cluster || info.required_cluster[0] != 0)
     resolve_cluster(kernel, config, attributes);
@@ -205,6 +207,35 @@ void resolve_cluster(const devbin_kernel& kernel, const devbin_launch_config& co
   }
   kernel.device.pending_streams.add(config.stream);
   kernel.device.last_launch.record(loaded.last_launch_entry, kernel.info.shown_name());
+}
+
+[[gnu::noinline]] void launch_with_rules(devbin_kernel& kernel, devbin_launch_config config,
+                                         LaunchAttributes& attributes, const void* const* args) {
+  const KernelInfo& info = kernel.info;
+  try {
+    config = with_defaults(info, config);
+    check_multiples(info, args);
+  } catch (const Failure& failure) {
+    reject_launch(kernel, failure.what());
+  }
+  check_shape(kernel, config);
+  require_kernel_loaded(kernel);
+  CompleteArguments complete;
+  try {
+    args = with_trailing_arguments(info, kernel.device, config, kernel.scratch, args, complete);
+  } catch (const Failure& failure) {
+    fail_in_kernel(info, kernel.device, failure);
+  }
+  launch_checked_shape(kernel, config, attributes, args);
+}
+
+[[gnu::always_inline]] inline void check_and_launch(devbin_kernel& kernel,
+                                                    const devbin_launch_config& config,
+                                                    LaunchAttributes& attributes,
+                                                    const void* const* args) {
+  if (kernel.has_launch_rules) return launch_with_rules(kernel, config, attributes, args);
+  check_shape(kernel, config);
+  launch_checked_shape(kernel, config, attributes, args);
 }
 
 }  // namespace

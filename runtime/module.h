@@ -10,6 +10,7 @@
 
 #include "runtime/device.h"
 #include "runtime/kernel_info.h"
+#include "runtime/launch_defaults.h"
 #include "runtime/open_pack.h"
 
 /// A kernel that is ready to launch.
@@ -19,6 +20,7 @@ struct devbin_kernel {
   void unload() {
     is_pinned = false;
     delete loaded.exchange(nullptr);
+    scratch.free(device);
   }
 
   devbin_device& device;
@@ -27,6 +29,8 @@ struct devbin_kernel {
   /// Owned. Null from an unload of the module until the kernel is looked up again.
   std::atomic<devbin::LoadedKernel*> loaded;
   const devbin::LaunchLimits limits;
+  const bool has_launch_rules = info.has_launch_rules();
+  devbin::ScratchBuffers scratch;
   /// A launcher has loaded its module, which no release of a counted reference then unloads.
   std::atomic<bool> is_pinned = false;
 };

@@ -13,7 +13,8 @@ namespace {
 class BuildCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.option("sources", sources_, "C, CUDA, HIP, LLVM IR, PTX or AMD assembly", {"SOURCE"});
+    flags.option("sources", sources_, "C, CUDA, HIP, Triton, LLVM IR, PTX or AMD assembly",
+                 {"SOURCE"});
     flags.option("--targets,--target", selectors_, "What to build for; by default, all common GPUs",
                  {"LIST"});
     flags.option("-o,--output", directory_, "The directory for the images and manifest.json",

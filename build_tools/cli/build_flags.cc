@@ -7,12 +7,13 @@ namespace devbin {
 
 void declare_module_flags(Flags& flags, ModuleSpec& spec) {
   // An empty list of selectors covers no target, and must not look like a variant's section.
-  flags.ordered_option("--for",
-                       [&spec](const std::string& list) {
-                         spec.sections.push_back({.selectors = list.empty() ? " " : list});
-                       },
-                       "The settings that follow are for these targets only",
-                       {.value_name = "SELECTORS", .opens_section = true});
+  flags.ordered_option(
+      "--for",
+      [&spec](const std::string& list) {
+        spec.sections.push_back({.selectors = list.empty() ? " " : list});
+      },
+      "The settings that follow are for these targets only; sm_90@big is that of one variant",
+      {.value_name = "SELECTORS", .opens_section = true});
   flags.ordered_option(
       "--variant", [&spec](const std::string& name) { spec.sections.push_back({.variant = name}); },
       "Build one more image for each target, with the settings that follow",
@@ -58,8 +59,8 @@ void declare_compiler_search_flags(Flags& flags, ToolchainOptions& options) {
   flags.option("--cuda-root-for", options.cuda_roots_for, "Another toolkit, for these targets",
                {"SELECTORS=DIR"});
   flags.option("--tool", options.tools,
-               "Use this clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary, cc "
-               "or nvcc-host",
+               "Use this clang, ld.lld, clang-offload-bundler, nvcc, ptxas, nvlink, fatbinary, cc, "
+               "nvcc-host or python",
                {"NAME=PATH"});
   flags.option("--clang-resource-dir", options.resource_directory, "clang's resource directory",
                {"DIR"});

@@ -7,7 +7,7 @@
 
 #include "build_tools/cli/scanned_file.h"
 #include "build_tools/formats/names.h"
-#include "build_tools/manifest/manifest.h"
+#include "build_tools/manifest/image_metadata.h"
 #include "support/content_hash.h"
 #include "support/files.h"
 #include "support/report.h"
@@ -40,8 +40,9 @@ class ExtractedPaths {
   std::set<fs::path> taken_;
 };
 
-// An image's bytes do not hold its exclusions and attributes, so a manifest lists those that have
-// any. An existing manifest keeps its other entries, and its records of unchanged images.
+// An image's bytes do not hold its exclusions, attributes and launch defaults, so a manifest lists
+// those that have any. An existing manifest keeps its other entries, and its records of unchanged
+// images.
 class ExtractedManifests {
  public:
   explicit ExtractedManifests(fs::path directory) : directory_(std::move(directory)) {}
@@ -52,7 +53,10 @@ class ExtractedManifests {
     const auto [slot, is_new] = by_module_.try_emplace(module);
     std::optional<Manifest>& manifest = slot->second;
     if (is_new) manifest = read_manifest(directory_ / module);
-    if (!manifest && image.rule.excludes.empty() && image.attributes.empty()) return;
+    const std::string metadata =
+        image.origin.has_module_name ? metadata_of_kernels(examine(image).kernels) : "";
+    if (!manifest && image.rule.excludes.empty() && image.attributes.empty() && metadata.empty())
+      return;
     if (!manifest) manifest.emplace();
 
     const ImageRecord bare{
@@ -65,6 +69,7 @@ class ExtractedManifests {
     if (record->hash != bare.hash) *record = bare;
     record->excludes = image.rule.excludes;
     record->attributes = image.attributes;
+    record->metadata = metadata;
   }
 
   void write() const {

@@ -28,8 +28,10 @@ void print_inspected_kernel(const ImageKernel& kernel) {
   for (const Param& param : info.params) {
     const std::string size = concat(param.size, param.size == 1 ? " byte" : " bytes");
     const std::string& kind = param.kind == "pointer" ? param.kind : size;
-    params.push_back(concat(param.type.empty() ? kind : param.type, param.name.empty() ? "" : " ",
-                            param.name, " at ", param.offset));
+    params.push_back(
+        concat(param.type.empty() ? kind : param.type, param.name.empty() ? "" : " ", param.name,
+               " at ", param.offset,
+               param.multiple_of > 1 ? concat(" (a multiple of ", param.multiple_of, ')') : ""));
   }
   if (!params.empty()) print_inspect_line("    parameters: ", join(params, ", "));
 
@@ -47,6 +49,13 @@ void print_inspected_kernel(const ImageKernel& kernel) {
     facts.push_back(x != 0 ? concat("clusters of ", x, " x ", y, " x ", z) : "needs a cluster");
   }
   if (!facts.empty()) print_inspect_line("    ", join(facts, ", "));
+  if (const LaunchDefaults& defaults = info.defaults; defaults != LaunchDefaults{}) {
+    const auto [x, y, z] = defaults.block;
+    print_inspect_line(
+        "    launch defaults: ", x != 0 ? concat("blocks of ", x, " x ", y, " x ", z, ", ") : "",
+        defaults.shared_bytes, " bytes dynamic shared, ",
+        count_of(defaults.trailing.size(), "trailing argument"));
+  }
 }
 
 void print_inspected_image(const DeviceImage& image, bool examined) {

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "build_tools/compile/executor.h"
+#include "build_tools/manifest/image_metadata.h"
 #include "build_tools/manifest/input_set.h"
 #include "build_tools/module/compiler_options.h"
 #include "support/content_hash.h"
@@ -35,8 +36,9 @@ class CachedBuild {
       }
     });
     if (options.emit != Emit::kImage) {
-      const std::string isa =
-          job.settings.has("PRODUCER") ? "" : vendor_compiler(job.target)->isa_extension();
+      const std::string isa = job.settings.has("PRODUCER") || job.settings.has("TRITON")
+                                  ? ""
+                                  : vendor_compiler(job.target)->isa_extension();
       if (isa.empty())
         fail(Fault::kUsage, job.title(),
              " has no form but its image; leave out --emit, or the target");
@@ -67,7 +69,10 @@ class CachedBuild {
     const std::string key = key_of(steps, declared);
     const DirectoryLock lock(state_);
     stamp_ = read_stamp(state_ / "stamp");
-    if (stamp_.key == key && stamp_.changed_files().empty()) {
+    const bool has_metadata = fs::exists(state_ / "metadata");
+    if (stamp_.key == key && stamp_.changed_files().empty() &&
+        has_metadata != steps.metadata.empty()) {
+      if (has_metadata) metadata_ = read_file(state_ / "metadata");
       if (!bytes_ && fs::exists(output_) && file_hash(output_) == stamp_.image_hash) return;
       if (fs::exists(state_ / "finished")) {
         bytes_ = read_file(state_ / "finished");
@@ -77,6 +82,7 @@ class CachedBuild {
     build(pool, steps, declared);
     stamp_.key = key;
     write_file(state_ / "finished", *bytes_);
+    if (!steps.metadata.empty()) write_file(state_ / "metadata", metadata_);
     write_stamp(state_ / "stamp", stamp_);
   }
 
@@ -90,6 +96,7 @@ class CachedBuild {
     record.hash = stamp_.image_hash;
     record.toolchain = join(stamp_.reads.tools, ", ");
     record.flags = job().recipe().flags;
+    record.metadata = metadata_;
     record.inputs = stamp_.inputs;
     record.generator = kGeneratorRevision;
     for (const auto& [file, identity] : stamp_.identities) result.watched_files.push_back(file);
@@ -160,6 +167,7 @@ class CachedBuild {
     if (!variables.empty())
       pool.note("the environment adds compiler options: " + environment_text(variables));
     fs::remove(state_ / "stamp");
+    fs::remove(state_ / "metadata");
     fs::remove_all(state_ / "steps");
     fs::remove_all(context_.directory);
     fs::create_directories(context_.directory);
@@ -173,7 +181,8 @@ class CachedBuild {
       stage.run ? stage.run(executor) : executor.run(stage.steps);
     bytes_ = read_file(steps.output);
     if (context_.emit == Emit::kImage) {
-      check_target();
+      std::vector<ImageKernel> kernels = check_target();
+      if (!steps.metadata.empty()) read_metadata(steps.metadata, std::move(kernels));
       if (steps.check) steps.check(executor, *bytes_);
     }
     reads.merge(executor.reads());
@@ -183,13 +192,22 @@ class CachedBuild {
     if (!options_.keep_intermediates) fs::remove_all(context_.directory);
   }
 
-  void check_target() const {
+  void read_metadata(const fs::path& file, std::vector<ImageKernel> kernels) {
+    try {
+      metadata_ = check_image_metadata(read_text_file(file), std::move(kernels));
+    } catch (const Failure& failure) {
+      fail(Fault::kFailed, job().title(), ": the producer's metadata is invalid: ", failure.what());
+    }
+  }
+
+  std::vector<ImageKernel> check_target() const {
     try {
       const auto image =
           read_loadable_image(context_.toolchains.map(), *bytes_, output_.filename().native());
       if (image.target != job().target) fail(Fault::kFailed, "it is for ", image.target.name);
       if (image.kernels.empty())
         report_note(job().title() + " has no kernel; in C, mark each with DEVBIN_KERNEL");
+      return image.kernels;
     } catch (const Failure& failure) {
       fail(Fault::kFailed, job().title(), ": the compiler output is not a valid ",
            job().target.name, " image: ", failure.what());
@@ -201,6 +219,7 @@ class CachedBuild {
   fs::path output_;
   fs::path state_;
   std::optional<std::string> bytes_;  ///< Unless the output is up to date.
+  std::string metadata_;
   Stamp stamp_;
 };
 

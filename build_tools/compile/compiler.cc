@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/compile/llvm/clang.h"
+#include "build_tools/compile/triton.h"
 #include "build_tools/module/compiler_options.h"
 #include "build_tools/module/module_spec.h"
 #include "build_tools/vendors/registry.h"
@@ -25,9 +26,11 @@ std::string fill_placeholders(std::string_view argument,
   return filled;
 }
 
-CommandLine producer_command(const ImageJob& job, const fs::path& output, const fs::path& depfile) {
+CommandLine producer_command(const ImageJob& job, const fs::path& output, const fs::path& depfile,
+                             const fs::path& metadata) {
   const std::map<std::string, std::string> values = {{"{output}", output},
                                                      {"{depfile}", depfile},
+                                                     {"{metadata}", metadata},
                                                      {"{target}", job.target.name},
                                                      {"{processor}", job.target.processor},
                                                      {"{vendor}", job.target.vendor},
@@ -63,12 +66,16 @@ bool is_project_script(const fs::path& program) {
 ImageSteps producer_steps(const CompileContext& context) {
   const fs::path output = context.file("image" + context.job.target.extension);
   Step step{.depfile = context.file("image.d")};
-  step.command = producer_command(context.job, output, step.depfile);
+  const bool has_metadata =
+      join(context.job.settings["PRODUCER"], " ").find("{metadata}") != std::string::npos;
+  const fs::path metadata = has_metadata ? context.file("metadata.json") : fs::path();
+  step.command = producer_command(context.job, output, step.depfile, metadata);
   step.tool = "producer " + fs::path(step.command.front()).filename().string();
   if (is_project_script(step.command.front())) step.project_files = {step.command.front()};
   step.named_files = files_in_arguments({step.command.begin() + 1, step.command.end()});
-  std::erase_if(step.named_files,
-                [&](const fs::path& file) { return file == output || file == step.depfile; });
+  std::erase_if(step.named_files, [&](const fs::path& file) {
+    return file == output || file == step.depfile || file == metadata;
+  });
   const auto check_output = [=, title = context.job.title()](StepExecutor& /*executor*/) {
     if (fs::exists(output)) return;
     fail(Fault::kFailed, title,
@@ -78,7 +85,16 @@ ImageSteps producer_steps(const CompileContext& context) {
   const Compiler* compiler = vendor_compiler(context.job.target);
   return {{{{step}}, {{}, check_output}},
           output,
-          compiler ? compiler->producer_check(context) : ImageCheck()};
+          compiler ? compiler->producer_check(context) : ImageCheck(),
+          metadata};
+}
+
+ImageSteps triton_steps(const CompileContext& context) {
+  const fs::path output = context.file("image" + context.job.target.extension);
+  const fs::path metadata = context.file("metadata.json");
+  return {.stages = {{{triton_step(context, output, metadata)}}},
+          .output = output,
+          .metadata = metadata};
 }
 
 std::optional<Unsupported> find_unsupported_job(Toolchains& toolchains, const ImageJob& job) {
@@ -94,6 +110,7 @@ std::optional<Unsupported> find_unsupported_job(Toolchains& toolchains, const Im
                               "; name a producer, or use prebuilt images")};
   }
   check_sources(job);
+  if (job.settings.has("TRITON")) return unsupported_by_triton(toolchains, job);
   return compiler->find_unsupported(toolchains, job);
 }
 
@@ -113,12 +130,14 @@ const Compiler* vendor_compiler(const Target& target) {
 
 ImageSteps steps_for(const CompileContext& context) {
   if (context.job.settings.has("PRODUCER")) return producer_steps(context);
+  if (context.job.settings.has("TRITON")) return triton_steps(context);
   return vendor_compiler(context.job.target)->steps(context);
 }
 
 CompilerSupport compiler_support(Toolchains& toolchains) {
   return {[&] { toolchains.check_options(); },
-          [&](const ImageJob& job) { return find_unsupported_job(toolchains, job); }};
+          [&](const ImageJob& job) { return find_unsupported_job(toolchains, job); },
+          [&](const ImageJob& job) { return triton_configs(toolchains, job); }};
 }
 
 std::vector<ToolchainReport> toolchain_reports(Toolchains& toolchains) {

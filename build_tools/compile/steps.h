@@ -56,6 +56,7 @@ struct ImageSteps {
   std::vector<Stage> stages;
   fs::path output;
   ImageCheck check;
+  fs::path metadata;  ///< Where a producer writes JSON about the image, if it does.
 };
 
 /// What a compiler needs to make the steps of one image.

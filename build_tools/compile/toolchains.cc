@@ -42,7 +42,7 @@ Toolchains::Toolchains(const TargetMap& map, ToolchainOptions options)
     fail(Fault::kUsage, "unknown toolchain '", options_.kind,
          "'; --toolchain or DEVBIN_TOOLCHAIN is one of ", join(kinds, ", "));
   }
-  std::vector<std::string> known = {"clang"};
+  std::vector<std::string> known = {"clang", "python"};
   for (const VendorTools& vendor : all_vendor_tools()) {
     if (vendor.compiler != nullptr) append(known, vendor.compiler->tool_names());
   }

@@ -20,7 +20,8 @@ DEMO_GPUS = {
 
 
 def names() -> list[str]:
-    return sorted(project.parent.name for project in EXAMPLES_DIR.glob("*/CMakeLists.txt"))
+    """The examples that are programs. pip builds the others."""
+    return sorted(program.parent.name for program in EXAMPLES_DIR.glob("*/main.c*"))
 
 
 def install_devbin() -> Path:

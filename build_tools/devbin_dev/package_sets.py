@@ -85,7 +85,9 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     ),
     "cmake4": Venv(["cmake==4.4.4"]),
     "wheel-tools": Venv(["auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel"]),
-    "triton": Venv(["triton", "setuptools"]),
+    # The oldest and the newest that devbin supports.
+    "triton-oldest": Venv(["triton==3.5.1", "setuptools"]),
+    "triton": Venv(["triton==3.9.0", "setuptools"]),
     "venv": Venv(["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]),
     "cuda": CudaToolkit([], cuda_from_conda("13.0")),
     "cuda-libraries": CudaToolkit(

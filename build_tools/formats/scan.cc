@@ -65,7 +65,8 @@ std::string_view trim_image(std::string_view bytes) {
   return format != nullptr && format->trim != nullptr ? format->trim(bytes) : bytes;
 }
 
-/// If the image's own bytes were read, the table adds only what came from its sources.
+/// If the image's own bytes were read, the table adds only what came from its sources or its
+/// producer.
 void take_kernel_table(const KernelTable& table, bool is_read, DeviceImage& image) {
   if (!is_read) {
     for (size_t i = 0; i < table.size(); ++i) image.kernels.push_back({table.kernel(i)});
@@ -74,8 +75,11 @@ void take_kernel_table(const KernelTable& table, bool is_read, DeviceImage& imag
   }
   for (ImageKernel& kernel : image.kernels) {
     const std::optional<size_t> index = table.find(kernel.info.name);
-    if (!index || !kernel.info.cxx_name.empty()) continue;
-    const std::vector<Param> stored = table.describe(*index).params;
+    if (!index) continue;
+    const KernelInfo described = table.describe(*index);
+    if (described.has_launch_rules()) kernel.info = described;
+    if (!kernel.info.cxx_name.empty()) continue;
+    const std::vector<Param>& stored = described.params;
     for (size_t i = 0; i < std::min(stored.size(), kernel.info.params.size()); ++i) {
       if (!stored[i].type.empty()) kernel.info.params[i].type = stored[i].type;
       if (!stored[i].name.empty()) kernel.info.params[i].name = stored[i].name;

@@ -8,7 +8,7 @@
 #include "build_tools/formats/format.h"
 #include "build_tools/formats/module_images.h"
 #include "build_tools/formats/names.h"
-#include "build_tools/manifest/source_signatures.h"
+#include "build_tools/manifest/image_metadata.h"
 #include "runtime/pack/toc.h"
 #include "support/content_hash.h"
 #include "support/error.h"
@@ -173,10 +173,10 @@ void scan_image_directory(const TargetMap& map, const fs::path& directory,
         std::string& excludes = image.rule.excludes;
         excludes +=
             concat(excludes.empty() || record->excludes.empty() ? "" : " ", record->excludes);
-        std::ranges::copy(record->attributes, std::back_inserter(image.attributes));
+        std::ranges::copy(recorded_attributes(*record), std::back_inserter(image.attributes));
         image.read_facts = [read = image.read_facts, record](DeviceImage& result) {
           read(result);
-          add_source_signatures(*record, result.kernels);
+          add_recorded_facts(*record, result.kernels);
         };
       }
       images.push_back(std::move(image));

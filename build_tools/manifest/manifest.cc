@@ -121,6 +121,8 @@ ManifestJson record_to_manifest(const ImageRecord& record, const fs::path& direc
        {"generator", record.generator == 0 ? ManifestJson() : ManifestJson(record.generator)},
        {"excludes", record.excludes},
        {"attributes", attributes},
+       {"metadata",
+        record.metadata.empty() ? ManifestJson() : ManifestJson::parse(record.metadata)},
        {"flags", record.flags},
        {"environment", inputs.environment},
        {"include_folders", paths_to_manifest(inputs.include_directories, directory)},
@@ -146,6 +148,7 @@ ImageRecord record_from_manifest(const ManifestJson& entry, const fs::path& dire
     record.hash = required_field(entry, "hash");
     record.toolchain = optional_field<std::string>(entry, "toolchain");
     record.excludes = optional_field<std::string>(entry, "excludes");
+    if (entry.contains("metadata")) record.metadata = entry["metadata"].dump();
     record.flags = optional_field<Words>(entry, "flags");
     record.generator = optional_field<uint32_t>(entry, "generator");
     record.inputs = {

@@ -34,6 +34,7 @@ struct ImageRecord {
   std::string toolchain;  ///< For information only: "clang 22.1.0, ptxas 13.0".
   std::string excludes;   ///< A device list, as in Rule.
   Attributes attributes;
+  std::string metadata;  ///< JSON from its producer; see image_metadata.h.
   std::vector<std::string> flags;
   InputSet inputs;
   uint32_t generator = 0;  ///< The kGeneratorRevision that built it; 0 for the first release.

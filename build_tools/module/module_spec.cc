@@ -18,6 +18,19 @@ std::string without_absolute_directory(const std::string& argument) {
   return argument.substr(0, slash) + argument.substr(argument.rfind('/') + 1);
 }
 
+bool section_applies(const TargetMap& map, const Section& section, const Target& target,
+                     const std::string& declared) {
+  if (section.selectors.empty()) return section.variant == declared;
+  std::string selectors;
+  for (const std::string_view item : split(section.selectors, kSelectorSeparators)) {
+    const size_t at = item.find('@');
+    if (at == std::string_view::npos || item.substr(at + 1) == declared) {
+      selectors += concat(item.substr(0, at), ' ');
+    }
+  }
+  return selectors_cover(map, selectors, target);
+}
+
 }  // namespace
 
 std::vector<std::string> ModuleSpec::variants() const {
@@ -26,6 +39,17 @@ std::vector<std::string> ModuleSpec::variants() const {
     if (section.selectors.empty()) names.push_back(section.variant);
   }
   return names.empty() ? std::vector<std::string>(1) : names;
+}
+
+bool ModuleSpec::has_triton_kernel() const {
+  const auto has_kernel = [](const Settings& settings) { return settings.has("TRITON"); };
+  return has_kernel(common) || std::ranges::any_of(sections, has_kernel, &Section::settings);
+}
+
+std::string ModuleSpec::declared_variant(const std::string& variant) const {
+  if (!has_triton_kernel() || std::ranges::count(variants(), variant) != 0) return variant;
+  const size_t plus = variant.rfind('+');
+  return plus == std::string::npos ? "" : variant.substr(0, plus);
 }
 
 bool ModuleSpec::has_input() const {
@@ -73,9 +97,9 @@ ImageJob make_job(const TargetMap& map, const ModuleSpec& spec, const Target& ta
                   const std::string& variant) {
   ImageJob job{target, variant};
   job.settings.merge(spec.common);
+  const std::string declared = spec.declared_variant(variant);
   for (const Section& section : spec.sections) {
-    if (section.selectors.empty() ? section.variant == variant
-                                  : selectors_cover(map, section.selectors, target)) {
+    if (section_applies(map, section, target, declared)) {
       job.settings.merge(section.settings);
     }
   }

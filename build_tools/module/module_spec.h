@@ -8,6 +8,7 @@
 namespace devbin {
 
 /// Settings that add to the common ones: for the targets in `selectors`, or for one variant.
+/// A selector such as "sm_90@big" is for that variant alone.
 struct Section {
   std::string selectors;
   std::string variant;
@@ -38,6 +39,10 @@ struct ModuleSpec {
 
   /// The declared variants, or one with an empty name.
   std::vector<std::string> variants() const;
+  bool has_triton_kernel() const;
+  /// Each configuration of a tuned kernel is a variant, named "CONFIG" or "DECLARED+CONFIG".
+  /// Returns the declared variant that `variant` is, or comes from.
+  std::string declared_variant(const std::string& variant) const;
   /// Whether any section has sources or a producer.
   bool has_input() const;
   std::vector<fs::path> all_sources() const;
@@ -85,7 +90,7 @@ std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
                                    std::vector<std::string>& notes);
 
 /// A header among the sources is not compiled, as in CMake.
-enum class SourceKind { kC, kCuda, kHip, kLlvmIr, kPtx, kAssembly, kHeader };
+enum class SourceKind { kC, kCuda, kHip, kLlvmIr, kPtx, kAssembly, kTriton, kHeader };
 
 /// Throws kUsage for an unknown extension.
 SourceKind source_kind(const fs::path& source);

@@ -23,6 +23,38 @@ void check_variants(const ModuleSpec& spec) {
   }
 }
 
+/// Checks selectors such as "sm_90@big". Sections do not nest, so one that seems to gets a note.
+std::vector<std::string> check_target_sections(const TargetMap& map, const ModuleSpec& spec) {
+  const std::vector<std::string> variants = spec.variants();
+  std::vector<std::string> notes;
+  std::string previous;
+  for (auto section = spec.sections.begin(); section != spec.sections.end(); ++section) {
+    if (section->selectors.empty()) previous = section->variant;
+    const std::vector<std::string_view> items = split(section->selectors, kSelectorSeparators);
+    for (const std::string_view item : items) {
+      const size_t at = item.find('@');
+      if (at == std::string_view::npos) continue;
+      const std::string variant(item.substr(at + 1));
+      if (expand_selectors(map, item.substr(0, at)).empty() || variant.empty() ||
+          std::ranges::count(variants, variant) == 0) {
+        fail(Fault::kUsage, "'", item, "' is not a target and one of the module's variants",
+             suggest_closest(variant, variants), "; write one like sm_90@big");
+      }
+    }
+    if (items.empty() || variants.size() < 2 || section->selectors.find('@') != std::string::npos)
+      continue;
+    const auto next = section + 1;
+    const bool seems_to_hold_variant =
+        section->settings == Settings() && next != spec.sections.end() && next->selectors.empty();
+    if (previous.empty() && !seems_to_hold_variant) continue;
+    notes.push_back(
+        concat("sections do not nest: the one for ", section->selectors, " is for every ",
+               "variant, and each variant is for every target; for one target of one ",
+               "variant, write ", items[0], '@', seems_to_hold_variant ? next->variant : previous));
+  }
+  return notes;
+}
+
 /// One note for each value that no job uses. A value that only some targets use is no mistake, and
 /// neither is one that is plainly another vendor's.
 std::vector<std::string> notes_on_unused_settings(const std::vector<ImageJob>& jobs) {
@@ -52,6 +84,7 @@ class Planner {
       : map_(map), spec_(spec), support_(support), prebuilt_(map, spec) {}
 
   BuildPlan run(const std::vector<Request>& requests) {
+    plan_.notes = check_target_sections(map_, spec_);
     add_unrequested_images(requests.empty());
     for (const Request& request : fit_to_module(map_, spec_, requests, plan_.notes))
       try_prebuilt(request);
@@ -96,12 +129,40 @@ class Planner {
     }
   }
 
+  /// While their images are fresh, the directory's configurations are still the kernel's.
+  std::vector<std::string> with_prebuilt_configs(const std::vector<std::string>& prebuilt) const {
+    std::vector<std::string> variants;
+    for (const std::string& declared : spec_.variants()) {
+      const size_t count = variants.size();
+      std::ranges::copy_if(prebuilt, std::back_inserter(variants), [&](const std::string& one) {
+        return spec_.declared_variant(one) == declared;
+      });
+      if (variants.size() == count) variants.push_back(declared);
+    }
+    return variants;
+  }
+
+  /// Replaces the last job with one for each configuration of its kernel.
+  void expand_tuned_job(std::vector<ImageJob>& jobs) {
+    const ImageJob job = jobs.back();
+    if (!job.settings.has("TRITON")) return;
+    const TunedConfigs configs = support_.tuned_configs(job);
+    std::ranges::copy(configs.inputs, std::back_inserter(plan_.inputs));
+    if (!configs.names.empty()) jobs.pop_back();
+    for (const std::string& name : configs.names) {
+      const std::string variant = concat(job.variant, job.variant.empty() ? "" : "+", name);
+      check_variant_name(variant);
+      jobs.push_back(resolve(job.target, variant));
+    }
+  }
+
   /// A module with no sources and no declared variants has those of its prebuilt images.
   std::vector<std::string> variants_of(const Target& target) const {
     std::vector<std::string> variants;
     for (const PrebuiltImages::Entry& entry : prebuilt_.entries()) {
       if (entry.target == target) variants.push_back(entry.variant);
     }
+    if (spec_.has_triton_kernel()) return with_prebuilt_configs(variants);
     const bool is_declared = spec_.has_input() || !spec_.variants().front().empty();
     return is_declared || variants.empty() ? spec_.variants() : variants;
   }
@@ -147,6 +208,7 @@ class Planner {
       jobs.push_back(resolve(request.target, variant));
       if (const auto unsupported = find_unsupported(jobs.back()))
         return substitute(request, *unsupported);
+      expand_tuned_job(jobs);
     }
     std::vector<std::string> members;
     members.reserve(request.members.size());

@@ -26,11 +26,19 @@ struct Unsupported {
   std::optional<Target> other_name;  ///< The toolchain's own name for the same chip.
 };
 
+/// The configurations of a kernel's autotuner; none for an ordinary kernel.
+struct TunedConfigs {
+  std::vector<std::string> names;
+  std::vector<fs::path> inputs;  ///< The files that they depend on.
+};
+
 /// What planning needs to know about the installed compilers. It asks only if a job is compiled.
 struct CompilerSupport {
   std::function<void()> check_options;
   /// Throws kNoToolchain if the vendor's compiler is missing altogether.
   std::function<std::optional<Unsupported>(const ImageJob&)> find_unsupported;
+  /// Only for a Triton kernel.
+  std::function<TunedConfigs(const ImageJob&)> tuned_configs = {};
 };
 
 /// With no requests, the plan has every prebuilt image. Throws kNoToolchain for an explicitly named

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/manifest/freshness.h"
+#include "build_tools/manifest/image_metadata.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -164,6 +165,8 @@ ImageRecord PrebuiltImages::record(const ImageJob& job, const Entry& entry) cons
   record.attributes.insert(record.attributes.begin(), own.begin(), own.end());
   const std::string excludes =
       uses_manifest ? entry.file.record->excludes : examine(*entry.image).rule.excludes;
+  record.metadata = entry.file.record ? entry.file.record->metadata
+                                      : metadata_of_kernels(examine(*entry.image).kernels);
   if (!excludes.empty()) record.excludes += (record.excludes.empty() ? "" : " ") + excludes;
   return record;
 }

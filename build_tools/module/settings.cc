@@ -62,6 +62,9 @@ constexpr SettingRow kSettingRows[] = {
     {.keyword = "PRODUCER", .flag = "--producer", .value_name = "COMMAND",
      .help = "Run this command to write the image for {target} to {output}",
      .kind = kCommand, .merge = kReplace},
+    {.keyword = "TRITON", .flag = "--triton", .value_name = "SIGNATURE",
+     .help = "Build this Triton kernel of the Python source, such as 'add(*fp32:16, i32)'",
+     .kind = kSignature, .merge = kReplace},
     {.keyword = "CODE_OBJECT_VERSION", .flag = "--code-object-version", .value_name = "N",
      .help = "The AMD code object version; by default 5, or 6 where the target needs it",
      .kind = kNumber, .merge = kReplace, .vendor = "amdgpu", .choices = "4 5 6"},
@@ -114,6 +117,12 @@ void check_setting_value(const SettingRow& row, const std::string& value) {
         !is_paired('<', '>') || !is_paired('(', ')')) {
       fail(Fault::kUsage, "'", value, "' is not an instance of a template; write one like ",
            "lib::gemm<float, 128>, in quotes if it has spaces");
+    }
+  } else if (row.kind == kSignature) {
+    const std::string name = lower_case(value.substr(0, value.find('(')));
+    if (!is_spelled_with(name, "_") || !value.ends_with(')')) {
+      fail(Fault::kUsage, "'", value, "' is not a kernel with its types; write one like ",
+           "'add(*fp32:16, i32)', in quotes");
     }
   } else if (!row.choices.empty() && std::ranges::count(split(row.choices, " "), value) == 0) {
     fail(Fault::kUsage, "'", value, "' is not one of ", row.choices);
@@ -206,6 +215,9 @@ std::string unused_reason(const SettingRow& row, const Target& target, const Set
     return has_name(settings["PRODUCER"], row.placeholder)
                ? ""
                : concat("its producer has no ", row.placeholder);
+  }
+  if (settings.has("TRITON") && row.kind != kDefinitions && row.kind != kSignature) {
+    return "Triton takes its options, such as num_warps, as definitions";
   }
   if (!row.vendor.empty() && row.vendor != target.vendor) return concat("it is for ", row.vendor);
   const auto matches = [&](const fs::path& source) { return has_extension(source, row.extension); };

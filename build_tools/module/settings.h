@@ -25,6 +25,7 @@ struct SettingRow {
     kNumber,
     kAttributes,
     kCxxNames,
+    kSignature,
     kSelectors,  ///< This kind and the next apply to the whole module, not to a section.
     kSwitch,
   };

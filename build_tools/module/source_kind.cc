@@ -22,6 +22,7 @@ constexpr Language kLanguages[] = {
     {SourceKind::kLlvmIr, "LLVM IR", ".ll .bc", "amdgpu nvidia", "all"},
     {SourceKind::kPtx, "PTX", ".ptx", "nvidia", "nvidia-all"},
     {SourceKind::kAssembly, "AMD assembly", ".s", "amdgpu", "amdgpu-all"},
+    {SourceKind::kTriton, "Triton", ".py", "amdgpu nvidia", "all"},
     {SourceKind::kHeader, "a header", ".h .hh .hpp .cuh .inc .inl .def"},
 };
 
@@ -32,7 +33,7 @@ const Language& language_of(const fs::path& source) {
   }
   fail(Fault::kUsage, "'", source.string(),
        "' is not in a language that devbin compiles (.c, .cu, ",
-       ".hip, .ll, .bc, .ptx, .s); rename it, or name its compiler as the module's producer");
+       ".hip, .ll, .bc, .ptx, .s, .py); rename it, or name its compiler as the module's producer");
 }
 
 std::optional<fs::path> first_foreign_source(const ImageJob& job) {
@@ -69,6 +70,17 @@ void check_sources(const ImageJob& job) {
          " cannot take; give the source for some targets only (--for ",
          language_of(*source).selector,
          " --source FILE), or state the targets that the module supports");
+  }
+  const size_t python_files = sources_of_kind(job, {SourceKind::kTriton}).size();
+  if (python_files != 0 && !job.settings.has("TRITON")) {
+    fail(Fault::kUsage, "a Python source needs a kernel's name and types; pass them as in ",
+         "--triton 'add(*fp32, i32)', or name the script as the module's producer");
+  }
+  if (job.settings.has("TRITON") &&
+      (python_files == 0 || python_files != job.settings["SOURCES"].size())) {
+    fail(Fault::kUsage,
+         "the sources of a Triton kernel must be Python files; put other sources in ",
+         "another module");
   }
   if (sources_of_kind(job, {SourceKind::kHeader}).size() == job.settings["SOURCES"].size()) {
     fail(Fault::kUsage, "there is no source to compile for ", job.target.name);

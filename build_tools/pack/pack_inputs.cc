@@ -9,7 +9,7 @@
 #include "build_tools/formats/names.h"
 #include "build_tools/manifest/freshness.h"
 #include "build_tools/manifest/image_directory.h"
-#include "build_tools/manifest/source_signatures.h"
+#include "build_tools/manifest/image_metadata.h"
 #include "build_tools/pack/pack_writer.h"
 #include "build_tools/pack/tree_names.h"
 #include "runtime/pack/toc.h"
@@ -142,9 +142,10 @@ void prepare_for_pack(const PackInputFile& input, DeviceImage& image) {
   if (!input.scope.module.empty()) image.module = input.scope.module;
   if (!input.scope.variant.empty()) image.variant = input.scope.variant;
   if (const auto& record = input.file.record) {
-    add_source_signatures(*record, image.kernels);
+    add_recorded_facts(*record, image.kernels);
     for (const auto device : split(record->excludes, " ")) add_excluded_device(image, device);
-    for (const auto& [key, value] : record->attributes) set_image_attribute(image, key, value);
+    for (const auto& [key, value] : recorded_attributes(*record))
+      set_image_attribute(image, key, value);
   }
   // A bare image is mapped again for each read: a process may hold only some 65,000 mappings.
   if (image.size == image.stored_size && image.size == fs::file_size(input.file.path)) {

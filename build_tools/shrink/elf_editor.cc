@@ -28,6 +28,14 @@ AddressRange addresses_of_segment(const Elf64_Phdr& segment) {
   return {segment.p_vaddr, segment.p_vaddr + segment.p_filesz};
 }
 
+void skip_segment_bytes(Elf64_Phdr& segment, uint64_t count) {
+  segment.p_offset += count;
+  segment.p_vaddr += count;
+  segment.p_paddr += count;
+  segment.p_filesz -= count;
+  segment.p_memsz -= count;
+}
+
 bool is_loaded_from_file(const Elf64_Shdr& section) {
   return (section.sh_flags & SHF_ALLOC) != 0 && section.sh_type != SHT_NOBITS &&
          section.sh_size != 0;
@@ -221,12 +229,7 @@ bool ElfEditor::cut_hole(const Hole& hole, uint64_t size) {
     }
   }
   Elf64_Phdr second = *first;
-  const uint64_t skipped = start - first->p_vaddr;
-  second.p_offset += skipped;
-  second.p_vaddr += skipped;
-  second.p_paddr += skipped;
-  second.p_filesz -= skipped;
-  second.p_memsz -= skipped;
+  skip_segment_bytes(second, start - first->p_vaddr);
   first->p_filesz = first->p_memsz = hole.range.start - first->p_vaddr;
   cuts_.push_back({first->p_offset + first->p_filesz, size});
   if (second.p_memsz != 0) segments_.insert(first + 1, second);
@@ -389,6 +392,38 @@ void ElfEditor::place_dynamic_section() {
   }
 }
 
+// patchelf makes segments for the same tables that move again here. GNU strip corrupts a segment
+// that does not begin with a section.
+void ElfEditor::trim_vacated_segments() {
+  const auto first_section = [](const Elf64_Phdr& segment, const auto& sections) {
+    uint64_t first = UINT64_MAX;
+    for (const Elf64_Shdr& section : sections) {
+      if ((section.sh_flags & SHF_ALLOC) != 0 &&
+          section.sh_addr - segment.p_vaddr < segment.p_memsz) {
+        first = std::min(first, section.sh_addr);
+      }
+    }
+    return first;
+  };
+  std::vector<Elf64_Shdr> old_sections;
+  for (const ElfSection& section : file_.elf().sections()) old_sections.push_back(section.header);
+  for (Elf64_Phdr& segment : segments_) {
+    const bool holds_headers = file_.elf().header().e_phoff - segment.p_offset < segment.p_filesz;
+    const auto old = std::ranges::find_if(file_.segments(), [&](const Elf64_Phdr& one) {
+      return one.p_type == PT_LOAD && segment.p_vaddr - one.p_vaddr < one.p_memsz;
+    });
+    if (segment.p_type != PT_LOAD || holds_headers || old == file_.segments().end()) continue;
+    const uint64_t first = first_section(segment, sections_);
+    if (first <= first_section(*old, old_sections)) continue;
+    if (first == UINT64_MAX) {
+      segment.p_memsz = 0;
+      continue;
+    }
+    skip_segment_bytes(segment, std::min(first - segment.p_vaddr, segment.p_filesz));
+  }
+  std::erase_if(segments_, [](auto& one) { return one.p_type == PT_LOAD && one.p_memsz == 0; });
+}
+
 uint64_t ElfEditor::output_offset(uint64_t input_offset) const {
   uint64_t offset = input_offset;
   for (const Cut& cut : cuts_) {
@@ -437,6 +472,7 @@ void ElfEditor::write(OutputFile& output) {
     add_segment(start, PF_R);
   }
   place_dynamic_section();
+  trim_vacated_segments();
 
   Elf64_Ehdr header = file_.elf().header();
   uint64_t end = input_end_ + next_address_ - first_new_address_;

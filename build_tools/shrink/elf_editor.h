@@ -72,6 +72,7 @@ class ElfEditor {
   void update_symbols();
   void add_segment(uint64_t start, uint32_t flags);
   void place_dynamic_section();
+  void trim_vacated_segments();
   uint64_t output_offset(uint64_t input_offset) const;
   void copy_input(uint64_t start, uint64_t end,
                   const std::function<void(std::string_view)>& write) const;

@@ -56,6 +56,10 @@ void move_into_pack(const Unit& unit, UnitImages& images, const std::vector<bool
   const auto is_exported = [&](std::string_view name) {
     return std::ranges::binary_search(exports, name);
   };
+  std::vector<std::string> dropped;
+  for (size_t index = 0; index < kept.size(); ++index) {
+    if (!kept[index]) dropped.push_back(unit.runtime->describe_entry(images.members()[index]));
+  }
   for (size_t index = 0; index < kept.size(); ++index) {
     if (!kept[index]) continue;
     DeviceImage image = images.image(index);
@@ -69,6 +73,7 @@ void move_into_pack(const Unit& unit, UnitImages& images, const std::vector<bool
     }
     image.attributes.emplace_back(kEntryAttribute,
                                   unit.runtime->describe_entry(images.members()[index]));
+    if (!dropped.empty()) image.attributes.emplace_back(kDroppedAttribute, join(dropped, " "));
     plan.packed.push_back(std::move(image));
     plan.moves = true;
   }

@@ -75,19 +75,6 @@ void follow_pointers(const LinkedFile& file, const std::vector<const ElfSection*
   }
 }
 
-// GCC's start-up code compares the start and the end of an empty table, .tm_clone_table, which
-// often has the address of the first wrapper. So it forms that address twice in a row.
-bool bounds_empty_table(std::span<const CodeReference> references, size_t index) {
-  constexpr uint64_t kMaxDistance = 40;
-  const auto is_pair = [&](size_t first) {
-    return first + 1 < references.size() &&
-           references[first].target == references[first + 1].target &&
-           references[first + 1].next_instruction - references[first].next_instruction <=
-               kMaxDistance;
-  };
-  return is_pair(index) || (index > 0 && is_pair(index - 1));
-}
-
 void follow_code(const LinkedFile& file, const std::vector<const ElfSection*>& sections,
                  std::vector<Unit>& units) {
   std::map<uint64_t, Unit*> wrapper_owners;
@@ -107,8 +94,7 @@ void follow_code(const LinkedFile& file, const std::vector<const ElfSection*>& s
   std::ranges::sort(targets);
 
   std::map<const HostRuntime*, std::vector<uint64_t>> register_slots;
-  std::vector<CodeReference> others;
-  std::vector<Unit*> otherwise_used;
+  std::vector<uint64_t> other_uses;
   for (const CodeReference& reference : find_code_references(file, targets)) {
     const auto owner = wrapper_owners.find(reference.target);
     if (owner == wrapper_owners.end()) {
@@ -121,26 +107,25 @@ void follow_code(const LinkedFile& file, const std::vector<const ElfSection*>& s
     if (is_argument_of_import(file, reference, slots->second)) {
       unit.is_only_registered = true;
     } else {
-      others.push_back(reference);
-    }
-  }
-  for (size_t index = 0; index < others.size(); ++index) {
-    Unit* unit = wrapper_owners.at(others[index].target);
-    const ElfSection& wrappers = *file.elf().find_section(unit->runtime->wrapper_section);
-    if (others[index].target != wrappers.header.sh_addr || !bounds_empty_table(others, index)) {
-      otherwise_used.push_back(unit);
+      other_uses.push_back(reference.target);
     }
   }
   const auto is_wrapper = [&](uint64_t target) { return wrapper_owners.contains(target); };
   for (const DataPointer& pointer : file.pointers(is_wrapper, sections)) {
-    otherwise_used.push_back(wrapper_owners.at(pointer.target));
+    other_uses.push_back(pointer.target);
   }
   for (const ElfSymbol& symbol : file.dynamic_symbols()) {
-    if (symbol.defined() && symbol.entry.st_size != 0 && is_wrapper(symbol.entry.st_value)) {
-      otherwise_used.push_back(wrapper_owners.at(symbol.entry.st_value));
+    if (symbol.defined() && is_wrapper(symbol.entry.st_value))
+      other_uses.push_back(symbol.entry.st_value);
+  }
+  for (const uint64_t address : other_uses) {
+    Unit& unit = *wrapper_owners.at(address);
+    // The first wrapper's address is also the end of the table before it, which start-up code uses:
+    // GCC's __TMC_END__, or clang's __stop_llvm_offload_entries.
+    if (address != file.elf().find_section(unit.runtime->wrapper_section)->header.sh_addr) {
+      unit.is_only_registered = false;
     }
   }
-  for (Unit* unit : otherwise_used) unit->is_only_registered = false;
 }
 
 }  // namespace

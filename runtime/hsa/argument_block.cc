@@ -87,6 +87,9 @@ void ArgumentBlock::write(std::byte* block, const void* const* args,
                           const devbin_launch_config& config, const HsaQueue& queue) const {
   std::memset(block, 0, size());
   for (const Param& param : kernel_.params) std::memcpy(block + param.offset, *args++, param.size);
+  for (const TrailingArgument& argument : kernel_.defaults.trailing) {
+    std::memcpy(block + argument.offset, *args++, argument.size);
+  }
   for (const auto& [param, value_of] : hidden_) {
     const uint64_t value = value_of(config, queue);
     std::memcpy(block + param->offset, &value, std::min<size_t>(param->size, sizeof value));

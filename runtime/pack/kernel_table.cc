@@ -1,6 +1,7 @@
 #include "runtime/pack/kernel_table.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "runtime/pack/byte_reader.h"
 #include "runtime/pack/layout.h"
@@ -17,7 +18,9 @@ constexpr uint32_t kVariableRecord = 1;
 enum KernelField : uint8_t {
   kClusterField = 1,
   kCxxNameField = 2,
+  kDefaultsField = 3,
   kTypesField = 4,
+  kMultiplesField = 5,
   kNamesField = 6
 };
 
@@ -71,6 +74,23 @@ class KernelTableWriter {
       for (const Param& param : info.params) list.text(param.*member);
       field(tag, list.finish());
     }
+    if (info.has_launch_rules()) launch_rules(info);
+  }
+
+  void launch_rules(const KernelInfo& info) {
+    KernelTableWriter defaults(version_);
+    for (const uint32_t size : info.defaults.block) defaults.number(size);
+    defaults.number(info.defaults.shared_bytes);
+    for (const auto& [offset, size, value, scratch] : info.defaults.trailing) {
+      for (const uint32_t number :
+           {offset, size, uint32_t(value), uint32_t(value >> 32), scratch}) {
+        defaults.number(number);
+      }
+    }
+    field(kDefaultsField, defaults.finish());
+    KernelTableWriter multiples(version_);
+    for (const Param& param : info.params) multiples.number(param.multiple_of);
+    field(kMultiplesField, multiples.finish());
   }
 
   void field(uint32_t tag, std::string_view value) {
@@ -127,12 +147,33 @@ class KernelTableReader {
   uint32_t version_;
 };
 
+void read_launch_defaults(KernelTableReader& value, KernelInfo& kernel) {
+  LaunchDefaults& defaults = kernel.defaults;
+  defaults = {{value.number(), value.number(), value.number()}, value.number()};
+  while (!value.rest().empty()) {
+    TrailingArgument argument{value.number(), value.number(), value.number()};
+    argument.value |= uint64_t{value.number()} << 32;
+    argument.scratch_per_block = value.number();
+    defaults.trailing.push_back(argument);
+    if (argument.size > sizeof argument.value ||
+        uint64_t{argument.offset} + argument.size > kernel.args_size ||
+        kernel.params.size() + defaults.trailing.size() > kMaxParamsWithTrailing) {
+      fail(Fault::kBadInput, "kernel '", kernel.name,
+           "' has invalid launch defaults; pack it again");
+    }
+  }
+}
+
 void read_optional_field(KernelTableReader& record, bool for_launch, KernelInfo& kernel) {
   const uint32_t tag = record.number();
   KernelTableReader value(record.text(), kPackVersion);
   if (tag == kClusterField) {
     kernel.needs_cluster = true;
     for (uint32_t& size : kernel.required_cluster) size = value.number();
+  } else if (tag == kDefaultsField) {
+    read_launch_defaults(value, kernel);
+  } else if (tag == kMultiplesField) {
+    for (Param& param : kernel.params) param.multiple_of = std::bit_floor(value.number());
   } else if (tag == kCxxNameField) {
     kernel.cxx_name = value.rest();
   } else if (tag == kTypesField || tag == kNamesField) {
@@ -155,6 +196,11 @@ void check_params_fit(const KernelInfo& kernel, const std::vector<Param>& params
 
 }  // namespace
 
+bool KernelInfo::has_launch_rules() const {
+  return defaults != LaunchDefaults{} ||
+         std::ranges::any_of(params, [](const Param& param) { return param.multiple_of > 1; });
+}
+
 std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t version,
                                 std::span<const VariableInfo> variables) {
   std::vector<const KernelInfo*> sorted;
@@ -163,6 +209,10 @@ std::string encode_kernel_table(std::span<const KernelInfo> kernels, uint32_t ve
 
   KernelTableWriter table(version);
   for (const KernelInfo* kernel : sorted) {
+    if (version == 1 && kernel->has_launch_rules()) {
+      fail(Fault::kUsage, "kernel '", kernel->name, "' has launch defaults, which pack format 1 ",
+           "cannot hold; leave out --format-version");
+    }
     if (version == 1) {
       table.kernel(*kernel);
       continue;

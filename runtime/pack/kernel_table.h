@@ -21,13 +21,37 @@ struct Param {
   std::string kind;
   std::string type;  ///< As a demangler spells it, such as "float const*"; empty if it is unknown.
   std::string name;
+  /// The compiler assumed that the integer or the address is a multiple of this power of two.
+  uint32_t multiple_of = 1;
 
   bool operator==(const Param&) const = default;
 };
 
+/// One of a kernel's last parameters, which the runtime passes in place of the caller.
+struct TrailingArgument {
+  uint32_t offset = 0;
+  uint32_t size = 0;  ///< At most 8.
+  uint64_t value = 0;
+  /// If it is not 0, the value is the address of this much device memory for each block.
+  uint32_t scratch_per_block = 0;
+
+  bool operator==(const TrailingArgument&) const = default;
+};
+
+/// The maximum number of parameters, the trailing ones included, of a kernel that has those.
+inline constexpr size_t kMaxParamsWithTrailing = 256;
+
+struct LaunchDefaults {
+  std::array<uint32_t, 3> block{};  ///< Zeros if there is no default.
+  uint32_t shared_bytes = 0;        ///< Also the minimum.
+  std::vector<TrailingArgument> trailing;
+
+  bool operator==(const LaunchDefaults&) const = default;
+};
+
 struct KernelInfo {
   std::string name;
-  std::vector<Param> params;
+  std::vector<Param> params;  ///< Those that the caller passes.
   std::vector<Param> hidden;  ///< Arguments that the launcher writes, not the caller.
   uint32_t args_size = 0;     ///< The size of the argument block.
   uint32_t args_align = 0;
@@ -39,7 +63,10 @@ struct KernelInfo {
   bool needs_cluster = false;
   /// Without parameters, such as "lib::gemm<__half, 128>". Empty if `name` is not mangled.
   std::string cxx_name;
+  LaunchDefaults defaults;
 
+  /// Whether it has launch defaults, or a parameter that must be a multiple.
+  bool has_launch_rules() const;
   /// What messages call it.
   const std::string& shown_name() const { return cxx_name.empty() ? name : cxx_name; }
 

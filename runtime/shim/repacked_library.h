@@ -33,6 +33,8 @@ struct RepackedWrapper {
 /// entry's complete header in hexadecimal, without compression and with a payload size of 0. For an
 /// offload bundle, the entry's ID.
 inline constexpr std::string_view kEntryAttribute = "shim.entry";
+/// An attribute of every image: the same for the unit's images that --keep dropped, between spaces.
+inline constexpr std::string_view kDroppedAttribute = "shim.dropped";
 /// An attribute of an image whose side file is in another package: the argument for `pip install`.
 inline constexpr std::string_view kPackageAttribute = "shim.package";
 

@@ -114,6 +114,10 @@ std::vector<Image> UnitImages::take_chosen() {
     choice.image.entry = find_attribute(choice.entry, kEntryAttribute);
     images.push_back(std::exchange(choice.image, {}));
   }
+  for (const std::string_view entry :
+       split(find_attribute(choices_.at(0).entry, kDroppedAttribute), " ")) {
+    images.push_back({.entry = entry});
+  }
   return images;
 }
 

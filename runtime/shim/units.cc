@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <list>
@@ -39,7 +40,7 @@ struct Unit {
   /// Each call that is held back: its function, the number of arguments, and the arguments.
   std::vector<Word> held_calls;
   bool has_ended = false;
-  bool is_registered = false;
+  std::atomic<bool> is_registered = false;  ///< Later units read it without this lock.
   bool is_ready = false;  ///< It was also checked against the GPUs, or it has been removed.
   void* handle = nullptr;
 
@@ -154,6 +155,19 @@ std::vector<Word> addresses_of_earlier_units(const Unit& unit) {
   return shared;
 }
 
+/// The same for one address of a unit that is registered before those earlier units.
+bool is_held_back_by_earlier_unit(const Unit& unit, Word address) {
+  const LockedRegistry registry;
+  for (const std::shared_ptr<Unit>& earlier : registry->units) {
+    if (earlier.get() == &unit) break;
+    if (earlier->library == unit.library && !earlier->is_registered &&
+        std::ranges::count(earlier->addresses, address) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Registers the images that have been chosen. The caller holds the unit's lock.
 void replay_registration(Unit& unit, std::span<const Word> skipped_addresses) {
   const GpuRuntime& runtime = *unit.library->runtime;
@@ -240,7 +254,8 @@ Unit* add_unit(const RuntimeVendor& vendor, const void* wrapper) noexcept {
       unit->repacked = repacked;
     } else {
       unit->handle = unit->library->runtime->call<void*>(kRegisterBinary, wrapper);
-      unit->is_registered = unit->is_ready = true;
+      unit->is_ready = true;
+      unit->is_registered = true;
     }
     const LockedRegistry registry;
     registry->units.push_back(unit);
@@ -272,7 +287,10 @@ void add_registration(Unit* unit, size_t function, Word address,
       unit->addresses.push_back(address);
       registry->forget_prepared_calls();
     }
-    if (unit->is_registered) return send_registration(*unit, function, words);
+    if (unit->is_registered) {
+      if (!is_held_back_by_earlier_unit(*unit, address)) send_registration(*unit, function, words);
+      return;
+    }
     held.insert(held.end(), {function, words.size()});
     held.insert(held.end(), words.begin(), words.end());
   });
@@ -293,7 +311,7 @@ void register_at_load(Unit* unit) noexcept {
     const ForkSafeLock lock(unit->mutex);
     if (unit->is_registered) return;
     open_images(*unit).assume_any_device();
-    replay_registration(*unit, {});
+    replay_registration(*unit, addresses_of_earlier_units(*unit));
   });
 }
 

@@ -288,20 +288,6 @@ def test_an_ascend_image_goes_from_its_producer_to_the_choice(project):
     assert (choice["target"], choice["attributes"]) == ("Ascend910B1", {"core": "vector"})
 
 
-def build_triton_kernel(project, targets):
-    python = package("triton") / "bin/python"
-    script = SOURCE_DIR / "test/compile/triton_producer.py"
-    project.root.mkdir()
-    command = f"'{python}' '{script}' {{target}} {{output}}"
-    project.build("--producer", command, targets=targets, env={"TRITON_HOME": project.root})
-
-
-@pytest.mark.opt_in
-def test_triton_is_a_producer_for_both_vendors(project):
-    build_triton_kernel(project, "sm_80 sm_90a exact:gfx942 exact:gfx1100")
-    assert [project.kernels(target) for target in project.targets()] == [["add_one"]] * 4
-
-
 MLIR_KERNEL = """
 gpu.module @kernels {
   gpu.func @double(%values: memref<64xf32>) kernel {

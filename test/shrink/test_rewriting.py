@@ -80,10 +80,14 @@ def test_each_layout_gets_shorter_and_survives_other_tools(tmp_path, layout, rep
         assert targets_in(copy) == ["sm_90", "sm_90"]
 
 
+@pytest.mark.parametrize("layout", ["library", "lld"])
+@pytest.mark.parametrize("path", ["$ORIGIN/../ops.libs", "/long" * 2000], ids=["short", "long"])
 @pytest.mark.parametrize("flags", [("--keep", "sm_90"), ("--repack",)])
-def test_a_file_that_patchelf_or_devbin_has_rewritten_is_shrunk_again(tmp_path, flags):
-    original = link(tmp_path, [("registered", three_gpus())], *SHARED)
-    run(*edits()[2], original)
+def test_a_file_that_patchelf_or_devbin_has_rewritten_is_shrunk_again(
+    tmp_path, flags, path, layout
+):
+    original = link(tmp_path, [("registered", three_gpus())], *LAYOUTS[layout])
+    run(edits()[2][0], "--add-needed", "libm.so.6", "--set-rpath", path, original)
     first, _ = shrunk(original, "--keep", "sm_80 sm_90")
     second, _ = shrunk(first, *flags)
     run("strip", second)

@@ -233,3 +233,23 @@ def test_another_library_can_launch_an_exported_kernel(libraries, on_gpus, tmp_p
 def test_a_stripped_library_still_runs(on_gpus, split):
     run("strip", split)
     assert targets_used(on_gpus("90", split, "chevrons")) == ["sm_90"]
+
+
+def test_a_unit_that_is_registered_at_load_leaves_a_shared_template_to_the_earlier_one(
+    libraries, on_gpus, tmp_path
+):
+    template = "template <int N> __global__ void shared() {}\n"
+    call = 'extern "C" int {}() {{ shared<1><<<1, 1>>>(); return cudaGetLastError(); }}\n'
+    (tmp_path / "sm_90.cu").write_text(template + call.format("first"))
+    exported = 'extern "C" __attribute__((visibility("default"))) __global__ void exported() {}'
+    (tmp_path / "sm_80.cu").write_text(template + call.format("second") + exported)
+    nvcc = [installed("cuda") / "bin" / "nvcc", "-Xcompiler=-fPIC", "--no-device-link"]
+    for sm in "90", "80":
+        flags = [f"-gencode=arch=compute_{sm},code=sm_{sm}", "-static-global-template-stub=false"]
+        run(*nvcc, *flags, "-c", f"sm_{sm}.cu", cwd=tmp_path)
+    (tmp_path / "exports").write_text("{ global: first; exported; local: *; };")
+    link = ["-shared", "-cudart=shared", f"-L{cuda_library_directory()}"]
+    link += ["-Xlinker=--version-script=exports"]
+    run(*nvcc, *link, "sm_90.o", "sm_80.o", "-o", "libt.so", cwd=tmp_path)
+    outcome = on_gpus("90", libraries.repacked(tmp_path / "libt.so"), "first")
+    assert (outcome.results, targets_used(outcome)) == ([0], ["sm_90"])

@@ -57,6 +57,17 @@ def test_code_is_read_at_first_use_unless_the_shim_is_eager(on_gpus, split, no_i
     assert outcome.results == [9, 9, 9 if eager else no_image[-1]]
 
 
+@pytest.mark.parametrize("eager", [0, 1])
+def test_a_gpu_that_was_not_kept_does_not_affect_a_later_one(libraries, on_gpus, eager):
+    original = libraries.hip()
+    for library in (
+        libraries.kept(original, "gfx1100"),
+        libraries.repacked(original, "--keep=gfx1100"),
+    ):
+        outcome = on_gpus("gfx1030 gfx1100", library, "device=1", *CALLS, DEVBIN_SHIM_EAGER=eager)
+        assert outcome.results == [6, 9, 1100, 9]
+
+
 def test_a_variable_may_be_used_first(on_gpus, split):
     assert on_gpus("gfx90a", split, "read_variable").results == [910]
 

@@ -30,6 +30,7 @@ OutputJson params_json(std::span<const Param> params) {
     json["kind"] = text_or_null(param.kind);
     if (!param.type.empty()) json["type"] = param.type;
     if (!param.name.empty()) json["name"] = param.name;
+    if (param.multiple_of > 1) json["multiple_of"] = param.multiple_of;
   }
   return list;
 }
@@ -44,6 +45,11 @@ OutputJson kernel_json(const ImageKernel& kernel) {
   if (info.max_threads != 0) json["max_threads"] = info.max_threads;
   if (info.required_block[0] != 0) json["required_block"] = info.required_block;
   if (info.needs_cluster) json["required_cluster"] = info.required_cluster;
+  if (const LaunchDefaults& defaults = info.defaults; defaults != LaunchDefaults{}) {
+    json["launch_defaults"] = {{"block", defaults.block},
+                               {"shared_bytes", defaults.shared_bytes},
+                               {"trailing_arguments", defaults.trailing.size()}};
+  }
   if (kernel.resources) {
     json["registers"] = kernel.resources->registers;
     json["shared_bytes"] = kernel.resources->shared_bytes;

@@ -175,7 +175,8 @@ class RunCommand final : public Command {
     flags.option("--emit", build_.form, "The form to build and load",
                  {.value_name = "FORM", .choices = {"bin", "isa", "fatbin"}});
     flags.option("--grid", grid_, "Blocks in the grid", {"X[,Y[,Z]]", true});
-    flags.option("--block", block_, "Threads in a block", {"X[,Y[,Z]]", true});
+    flags.option("--block", block_, "Threads in a block; required unless the kernel has a default",
+                 {"X[,Y[,Z]]"});
     flags.option("--shared", config_.shared_bytes, "Dynamic shared memory", {"BYTES"});
     flags.option("--cluster", cluster_, "Blocks in a cluster", {"X[,Y[,Z]]"});
     flags.flag("--cooperative", cooperative_, "Keep all blocks resident, for grid.sync()");
@@ -238,7 +239,7 @@ class RunCommand final : public Command {
   // Checks every argument before any compiler runs.
   std::vector<Array> read_command_line() {
     parse_extents("--grid", grid_, config_.grid);
-    parse_extents("--block", block_, config_.block);
+    if (!block_.empty()) parse_extents("--block", block_, config_.block);
     if (!cluster_.empty()) {
       attributes_.push_back({DEVBIN_LAUNCH_CLUSTER, {}});
       parse_extents("--cluster", cluster_, attributes_.back().value);

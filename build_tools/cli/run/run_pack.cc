@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/cli/build_flags.h"
-#include "build_tools/manifest/source_signatures.h"
+#include "build_tools/manifest/image_metadata.h"
 #include "build_tools/module/module_spec.h"
 #include "build_tools/pack/pack_inputs.h"
 #include "build_tools/pack/pack_writer.h"
@@ -134,7 +134,7 @@ RunPack build_run_pack(const TargetMap& map, const std::vector<std::string>& sou
   for (DeviceImage& image : images) {
     for (const ImageRecord& record : built.images) {
       if (record.target == image.target.name && record.variant == image.variant) {
-        add_source_signatures(record, image.kernels);
+        add_recorded_facts(record, image.kernels);
       }
     }
   }

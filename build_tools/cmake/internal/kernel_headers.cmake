@@ -1,4 +1,4 @@
-# The tool embeds <devbin/kernel.h>, so that it works wherever it is copied.
+# The tool embeds <devbin/kernel.h> and its Triton producer, so that it works wherever it is copied.
 function(_devbin_carry_kernel_headers target)
   set(root "${devbin_SOURCE_DIR}/runtime/include")
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/devbin/kernel/*.h")
@@ -9,5 +9,10 @@ function(_devbin_carry_kernel_headers target)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${root}/${header}")
   endforeach()
   file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.inc" CONTENT "@rows@" @ONLY)
+  set(script "${devbin_SOURCE_DIR}/build_tools/compile/triton_producer.py")
+  file(READ "${script}" text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${script}")
+  file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/triton_producer.inc"
+       CONTENT "R\"devbin_script(@text@)devbin_script\"\n" @ONLY)
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 endfunction()

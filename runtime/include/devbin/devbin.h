@@ -278,8 +278,8 @@ DEVBIN_API devbin_status devbin_kernel_occupancy(const devbin_kernel* kernel,
 
 typedef struct devbin_launch_config {
   uint32_t grid[3];      /* In blocks; an unused dimension is 1. */
-  uint32_t block[3];     /* In threads; likewise. */
-  uint32_t shared_bytes; /* Dynamic shared memory. */
+  uint32_t block[3];     /* In threads; likewise. Three zeros mean the kernel's default. */
+  uint32_t shared_bytes; /* Dynamic shared memory. 0 means the kernel's default, if it has one. */
   void* stream;          /* A CUstream, hipStream_t or hsa_queue_t*; NULL for the default. */
 } devbin_launch_config;
 

@@ -151,6 +151,9 @@ struct Dim3 {
   uint32_t x, y, z;
 };
 
+/// For `block`: the size that the kernel's producer recorded, as Triton's does.
+inline constexpr Dim3 kDefaultBlock{0, 0, 0};
+
 struct LaunchConfig {
   Dim3 grid{};
   Dim3 block{};

@@ -1,0 +1,164 @@
+"""Triton kernels, built with no GPU by the oldest and the newest release that devbin supports."""
+
+import json
+import shutil
+
+import pytest
+
+from cmake_functions.project import Project, compiled
+from harness import SOURCE_DIR, devbin, package, run
+
+KERNELS = """
+import triton
+import triton.language as tl
+
+from helper import offset
+
+@triton.jit
+def add(x, n, step, BLOCK: tl.constexpr, KIND: tl.constexpr = "plain"):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(x + i * step, tl.load(x + i * step, i < n) + offset(), i < n)
+
+on_nvidia = triton.runtime.driver.active.get_current_target().backend == "cuda"
+sizes = [64, 128] if on_nvidia else [256]
+tuned = triton.autotune([triton.Config({"BLOCK": n}, num_warps=2) for n in sizes], ["n"])(add)
+
+@triton.jit
+def tiles(x, n):
+    tile = tl.make_tensor_descriptor(x, [n, 64], [64, 1], [16, 64])
+    tile.store([0, 0], tile.load([16, 0]))
+"""
+HELPER = "import triton\n@triton.jit\ndef offset():\n    return 1\n"
+EXAMPLE = SOURCE_DIR / "examples" / "pytorch_library"
+
+
+def python_of(name="triton"):
+    return package(name) / "bin" / "python"
+
+
+@pytest.fixture
+def sources(tmp_path):
+    directory = tmp_path / "my kernels #1"
+    directory.mkdir()
+    (directory / "kernels.py").write_text(KERNELS)
+    (directory / "helper.py").write_text(HELPER)
+    return directory
+
+
+def build(sources, signature, *flags, targets="sm_80", python=None, **options):
+    tools = [f"--tool=python={python or python_of()}", "--work-dir", sources / "work"]
+    arguments = ["kernels.py", "--triton", signature, "--targets", targets, "-o", "out", *tools]
+    return devbin("build", *arguments, *flags, cwd=sources, **options)
+
+
+def images_in(path):
+    images = json.loads(devbin("inspect", "--json", path).stdout)["images"]
+    return {f"{image['target']}@{image['variant'] or ''}": image for image in images}
+
+
+@pytest.mark.parametrize(
+    "release", ["triton", pytest.param("triton-oldest", marks=pytest.mark.opt_in)]
+)
+def test_every_configuration_is_built_for_both_vendors(sources, release):
+    flags = ["-Dstep=1", "--for", "gfx1100", "-Dnum_warps=4"]
+    signature, targets = "tuned(*fp16:16, i32:16)", "sm_90 gfx942 gfx1100"
+    notes = build(sources, signature, *flags, targets=targets, python=python_of(release)).stderr
+    assert "sm_90 is built as sm_90a" in notes
+    devbin("pack", "out", "-o", "k.dbpack", cwd=sources)
+    images = images_in(sources / "k.dbpack")
+
+    threads = {"sm_90a@64-w2-s3": 64, "sm_90a@128-w2-s3": 64, "gfx942@256-w2-s3": 128}
+    threads["gfx1100@256-w2-s3"] = 128
+    assert images.keys() == threads.keys()
+    for name, image in images.items():
+        (kernel,) = image["kernels"]
+        assert kernel["launch_defaults"]["block"] == [threads[name], 1, 1]
+        assert [(p["name"], p["type"], p["size"], p["multiple_of"]) for p in kernel["params"]] == [
+            ("x", "__half*", 8, 16),
+            ("n", "int", 4, 16),
+        ]
+        assert image["attributes"]["BLOCK"] == name.split("@")[1].split("-")[0]
+        assert image["attributes"]["KIND"] == "plain"
+    assert images["gfx1100@256-w2-s3"]["attributes"]["num_warps"] == "4"
+
+
+def test_images_are_reproducible_and_follow_imported_files(sources, tmp_path):
+    arguments = ["add(*fp32, i32, i32)", "-DBLOCK=64"]
+    build(sources, *arguments)
+    copy = shutil.copytree(sources, tmp_path / "elsewhere", ignore=shutil.ignore_patterns("out"))
+    assert "TRITON_DEBUG is ignored" in build(copy, *arguments, env={"TRITON_DEBUG": 1}).stderr
+    run("diff", "-r", sources / "out", copy / "out")
+    assert build(sources, *arguments).stdout == ""
+
+    (sources / "helper.py").write_text(HELPER.replace("1", "2"))
+    assert "helper.py" in devbin("verify", "out", cwd=sources, status=1).stderr
+    assert "sm_80.cubin" in build(sources, *arguments).stdout
+    run("diff", "-r", "-x", "manifest.json", sources / "out", copy / "out", status=1)
+
+
+def test_a_kernel_that_makes_descriptors_gets_scratch_memory(sources):
+    build(sources, "tiles(*fp16:16, i32)", targets="sm_90a")
+    (image,) = json.loads((sources / "out" / "manifest.json").read_text())["images"]
+    kernel = image["metadata"]["kernels"]["tiles"]
+    assert kernel["trailing_arguments"] == [{"scratch_bytes_per_block": 128}, 0]
+    assert kernel["shared_bytes"] >= 16 * 64 * 2
+
+
+@pytest.mark.parametrize(
+    ("signature", "flags", "message"),
+    [
+        ("ad(*fp32)", [], "no @triton.jit function 'ad'; it has: offset, add, tuned, tiles"),
+        ("add(*fp32, i32, i32)", [], "'BLOCK' has no value; pass -D BLOCK=VALUE"),
+        ("tuned(*fp32, i32)", [], "has 2 types, for these 3 parameters: x, n, step"),
+        ("tuned(*float, i32, i32)", [], "'*float' is not a type for 'x'"),
+        ("tuned(*fp32, i32, i32)", ["-Dnum_wraps=2"], "'num_wraps' is not a parameter"),
+        ("add(*fp32, i32, i32)", ["-DBLOCK=100"], "power of 2"),
+    ],
+)
+def test_a_mistake_is_named(sources, signature, flags, message):
+    error = build(sources, signature, *flags, status=1).stderr
+    assert message in error and "Traceback" not in error
+
+
+def test_a_missing_or_unsupported_triton_is_a_clear_error(sources, tmp_path):
+    signature = "tuned(*fp32, i32, i32)"
+    assert "has no Triton" in build(sources, signature, python="/usr/bin/python3", status=3).stderr
+    (tmp_path / "triton").mkdir()
+    (tmp_path / "triton" / "__init__.py").write_text("__version__ = '3.2.0'")
+    error = build(sources, signature, env={"PYTHONPATH": tmp_path}, status=3).stderr
+    assert "does not support Triton 3.2.0; run pip install 'triton>=3.5,<3.10'" in error
+    assert "--triton" in devbin("build", "kernels.py", "-o", "o", cwd=sources, status=2).stderr
+
+
+def test_cmake_takes_checked_in_images_with_no_triton(tmp_path, prefix):
+    project = Project(tmp_path, prefix)
+    project.write("kernels.py", KERNELS)
+    project.write("helper.py", HELPER)
+    call = """devbin_add_kernels(kernels SOURCES kernels.py TARGETS sm_90 gfx942 PREBUILT_DIR images
+        VARIANT half TRITON "tuned(*fp16:16, i32, i32)" LAUNCHERS)"""
+    project.define(call)
+    project.configure(f"-DPython_EXECUTABLE={python_of()}")
+    project.build("kernels-update-prebuilt")
+
+    shutil.rmtree(project.binary)
+    project.configure("-DPython_EXECUTABLE=/usr/bin/python3")
+    assert compiled(project.build()) == []
+    images = images_in(project.pack)
+    assert sorted(images) == [
+        "gfx942@half+256-w2-s3",
+        "sm_90a@half+128-w2-s3",
+        "sm_90a@half+64-w2-s3",
+    ]
+    assert all(len(image["kernels"][0]["params"]) == 3 for image in images.values())
+
+    project.write("kernels.py", KERNELS.replace("[64, 128]", "[32]"))
+    assert "has no Triton" in project.build(status=None)
+    project.configure(f"-DPython_EXECUTABLE={python_of()}")
+    project.build()
+    assert sorted(images_in(project.pack)) == ["gfx942@half+256-w2-s3", "sm_90a@half+32-w2-s3"]
+
+
+def test_the_example_has_25_lines_beyond_its_kernels():
+    files = ["pyproject.toml", "CMakeLists.txt", "fast_ops/__init__.py"]
+    lines = [line for name in files for line in (EXAMPLE / name).read_text().splitlines() if line]
+    assert len(lines) <= 25
