@@ -19,6 +19,7 @@ if(NOT _devbin_builds_tool)
   include(build_tools/cmake/internal/bootstrap.cmake)
 endif()
 add_subdirectory(runtime/builtins)
+add_subdirectory(python)
 
 if(DEVBIN_INSTALL)
   include(build_tools/cmake/internal/install.cmake)

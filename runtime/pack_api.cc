@@ -3,6 +3,7 @@
 
 #include "runtime/boundary.h"
 #include "runtime/module.h"
+#include "runtime/name_lookup.h"
 #include "runtime/open_pack.h"
 #include "runtime/process_state.h"
 
@@ -114,6 +115,29 @@ const char* devbin_image_attribute(const devbin_image* image, const char* key) {
     if (name == key) return value.data();
   }
   return nullptr;
+}
+
+const char* devbin_image_attribute_key(const devbin_image* image, size_t index) {
+  if (image == nullptr || index >= image->entry.attributes.size()) return nullptr;
+  return image->entry.attributes[index].first.data();
+}
+
+devbin_status devbin_image_has_kernel(devbin_image* image, const char* name, int* found) {
+  return guarded([&] {
+    int& answer = cleared(found, "found");
+    const std::string_view wanted = &non_null(name, "name");
+    const OpenPack& pack = non_null(image, "image").pack;
+    // Not kept, so that a search through a whole pack holds one image at a time.
+    const Payload payload = pack.payload(image->entry);
+    const KernelTable table(payload.kernel_table, pack.toc().version());
+    try {
+      find_kernel(table, wanted, image->info.module, image->info.target);
+    } catch (const Failure& failure) {
+      if (failure.fault() == Fault::kNotFound) return;
+      if (failure.fault() != Fault::kUsage) throw;  // An ambiguous name fits several.
+    }
+    answer = 1;
+  });
 }
 
 devbin_status devbin_image_data(devbin_image* image, const void** data) {

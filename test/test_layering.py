@@ -27,6 +27,7 @@ ALSO_ALLOWED = {
         "targets/match.h",
         *(f"support/{name}.h" for name in ("error", "text", "version", "mapped_file")),
     ],
+    "python/*": ["python/*", "runtime/include/*"],
     "build_tools/shrink/*": ["runtime/shim/repacked_library.h"],
     "build_tools/*": ["build_tools/vendors/registry.h", "runtime/pack/*", "runtime/include/*"],
     # The public API can neither list the backends nor describe a device without opening it.
@@ -70,7 +71,7 @@ def violations(source, text):
             header = f"runtime/include/{header}"
         if POSIX_HEADER.fullmatch(header):
             allowed = source.endswith("_posix.cc")
-        elif header.startswith(("support/", "targets/", "runtime/", "build_tools/")):
+        elif header.startswith(("support/", "targets/", "runtime/", "build_tools/", "python/")):
             allowed = may_include(source, header)
         else:
             allowed = ".." not in header  # A relative path would hide the layer.
@@ -82,7 +83,7 @@ def violations(source, text):
 def test_every_source_follows_the_layering():
     sources = [
         path.relative_to(SOURCE_DIR).as_posix()
-        for directory in ("support", "targets", "runtime", "build_tools")
+        for directory in ("support", "targets", "runtime", "build_tools", "python")
         for path in (SOURCE_DIR / directory).rglob("*")
         if path.suffix in (".c", ".cc", ".h", ".hpp", ".inc") and not path.stem.endswith("_test")
     ]
@@ -105,6 +106,7 @@ def test_every_source_follows_the_layering():
         ("build_tools/vendors/amdgpu/a.cc", "build_tools/vendors/nvidia/a.h"),
         ("build_tools/cli/a.cc", "runtime/device.h"),
         ("build_tools/unlisted/a.cc", "support/text.h"),
+        ("python/native/a.cc", "runtime/device.h"),
         ("support/a.cc", "unistd.h"),
         ("runtime/a_posix.h", "sys/mman.h"),
     ],

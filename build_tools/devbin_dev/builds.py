@@ -12,11 +12,20 @@ def build_dir(name: str) -> Path:
     return SOURCE_DIR / "build" / name
 
 
+def is_configured(directory: Path, options: tuple[str, ...]) -> bool:
+    """A directory from an older checkout may lack a variable that `options` now sets."""
+    if not (directory / "build.ninja").exists():
+        return False
+    cache = (directory / "CMakeCache.txt").read_text()
+    names = [option[2:].partition("=")[0] for option in options if option.startswith("-D")]
+    return all(f"\n{name}:" in cache for name in names)
+
+
 def build(name: str, build_type: str, *options: str) -> Path:
     install("build")
     directory = build_dir(name)
     say(f"building {directory.relative_to(SOURCE_DIR)}")
-    if not (directory / "build.ninja").exists():
+    if not is_configured(directory, options):
         settings = [f"-DCMAKE_BUILD_TYPE={build_type}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
         if shutil.which("ccache"):
             settings.append("-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
@@ -39,4 +48,5 @@ def provide_test_tools() -> None:
 def build_with_tests(name: str = "test", build_type: str = "None") -> Path:
     """The default is unoptimized: optimizing takes longer than it saves the tests."""
     provide_test_tools()
-    return build(name, build_type, f"-DDEVBIN_TEST_ROCM={install('rocm')}")
+    python = ["-DDEVBIN_PYTHON=ON", f"-DPython_EXECUTABLE={install('venv') / 'bin/python'}"]
+    return build(name, build_type, f"-DDEVBIN_TEST_ROCM={install('rocm')}", *python)

@@ -19,7 +19,7 @@ def run_linters(paths: list[str]) -> None:
     if not files:
         raise DevError(f"no files in {' '.join(paths)}; give paths from the root of the checkout")
     native = [name for name in files if name.endswith(C_FAMILY)]
-    python = [name for name in files if name.endswith(".py")]
+    python = [name for name in files if name.endswith((".py", ".pyi"))]
     typed = [name for name in python if not name.startswith("test/")]
     results = {
         "clang-format": not native or succeeds("clang-format-22", "-n", "--Werror", *native),

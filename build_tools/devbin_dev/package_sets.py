@@ -62,6 +62,7 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
             "libamdhip64-dev": "include/hip/hip_runtime_api.h",
             "clang-tools-22": "clang-offload-bundler-22",
             "libclang-rt-22-dev": "lib/llvm-22/lib/clang/22/lib/*/libclang_rt.fuzzer*",
+            "python3-dev": "include/python3*/Python.h",
             "ccache": "ccache",
             "sccache": "sccache",
             "redis-server": "redis-server",
@@ -86,7 +87,10 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "cmake4": Venv(["cmake==4.4.4"]),
     "wheel-tools": Venv(["auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel"]),
     "triton": Venv(["triton", "setuptools"]),
-    "venv": Venv(["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]),
+    "venv": Venv(
+        ["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]
+        + ["nanobind==3.1.0"]
+    ),
     "cuda": CudaToolkit([], cuda_from_conda("13.0")),
     "cuda-libraries": CudaToolkit(
         ["lib64/libcublas.so", "lib64/libcurand.so"],

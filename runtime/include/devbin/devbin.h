@@ -104,6 +104,11 @@ typedef struct devbin_image_info {
 DEVBIN_API const devbin_image_info* devbin_image_get_info(const devbin_image* image);
 /* Returns NULL if the image has no such attribute. */
 DEVBIN_API const char* devbin_image_attribute(const devbin_image* image, const char* key);
+/* Enumerates the attributes. Returns NULL if `index` is not below their count. */
+DEVBIN_API const char* devbin_image_attribute_key(const devbin_image* image, size_t index);
+/* Whether `name`, as devbin_module_kernel takes it, fits any of the image's kernels. It reads the
+ * image. Errors: as for devbin_image_data. */
+DEVBIN_API devbin_status devbin_image_has_kernel(devbin_image* image, const char* name, int* found);
 /* Decompresses and verifies the image, once. The bytes are 64-byte aligned, followed by a NUL, and
  * valid until the image is released. Errors: NO_MATCH if its side file is missing. */
 DEVBIN_API devbin_status devbin_image_data(devbin_image* image, const void** data);
