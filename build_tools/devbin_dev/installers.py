@@ -5,6 +5,7 @@ import importlib.metadata
 import importlib.util
 import os
 import platform
+import re
 import shutil
 import sys
 import tempfile
@@ -177,7 +178,7 @@ class NewerDebs:
 
 @dataclass(frozen=True)
 class Venv:
-    """A virtual environment. Each requirement is `name` or `name==version`."""
+    """A virtual environment. Each requirement is `name`, `name==version` or `name[extra]==version`."""
 
     requirements: Sequence[str]
     with_dependencies: bool = True
@@ -188,7 +189,8 @@ class Venv:
         for found in importlib.metadata.distributions(path=sites):
             package = found.name.lower().replace("_", "-")
             present |= {package, f"{package}=={found.version}"}
-        return (directory / "bin/python").exists() and present.issuperset(self.requirements)
+        wanted = [re.sub(r"\[.*\]", "", requirement) for requirement in self.requirements]
+        return (directory / "bin/python").exists() and present.issuperset(wanted)
 
     def install(self, name: str) -> Path:
         def fill(directory: Path) -> None:

@@ -101,6 +101,10 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "cuda13.5": Venv(["nvidia-cuda-nvcc==13.5.37"], with_dependencies=False),
     # For torch/lib/libtorch_cuda.so. It cannot be imported.
     "torch": Venv(["torch==2.11.0"], with_dependencies=False),
+    "pytorch": Venv(["torch==2.11.0", "numpy"]),
+    "jax": Venv(["jax==0.10.2", "jaxlib==0.10.2"]),
+    "jax-cuda": Venv(["jax[cuda13]==0.10.2"]),
+    "cupy": Venv(["cupy-cuda13x==14.2.0"]),
     "cuobjdump": Conda(["cuda-cuobjdump"]),
     # The simulated driver recognizes this release's own kernels.
     "rocm": Conda(["rocm-comgr=6.3.3", "rocr-runtime=6.3.3", "hip-runtime-amd=6.3.3"]),

@@ -62,7 +62,9 @@ class PackKernel:
 
     @property
     def parameters(self) -> list[Parameter]:
-        raise AttributeError("parameters come from a loaded image; use Device.load(...).kernel(...)")
+        raise AttributeError(
+            "parameters come from a loaded image; use Device.load(...).kernel(...)"
+        )
 
     def load(self, device: str) -> _native.LoadedKernel:
         module = self._catalog.native.load(_native.Device(device), self._module)

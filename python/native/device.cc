@@ -114,8 +114,9 @@ void bind_devices(nb::module_& module) {
       });
 
   nb::class_<Stream>(module, "Stream", nb::is_final(), "A queue of launches on one device.")
-      .def_prop_ro("handle",
-                   [](const Stream& self) { return reinterpret_cast<uintptr_t>(self.handle.get()); })
+      .def_prop_ro(
+          "handle",
+          [](const Stream& self) { return reinterpret_cast<uintptr_t>(self.handle.get()); })
       .def("wait", [](const Stream& self) {
         check_without_gil([&] { return devbin_wait(self.device.handle, self.handle.get()); });
       });

@@ -30,9 +30,10 @@ size_t keyword_index(PyObject* name) {
   for (size_t i = 0; i < interned.size(); ++i) {
     if (PyUnicode_CompareWithASCIIString(name, kKeywordNames[i]) == 0) return i;
   }
-  throw_error(PyExc_TypeError, std::string("unknown keyword ") + nb::repr(name).c_str() +
-                                   "; pass the kernel's arguments by position, and then grid, "
-                                   "block, shared_bytes, stream, cluster, cooperative or dependent");
+  throw_error(PyExc_TypeError,
+              std::string("unknown keyword ") + nb::repr(name).c_str() +
+                  "; pass the kernel's arguments by position, and then grid, "
+                  "block, shared_bytes, stream, cluster, cooperative or dependent");
 }
 
 Keywords read_keywords(PyObject* names, PyObject* const* values) {
@@ -70,7 +71,8 @@ void read_extents(nb::handle value, Keyword keyword, std::span<uint32_t, 3> exte
     throw_error(PyExc_ValueError, std::string(kKeywordNames[keyword]) + " has " +
                                       std::to_string(count) + " dimensions; give 1 to 3");
   }
-  for (size_t d = 0; d < count; ++d) extents[d] = read_count(nb::object(value[d]), keyword, minimum);
+  for (size_t d = 0; d < count; ++d)
+    extents[d] = read_count(nb::object(value[d]), keyword, minimum);
 }
 
 /// A block of zeros asks the runtime for the pack's launch defaults.
@@ -107,7 +109,8 @@ struct Slot {
   uint64_t storage = 0;
 };
 
-/// A GPU array decides, since a host array may also be the bytes of a struct. Empty if nothing does.
+/// A GPU array decides, since a host array may also be the bytes of a struct. Empty if nothing
+/// does.
 std::optional<Location> choose_location(std::span<const Slot> slots, nb::handle stream) {
   std::optional<Location> chosen;
   for (const Slot& slot : slots) {
@@ -210,7 +213,7 @@ void Launcher::launch(std::span<PyObject* const> arguments, PyObject* keyword_na
   const Keywords keywords = read_keywords(keyword_names, arguments.data() + count);
 
   constexpr size_t kArgumentsOnStack = 48;
-  alignas(Slot) std::array<std::byte, kArgumentsOnStack*(sizeof(Slot) + sizeof(void*))> stack;
+  alignas(Slot) std::array<std::byte, kArgumentsOnStack * (sizeof(Slot) + sizeof(void*))> stack;
   std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
   std::pmr::vector<Slot> slots(count, &memory);
   std::pmr::vector<const void*> values(count, &memory);

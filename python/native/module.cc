@@ -28,7 +28,8 @@ PyObject* call_kernel(PyObject* self, PyObject* const* arguments, size_t count,
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();
   } catch (const std::exception& error) {
-    PyErr_Format(PyExc_TypeError, "an array or a stream describes itself wrongly: %s", error.what());
+    PyErr_Format(PyExc_TypeError, "an array or a stream describes itself wrongly: %s",
+                 error.what());
   }
   return nullptr;
 }
@@ -39,7 +40,9 @@ void destroy_kernel(PyObject* self) {
   PyObject_Free(self);
 }
 
-PyObject* represent_kernel(PyObject* self) { return PyObject_Repr(launcher_of(self).source().ptr()); }
+PyObject* represent_kernel(PyObject* self) {
+  return PyObject_Repr(launcher_of(self).source().ptr());
+}
 
 PyObject* get_from_source(PyObject* self, void* name) {
   return PyObject_GetAttrString(launcher_of(self).source().ptr(), static_cast<const char*>(name));
@@ -55,7 +58,8 @@ nb::object make_kernel_type() {
   static PyGetSetDef properties[] = {
       source_property("name"), source_property("attributes"), source_property("parameters"), {}};
   PyType_Slot slots[] = {
-      {Py_tp_doc, const_cast<char*>("A kernel. Call it with its arguments and grid= to launch it.")},
+      {Py_tp_doc,
+       const_cast<char*>("A kernel. Call it with its arguments and grid= to launch it.")},
       {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
       {Py_tp_dealloc, reinterpret_cast<void*>(destroy_kernel)},
       {Py_tp_repr, reinterpret_cast<void*>(represent_kernel)},

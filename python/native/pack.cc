@@ -137,14 +137,14 @@ void bind_packs(nb::module_& module) {
       .def("variable", find_variable);
 
   nb::class_<Pack>(module, "Pack")
-      .def_static("open",
-                  [](const nb::bytes& path) {
-                    const Pack pack;
-                    const char* text = path.c_str();
-                    check_without_gil(
-                        [&] { return devbin_pack_open_file(text, &pack.opened->handle); });
-                    return pack;
-                  })
+      .def_static(
+          "open",
+          [](const nb::bytes& path) {
+            const Pack pack;
+            const char* text = path.c_str();
+            check_without_gil([&] { return devbin_pack_open_file(text, &pack.opened->handle); });
+            return pack;
+          })
       .def("images", list_images)
       .def("load", load_module, nb::arg(), nb::arg().none())
       .def(

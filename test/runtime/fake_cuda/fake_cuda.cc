@@ -386,3 +386,8 @@ int cuMemcpyDtoH_v2(void* to, unsigned long long from, size_t size) {
 
 }  // extern "C"
 #pragma GCC visibility pop
+
+// For tests in Python, which cannot read State.
+extern "C" [[gnu::visibility("default")]] void* fake_cuda_last_stream() {
+  return fake_cuda::state().last_launch.stream;
+}
