@@ -5,7 +5,7 @@ set(main_sources cli/main.cc cli/help.cc)
 # These embed the built-in kernels and the shim.
 set(last_stage_sources cli/run/run_builtins.cc cli/shrink.cc)
 list(REMOVE_ITEM sources ${main_sources} ${last_stage_sources})
-set(packages nlohmann_json::nlohmann_json PkgConfig::devbin_tool_packages)
+set(packages nlohmann_json::nlohmann_json devbin_codecs)
 
 if(_devbin_optimizes)
   # Only the code that reads and writes images is optimized. The rest mostly waits for compilers.
@@ -15,7 +15,7 @@ if(_devbin_optimizes)
   list(REMOVE_ITEM sources ${optimized})
   add_library(devbin_tool_optimized OBJECT ${optimized})
   _devbin_set_defaults(devbin_tool_optimized)
-  target_link_libraries(devbin_tool_optimized PRIVATE devbin_support devbin::zstd ${packages})
+  target_link_libraries(devbin_tool_optimized PRIVATE devbin_support ${packages})
   add_library(devbin_tool_core STATIC $<TARGET_OBJECTS:devbin_tool_optimized> ${sources})
   _devbin_set_unoptimized_defaults(devbin_tool_core)
   # The linker keeps the first copy of a template's code, so the optimized copies must come first.

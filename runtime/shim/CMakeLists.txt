@@ -4,16 +4,12 @@ _devbin_list_sources(sources tests)
 add_library(devbin_shim MODULE ${sources})
 _devbin_set_defaults(devbin_shim)
 
-foreach(name IN ITEMS zstd xxhash)
-  string(TOUPPER "DEVBIN_${name}_STATIC_LIBRARY" variable)
-  find_library(${variable} NAMES lib${name}.a)
-  mark_as_advanced(${variable})
-  if(NOT ${variable})
-    message(FATAL_ERROR "the devbin tool needs lib${name}.a; install it (lib${name}-dev on Debian), "
-                        "or set ${variable} to its file")
-  endif()
-  target_link_libraries(devbin_shim PRIVATE "${${variable}}")
-endforeach()
+if(_devbin_runtime_bundles)
+  target_link_libraries(devbin_shim PRIVATE "${bundled_codecs}")
+else()
+  target_link_libraries(devbin_shim PRIVATE "${DEVBIN_ZSTD_STATIC_LIBRARY}"
+                                            "${DEVBIN_XXHASH_STATIC_LIBRARY}")
+endif()
 
 # It takes the pack reader from the runtime's objects, and the linker drops the rest of them.
 foreach(target IN ITEMS devbin_runtime_objects devbin_matching devbin_shared_support)

@@ -72,7 +72,8 @@ def test_a_consumer_builds_with_a_cpack_package(tmp_path, generator):
     root.mkdir()
     if generator == "DEB":
         deb = next(tmp_path.glob("devbin*.deb"))
-        assert "libzstd1" in run("dpkg-deb", "--field", deb, "Depends").stdout
+        depends = run("dpkg-deb", "--field", deb, "Depends").stdout
+        assert "libstdc++6" in depends and "libzstd1" not in depends
         run("apt-get", "install", "--simulate", deb)
         run("dpkg-deb", "--extract", deb, root)
     else:

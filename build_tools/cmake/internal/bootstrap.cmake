@@ -27,7 +27,7 @@ function(_devbin_bootstrap_tool result)
     message(STATUS "devbin: building the tool, once; DEVBIN_EXECUTABLE skips this")
     # The tool's time goes into compilers and codecs, so it is not worth the wait to optimize it.
     set(settings -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF -DDEVBIN_INSTALL=OFF
-                 -DCMAKE_OPTIMIZE_DEPENDENCIES=ON)
+                 -DCMAKE_OPTIMIZE_DEPENDENCIES=ON -DDEVBIN_USE_SYSTEM_LIBRARIES=ON)
     set(inherited CMAKE_MAKE_PROGRAM CMAKE_CXX_COMPILER_LAUNCHER)
     if(NOT CMAKE_CROSSCOMPILING)
       list(APPEND inherited CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_PREFIX_PATH)

@@ -14,6 +14,15 @@ elseif(_devbin_enclosing_version STREQUAL "")
 endif()
 option(DEVBIN_INSTALL "Add devbin to the install rules" ${PROJECT_IS_TOP_LEVEL})
 
+# An enclosing project has its own rules for dependencies, and may have no static libraries.
+string(COMPARE NOTEQUAL "${CMAKE_SOURCE_DIR}" "${devbin_SOURCE_DIR}" _devbin_is_subproject)
+option(DEVBIN_USE_SYSTEM_LIBRARIES "Link the system's shared libraries instead of bundling copies"
+       ${_devbin_is_subproject})
+set(_devbin_runtime_bundles ON)
+if(DEVBIN_USE_SYSTEM_LIBRARIES OR BUILD_SHARED_LIBS)
+  set(_devbin_runtime_bundles OFF)
+endif()
+
 # Any other build needs a tool that runs here and now: see bootstrap.cmake.
 set(_devbin_builds_tool OFF)
 set(_devbin_builds_tests OFF)

@@ -1,4 +1,5 @@
-# The libraries that the runtime links, for devbin's own build and for users of its static library.
+# The libraries that the runtime links, for devbin's own build and for users of a static runtime
+# that does not bundle them.
 
 function(_devbin_import_library name soname)
   if(TARGET devbin::${name})
