@@ -178,7 +178,7 @@ class NewerDebs:
 
 @dataclass(frozen=True)
 class Venv:
-    """A virtual environment. Each requirement is `name`, `name==version` or `name[extra]==version`."""
+    """A virtual environment. Each requirement is `name` or `name==version`, with any extras."""
 
     requirements: Sequence[str]
     with_dependencies: bool = True

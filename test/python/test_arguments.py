@@ -136,7 +136,7 @@ UNALIGNED = np.zeros(9, np.uint8)[1:].view(np.float32)
     ("change", "error", "message"),
     [
         ({0: "2"}, TypeError, r"argument 1 \(float a\) has type str; pass a number"),
-        ({0: floats(2)}, TypeError, "has type numpy.ndarray; pass a number"),
+        ({0: floats(2)}, TypeError, "has type ndarray; pass a number"),
         ({0: np.complex64(2)}, TypeError, "pass a number"),
         ({0: 1e39}, OverflowError, "range of float32"),
         ({1: 4096}, TypeError, "has type int; pass an array"),
