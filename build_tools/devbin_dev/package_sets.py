@@ -62,6 +62,7 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
             "libamdhip64-dev": "include/hip/hip_runtime_api.h",
             "clang-tools-22": "clang-offload-bundler-22",
             "libclang-rt-22-dev": "lib/llvm-22/lib/clang/22/lib/*/libclang_rt.fuzzer*",
+            "python3-dev": "include/python3*/Python.h",
             "ccache": "ccache",
             "sccache": "sccache",
             "redis-server": "redis-server",
@@ -88,7 +89,10 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     # The oldest and the newest that devbin supports.
     "triton-oldest": Venv(["triton==3.5.1", "setuptools"]),
     "triton": Venv(["triton==3.9.0", "setuptools"]),
-    "venv": Venv(["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]),
+    "venv": Venv(
+        ["pytest==9.2.0", "pytest-xdist==3.9.0", "numpy", "ruff==0.17.8", "mypy==2.5.0"]
+        + ["nanobind==3.1.0"]
+    ),
     "cuda": CudaToolkit([], cuda_from_conda("13.0")),
     "cuda-libraries": CudaToolkit(
         ["lib64/libcublas.so", "lib64/libcurand.so"],
@@ -99,6 +103,10 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "cuda13.5": Venv(["nvidia-cuda-nvcc==13.5.37"], with_dependencies=False),
     # For torch/lib/libtorch_cuda.so. It cannot be imported.
     "torch": Venv(["torch==2.11.0"], with_dependencies=False),
+    "pytorch": Venv(["torch==2.11.0", "numpy"]),
+    "jax": Venv(["jax==0.10.2", "jaxlib==0.10.2"]),
+    "jax-cuda": Venv(["jax[cuda13]==0.10.2"]),
+    "cupy": Venv(["cupy-cuda13x==14.2.0"]),
     "cuobjdump": Conda(["cuda-cuobjdump"]),
     # The simulated driver recognizes this release's own kernels.
     "rocm": Conda(["rocm-comgr=6.3.3", "rocr-runtime=6.3.3", "hip-runtime-amd=6.3.3"]),
