@@ -37,8 +37,6 @@ def matmul(a, b, out, m, n, k, TILE: tl.constexpr):
         for start in range(0, k, TILE):
             inner = (start + tl.arange(0, TILE)).to(tl.int64)
             left = tl.load(a + rows * k + inner[None, :], (rows < m) & (inner[None, :] < k), 0.0)
-            right = tl.load(
-                b + inner[:, None] * n + columns, (inner[:, None] < k) & (columns < n), 0.0
-            )
+            right = tl.load(b + inner[:, None] * n + columns, (inner[:, None] < k) & (columns < n), 0.0)
             sums = tl.dot(left, right, sums)
         tl.store(out + rows * n + columns, sums.to(tl.float16), (rows < m) & (columns < n))

@@ -54,7 +54,11 @@ def build(
 
 def _definitions(values: Mapping[str, object]) -> list[str]:
     def spelled(value: object) -> str:
-        return f"tl.{value.codegen_name()}" if hasattr(value, "codegen_name") else repr(value)
+        return (
+            f"tl.{value.codegen_name().split('.')[-1]}"
+            if hasattr(value, "codegen_name")
+            else repr(value)
+        )
 
     return [f"-D{name}={spelled(value)}" for name, value in values.items()]
 

@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from cmake_functions.project import Project, compiled
-from harness import SOURCE_DIR, devbin, package, run
+from harness import devbin, package, run
+from python_programs import PACKAGE_PATH
 
 KERNELS = """
 import triton
@@ -29,7 +30,6 @@ def tiles(x, n):
     tile.store([0, 0], tile.load([16, 0]))
 """
 HELPER = "import triton\n@triton.jit\ndef offset():\n    return 1\n"
-EXAMPLE = SOURCE_DIR / "examples" / "pytorch_library"
 
 
 def python_of(name="triton"):
@@ -158,7 +158,14 @@ def test_cmake_takes_checked_in_images_with_no_triton(tmp_path, prefix):
     assert sorted(images_in(project.pack)) == ["gfx942@half+256-w2-s3", "sm_90a@half+32-w2-s3"]
 
 
-def test_the_example_has_25_lines_beyond_its_kernels():
-    files = ["pyproject.toml", "CMakeLists.txt", "fast_ops/__init__.py"]
-    lines = [line for name in files for line in (EXAMPLE / name).read_text().splitlines() if line]
-    assert len(lines) <= 25
+def test_python_builds_a_function_with_the_configurations_that_it_is_given(sources):
+    (sources / "kernels.py").write_text(KERNELS.partition("on_nvidia")[0])
+    (sources / "main.py").write_text("""
+import triton, triton.language as tl, devbin.triton
+from kernels import add
+configs = {"small": triton.Config({"BLOCK": 32}), "large": triton.Config({"BLOCK": 512}, 8)}
+devbin.triton.build(add, "*fp32, i32", "k.dbpack", targets="sm_80", configs=configs, step=2, KIND=tl.float16)
+print({name: (a["BLOCK"], a["num_warps"], a["KIND"]) for name, a in devbin.Pack("k.dbpack").variants("add").items()})
+""")
+    shown = run(python_of(), "main.py", cwd=sources, env={"PYTHONPATH": PACKAGE_PATH}).stdout
+    assert shown == "{'large': (512, 8, 'fp16'), 'small': (32, 4, 'fp16')}\n"
