@@ -49,7 +49,7 @@ if(_devbin_builds_tool)
       target_link_libraries(devbin_codecs INTERFACE "${${variable}}")
     endforeach()
     # Distributions have no static libraries of these two, but their headers hold all of the code.
-    set(_devbin_fmt fmt::fmt-header-only)
+    set(_devbin_fmt devbin_fmt)  # See support/CMakeLists.txt.
     set(_devbin_toml devbin_toml)  # See targets/CMakeLists.txt.
   endif()
 endif()
