@@ -2,6 +2,7 @@
 //   open=PATH, global=PATH  loads a library, which later steps use
 //   use=N                   selects the library that was loaded Nth, from 0
 //   close                   unloads it
+//   hip_callback            waits for a callback on HIP's thread, which makes `close` safe
 //   NAME                    calls the function, and prints "NAME = RESULT"
 //   threads=NAME            does that on eight threads at once
 //   background=NAME         starts it on another thread, and waits a moment
@@ -17,6 +18,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <semaphore>
 #include <span>
 #include <string>
 #include <thread>
@@ -55,6 +57,17 @@ void call_on_threads(const std::string& name) {
   }
 }
 
+// HIP 6.3 can deadlock in dlclose(), whether or not the library was shrunk. Unregistering waits for
+// ROCr's event thread while the dynamic linker's lock is held, and that thread's first callback
+// takes the same lock to register a thread_local destructor. Later callbacks do not.
+void wait_for_hip_callback() {
+  static std::binary_semaphore called(0);
+  void (*callback)(void*, int, void*) = [](void*, int, void*) { called.release(); };
+  void* const none = nullptr;
+  require(call(library, "hipStreamAddCallback", none, callback, none, 0U) == 0, "no HIP callback");
+  called.acquire();
+}
+
 void fork_and_wait() {
   const pid_t child = fork();
   if (child == 0) return static_cast<void>(alarm(60));
@@ -79,6 +92,8 @@ int main(int argc, char** argv) {
       library = libraries.at(std::stoul(value));
     } else if (verb == "close") {
       require(dlclose(library) == 0, nullptr);
+    } else if (verb == "hip_callback") {
+      wait_for_hip_callback();
     } else if (verb == "threads") {
       call_on_threads(value);
     } else if (verb == "background") {

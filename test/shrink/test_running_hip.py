@@ -78,6 +78,7 @@ def test_threads_and_reloading(libraries, on_gpus, split):
         "launch",
         split,
         "threads=launch",
+        "hip_callback",
         "close",
         split,
         "chevrons",
@@ -92,7 +93,8 @@ def test_a_needed_side_file_is_named_once(libraries, on_gpus, split, no_image, e
     needed = side_file(split, "gfx11")
     needed.unlink()
     steps = [split, *CALLS, libraries.repacked(libraries.hip("compressed")), "launch"]
-    outcome = on_gpus("gfx1100", *steps, "use=0", "close", DEVBIN_SHIM_EAGER=eager)
+    steps += ["hip_callback", "use=0", "close"]
+    outcome = on_gpus("gfx1100", *steps, DEVBIN_SHIM_EAGER=eager)
     assert outcome.results == [*no_image, 9]
     (line,) = outcome.errors
     assert f"{needed.name}' is missing" in line
