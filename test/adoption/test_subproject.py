@@ -62,6 +62,13 @@ def test_add_subdirectory(tmp_path):
     check_superproject(tmp_path, f"-DDIRECTORY={SOURCE_DIR}", *WITH_THE_BUILT_TOOL)
 
 
+def test_a_subproject_can_bundle_the_codecs(tmp_path):
+    options = [f"-DDIRECTORY={SOURCE_DIR}", "-DDEVBIN_USE_SYSTEM_LIBRARIES=OFF"]
+    program = build_superproject(tmp_path, *options, *WITH_THE_BUILT_TOOL) / "consumer/app"
+    check_runs(program)
+    assert "libzstd" not in run("readelf", "--dynamic", program).stdout
+
+
 @pytest.mark.opt_in
 def test_a_subproject_builds_its_own_tool(tmp_path):
     check_superproject(tmp_path, fetched(tmp_path))
