@@ -19,7 +19,7 @@ class Device:
     def load(self, pack: Pack, module: str | None = None) -> Module:
         """Loads the best image of "name" or "name@variant". An only module needs no name."""
         loaded = pack._catalog.native.load(self._native, module)
-        return Module(loaded, self, pack._catalog.image_of(loaded))
+        return Module(loaded, self, pack._catalog.image_of(loaded, self._native))
 
     def alloc(self, nbytes: int) -> _native.Buffer:
         """Uninitialized memory, which fits a pointer of any type."""

@@ -73,8 +73,13 @@ class Catalog:
             modules.setdefault(image.module, {}).setdefault(image.variant, []).append(image)
         return modules
 
-    def image_of(self, loaded: _native.Module) -> Image:
+    def image_of(self, loaded: _native.Module, device: _native.Device) -> Image:
         module, variant, *key = loaded.identify()
+        if "modules" not in vars(self):
+            # This avoids listing a large pack, unless the driver rejected the best image.
+            best = Image(self.native.select_for(device, full_name(module, variant)))
+            if [best.target, best.format] == key:
+                return best
         return next(i for i in self.modules[module][variant] if [i.target, i.format] == key)
 
     def variants(self, module: str | None) -> dict[str, list[Image]]:

@@ -75,7 +75,7 @@ def describe(array: Any) -> tuple[object, int | None]:
         return Memory(address, CPU, 0, *_named_type(array.dtype.name), read_only), None
     if hasattr(array, "__dlpack__"):
         try:
-            return array.__dlpack__(max_version=(1, 0)), None
+            return array.__dlpack__(max_version=(1, 0), copy=False), None
         except TypeError:
             return array.__dlpack__(), None
     if interface := getattr(array, "__cuda_array_interface__", None):

@@ -67,8 +67,9 @@ class PackKernel:
         )
 
     def load(self, device: str) -> _native.LoadedKernel:
-        module = self._catalog.native.load(_native.Device(device), self._module)
-        image = self._catalog.image_of(module)
+        opened = _native.Device(device)
+        module = self._catalog.native.load(opened, self._module)
+        image = self._catalog.image_of(module, opened)
         if not has_attributes(image, self._wanted):
             raise NoMatchError(
                 f"the {image.target} image of '{self._module}' has {spell(image.attributes)}, not "
