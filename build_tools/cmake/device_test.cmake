@@ -1,10 +1,10 @@
 # devbin_add_device_test(NAME <name> COMMAND <program> [<argument>...]
 #                        [VENDOR nvidia|amdgpu|host] [TARGETS <selector>...] [DEVICES <count>]
-#                        [OPT_IN] [WORKING_DIRECTORY <directory>])
+#                        [OPT_IN] [CHECK] [WORKING_DIRECTORY <directory>])
 #
 # Adds a CTest test that is skipped where its devices are lacking, and otherwise has them to itself.
 function(devbin_add_device_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "OPT_IN" "NAME;VENDOR;DEVICES;WORKING_DIRECTORY"
+  cmake_parse_arguments(PARSE_ARGV 0 arg "OPT_IN;CHECK" "NAME;VENDOR;DEVICES;WORKING_DIRECTORY"
                         "COMMAND;TARGETS")
   set(subject "devbin_add_device_test(${arg_NAME})")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
@@ -23,6 +23,9 @@ function(devbin_add_device_test)
       list(APPEND flags ${flag} "${value}")
     endif()
   endforeach()
+  if(arg_CHECK)
+    list(APPEND flags --check)
+  endif()
   set(labels device)
   if(arg_OPT_IN)
     list(APPEND flags --opt-in)

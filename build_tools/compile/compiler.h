@@ -50,6 +50,9 @@ class Compiler {
     return std::nullopt;
   }
 
+  /// The library that a process must preload to run images that were built with CHECKED.
+  virtual std::string sanitizer_library(Toolchains& /*toolchains*/) const { return ""; }
+
   /// The names that `--tool NAME=PATH` accepts for this vendor.
   virtual std::vector<std::string> tool_names() const { return {}; }
   /// Adds the vendor's targets that this clang can build to its report.

@@ -184,7 +184,10 @@ ProcessResult StepExecutor::try_run(const Step& step) {
 
 void StepExecutor::report(const Step& step, const ProcessResult& result) {
   const std::string program = fs::path(step.command.front()).filename();
-  pool_.report(result, concat(context_.job.title(), ": ", program), launched_command(step),
+  ProcessResult explained = result;
+  const std::string hint = result.status != 0 && step.explain ? step.explain(result.output) : "";
+  if (!hint.empty()) explained.output += hint + '\n';
+  pool_.report(explained, concat(context_.job.title(), ": ", program), launched_command(step),
                step.variables);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "build_tools/compile/cxx_layer.h"
 #include "build_tools/module/compiler_options.h"
 #include "support/content_hash.h"
 #include "support/text.h"
@@ -59,6 +60,7 @@ fs::path CompileContext::kernel_headers() const {
   static const std::string kName = [] {
     std::string all;
     for (const CarriedHeader& header : kCarriedHeaders) all += concat(header.path, header.text);
+    for (const auto& [path, text] : forwarding_headers()) all += path + text;
     return "include-" + content_hash(all).substr(0, 16);
   }();
   fs::path headers = toolchains.work_directory() / kName;
@@ -67,6 +69,8 @@ fs::path CompileContext::kernel_headers() const {
     for (const CarriedHeader& header : kCarriedHeaders) {
       write_file(staged.path() / kName / header.path, header.text);
     }
+    for (const auto& [path, text] : forwarding_headers())
+      write_file(staged.path() / kName / path, text);
     std::error_code another_build_was_first;
     fs::rename(staged.path() / kName, headers, another_build_was_first);
   }
@@ -114,7 +118,7 @@ CommandLine CompileContext::path_flags(const fs::path& source, const fs::path& d
 // Taking a kernel's address instantiates it, and needs none of its parameters.
 std::string CompileContext::template_instances(size_t index) const {
   if (!job.settings.has("INSTANTIATE")) return "";
-  const std::vector<size_t> sources = sources_of_kind(job, {SourceKind::kCuda, SourceKind::kHip});
+  const std::vector<size_t> sources = cxx_sources(job);
   std::vector<std::string> texts;
   texts.reserve(sources.size());
   for (const size_t i : sources) texts.push_back(read_file(source(i)));

@@ -34,6 +34,9 @@ struct Step {
   std::vector<fs::path>
       named_files;  ///< Files that its options name: inputs, unless it writes them.
 
+  /// Returns a hint for the output of a failed run, or nothing.
+  std::string (*explain)(std::string_view output) = nullptr;
+
   /// If the job's twin has a step with the same key, only one of them runs, and the other gets a
   /// copy of `output`. The key may leave out the DEVBIN_TARGET macros: a source that mentions them
   /// is never shared.
@@ -78,7 +81,7 @@ struct CompileContext {
   /// of
   /// __FILE__ and debug information, and lists the headers that were read in `depfile`.
   CommandLine path_flags(const fs::path& source, const fs::path& depfile) const;
-  /// C++ to compile after a CUDA or HIP source, for the INSTANTIATE setting; usually empty.
+  /// C++ to compile after a C++ source, for the INSTANTIATE setting; usually empty.
   std::string template_instances(size_t index) const;
   /// A step for a source, with no command yet. `verbose_compiler` has `-v` and a language, and none
   /// of the user's options.

@@ -62,6 +62,7 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
             "libamdhip64-dev": "include/hip/hip_runtime_api.h",
             "clang-tools-22": "clang-offload-bundler-22",
             "libclang-rt-22-dev": "lib/llvm-22/lib/clang/22/lib/*/libclang_rt.fuzzer*",
+            "opencl-c-headers": "include/CL/cl.h",
             "python3-dev": "include/python3*/Python.h",
             "ccache": "ccache",
             "sccache": "sccache",
@@ -84,6 +85,7 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "aarch64-libs": UnpackedDebs(
         "arm64", ["libzstd1", "libzstd-dev", "libxxhash0", "libxxhash-dev"]
     ),
+    "pocl": Apt({"pocl-opencl-icd": "lib/*/libpocl.so*", "ocl-icd-opencl-dev": "lib/*/libOpenCL.so"}),
     "cmake4": Venv(["cmake==4.4.4"]),
     "wheel-tools": Venv(["auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel"]),
     # The oldest and the newest that devbin supports.

@@ -80,8 +80,8 @@ ImageJob make_job(const TargetMap& map, const ModuleSpec& spec, const Target& ta
 /// Whether the map covers() `target` with any of the selectors.
 bool selectors_cover(const TargetMap& map, std::string_view selectors, const Target& target);
 
-/// What is built if the user names no targets. As with `all`, a vendor whose compilers cannot take
-/// the module's sources is left out.
+/// What is built if the user names no targets. As with `all`, a vendor is left out if a
+/// source is in another vendor's language.
 std::vector<Request> default_requests(const TargetMap& map);
 
 /// Intersects the requests with what the module supports and excludes. Needs no toolchain.
@@ -90,7 +90,7 @@ std::vector<Request> fit_to_module(const TargetMap& map, const ModuleSpec& spec,
                                    std::vector<std::string>& notes);
 
 /// A header among the sources is not compiled, as in CMake.
-enum class SourceKind { kC, kCuda, kHip, kLlvmIr, kPtx, kAssembly, kTriton, kHeader };
+enum class SourceKind { kC, kCxx, kCuda, kHip, kLlvmIr, kPtx, kAssembly, kTriton, kHeader };
 
 /// Throws kUsage for an unknown extension.
 SourceKind source_kind(const fs::path& source);
@@ -98,10 +98,13 @@ SourceKind source_kind(const fs::path& source);
 /// The indices of the job's sources that are of one of these kinds.
 std::vector<size_t> sources_of_kind(const ImageJob& job, std::initializer_list<SourceKind> kinds);
 
-/// "'k.cu' is CUDA C++", for the first source that the job's vendor cannot compile; else empty.
+/// Those in CUDA, HIP or plain C++.
+std::vector<size_t> cxx_sources(const ImageJob& job);
+
+/// "'k.cu' is CUDA C++", for the first source that is in another vendor's language; else empty.
 std::string foreign_source(const ImageJob& job);
 
-/// Throws kUsage if the job has such a source, or has nothing to compile.
+/// Throws kUsage if the job has a source that its vendor cannot compile, or has nothing to compile.
 void check_sources(const ImageJob& job);
 
 }  // namespace devbin

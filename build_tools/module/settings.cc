@@ -6,6 +6,7 @@
 #include "support/error.h"
 #include "support/paths.h"
 #include "support/process.h"
+#include "support/tokens.h"
 
 namespace devbin {
 namespace {
@@ -29,9 +30,10 @@ bool has_extension(const fs::path& source, std::string_view extension) {
 
 const char* unused_without_templates(const Target& /*target*/, const Settings& settings) {
   const bool has_cxx = std::ranges::any_of(settings.sources(), [](const fs::path& source) {
-    return has_extension(source, ".cu") || has_extension(source, ".hip");
+    return is_any_of(lower_case(source.extension().native()),
+                     {".cu", ".hip", ".cc", ".cpp", ".cxx"});
   });
-  return has_cxx ? nullptr : "no source is CUDA or HIP";
+  return has_cxx ? nullptr : "no source is CUDA, HIP or C++";
 }
 
 // Manifests list flags in this order, so reordering rows would make prebuilt images stale.
@@ -71,6 +73,9 @@ constexpr SettingRow kSettingRows[] = {
     {.keyword = "WAVE_SIZE", .flag = "--wave-size", .value_name = "N",
      .help = "The AMD wave size; by default 32 if the GPU supports it",
      .kind = kNumber, .merge = kReplace, .vendor = "amdgpu", .choices = "32 64"},
+    {.keyword = "HOST_LANES", .flag = "--host-lanes", .value_name = "N",
+     .help = "The wave size on the CPU; by default 32",
+     .kind = kNumber, .merge = kReplace, .vendor = "host", .choices = "32 64"},
     {.keyword = "INSTANTIATE", .flag = "--instantiate", .value_name = "KERNEL",
      .help = "Build this instance of a kernel template, such as 'lib::gemm<float, 128>'",
      .kind = kCxxNames, .unused_because = unused_without_templates},
@@ -84,6 +89,12 @@ constexpr SettingRow kSettingRows[] = {
      .help = "Never select the module on these devices", .kind = kSelectors, .affects_output = false},
     {.keyword = "RELOCATABLE", .flag = "--relocatable",
      .help = "Let CUDA and HIP sources call functions in other files", .kind = kSwitch},
+    {.keyword = "HIP_HEADERS", .flag = "--hip-headers",
+     .help = "Build .cu sources for AMD with HIP's headers instead of devbin's",
+     .kind = kSwitch, .vendor = "amdgpu", .extension = ".cu"},
+    {.keyword = "CHECKED", .flag = "--checked",
+     .help = "Build host images that check accesses and barriers, for tests",
+     .kind = kSwitch, .vendor = "host"},
     {.keyword = "STRICT", .flag = "--strict",
      .help = "Fail if a requested target gets no image", .kind = kSwitch, .affects_output = false},
 };
@@ -208,8 +219,8 @@ Settings::Values Settings::options_for(const fs::path& source) const {
 }
 
 std::string unused_reason(const SettingRow& row, const Target& target, const Settings& settings) {
-  if (!row.affects_output || row.kind == kPaths || row.kind == kCommand || row.is_for_module())
-    return "";
+  if (!row.affects_output || row.kind == kPaths || row.kind == kCommand) return "";
+  if (row.is_for_module() && row.vendor.empty()) return "";
   if (settings.has("PRODUCER")) {
     if (row.placeholder.empty()) return "a producer gets only compile options, through {options}";
     return has_name(settings["PRODUCER"], row.placeholder)

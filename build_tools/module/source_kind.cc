@@ -11,14 +11,16 @@ struct Language {
   SourceKind kind;
   std::string_view name;
   std::string_view extensions;
-  std::string_view vendors;   ///< Those that compile it; empty for all.
+  std::string_view vendors;   ///< Those whose language it is; empty for all.
   std::string_view selector;  ///< Of those vendors' targets, for a hint.
+  std::string_view others;    ///< These compile it too, through devbin's headers.
 };
 
 constexpr Language kLanguages[] = {
     {SourceKind::kC, "C", ".c"},
-    {SourceKind::kCuda, "CUDA C++", ".cu", "nvidia", "nvidia-all"},
-    {SourceKind::kHip, "HIP", ".hip", "amdgpu", "amdgpu-all"},
+    {SourceKind::kCxx, "C++", ".cc .cpp .cxx"},
+    {SourceKind::kCuda, "CUDA C++", ".cu", "nvidia", "nvidia-all", "amdgpu host"},
+    {SourceKind::kHip, "HIP", ".hip", "amdgpu", "amdgpu-all", "nvidia host"},
     {SourceKind::kLlvmIr, "LLVM IR", ".ll .bc", "amdgpu nvidia", "all"},
     {SourceKind::kPtx, "PTX", ".ptx", "nvidia", "nvidia-all"},
     {SourceKind::kAssembly, "AMD assembly", ".s", "amdgpu", "amdgpu-all"},
@@ -32,18 +34,24 @@ const Language& language_of(const fs::path& source) {
     if (std::ranges::count(split(language.extensions, " "), extension) != 0) return language;
   }
   fail(Fault::kUsage, "'", source.string(),
-       "' is not in a language that devbin compiles (.c, .cu, ",
+       "' is not in a language that devbin compiles (.c, .cc, .cu, ",
        ".hip, .ll, .bc, .ptx, .s, .py); rename it, or name its compiler as the module's producer");
 }
 
-std::optional<fs::path> first_foreign_source(const ImageJob& job) {
+std::optional<fs::path> first_foreign_source(const ImageJob& job, bool skips_others) {
   for (const fs::path& source :
        job.settings.has("PRODUCER") ? std::vector<fs::path>() : job.settings.sources()) {
-    const std::string_view vendors = language_of(source).vendors;
-    if (!vendors.empty() && std::ranges::count(split(vendors, " "), job.target.vendor) == 0)
+    const Language& language = language_of(source);
+    const std::string vendors = concat(language.vendors, ' ', skips_others ? language.others : "");
+    if (!language.vendors.empty() &&
+        std::ranges::count(split(vendors, " "), job.target.vendor) == 0)
       return source;
   }
   return std::nullopt;
+}
+
+std::string describe_source(const fs::path& source) {
+  return concat("'", source.string(), "' is ", language_of(source).name);
 }
 
 }  // namespace
@@ -59,14 +67,18 @@ std::vector<size_t> sources_of_kind(const ImageJob& job, std::initializer_list<S
   return indices;
 }
 
+std::vector<size_t> cxx_sources(const ImageJob& job) {
+  return sources_of_kind(job, {SourceKind::kCxx, SourceKind::kCuda, SourceKind::kHip});
+}
+
 std::string foreign_source(const ImageJob& job) {
-  const std::optional<fs::path> source = first_foreign_source(job);
-  return source ? concat("'", source->string(), "' is ", language_of(*source).name) : "";
+  const std::optional<fs::path> source = first_foreign_source(job, false);
+  return source ? describe_source(*source) : "";
 }
 
 void check_sources(const ImageJob& job) {
-  if (const std::optional<fs::path> source = first_foreign_source(job)) {
-    fail(Fault::kUsage, foreign_source(job), ", which ", job.target.name,
+  if (const std::optional<fs::path> source = first_foreign_source(job, true)) {
+    fail(Fault::kUsage, describe_source(*source), ", which ", job.target.name,
          " cannot take; give the source for some targets only (--for ",
          language_of(*source).selector,
          " --source FILE), or state the targets that the module supports");

@@ -73,8 +73,8 @@ bool is_excluded(const std::vector<DeviceModel>& excluded, const DeviceModel& de
   });
 }
 
-/// The vendors that only `all`, `native` or the default list asked for, and that cannot compile the
-/// module's sources, each with the reason. Empty if no other vendor would be left.
+/// The vendors that only `all`, `native` or the default list asked for, and whose language a
+/// source is not in, each with the reason. Empty if no other vendor would be left.
 std::map<std::string, std::string> vendors_without_language(const TargetMap& map,
                                                             const ModuleSpec& spec,
                                                             const std::vector<Request>& requests) {
@@ -90,7 +90,7 @@ std::map<std::string, std::string> vendors_without_language(const TargetMap& map
     }
     if (reason.empty()) needed.insert(request.target.vendor);
     if (!reason.empty())
-      reasons.emplace(request.target.vendor, "cannot be compiled for them: " + reason);
+      reasons.emplace(request.target.vendor, "is not written for them: " + reason);
   }
   std::erase_if(reasons,
                 [&](const auto& entry) { return needed.empty() || needed.contains(entry.first); });

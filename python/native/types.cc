@@ -27,6 +27,8 @@ constexpr std::pair<std::string_view, ElementType> kNumberTypes[] = {
     {"half", {ElementType::kFloat, 16}},
     {"float", {ElementType::kFloat, 32}},
     {"double", {ElementType::kFloat, 64}},
+    {"devbin_half", {ElementType::kFloat, 16}},
+    {"devbin_bfloat16", {ElementType::kBfloat, 16}},
     {"__nv_bfloat16", {ElementType::kBfloat, 16}},
     {"__hip_bfloat16", {ElementType::kBfloat, 16}},
     {"__bf16", {ElementType::kBfloat, 16}},

@@ -1,40 +1,55 @@
-// Fibers and their stacks, which let a kernel's thread wait at a barrier on the host.
+// Fibers, which let a kernel's thread wait at a barrier on the host.
 #pragma once
 
+#include <csetjmp>
 #include <cstddef>
-#include <functional>
 #include <memory>
 
 namespace devbin {
 
+/// Above the 512 KiB of local memory that an NVIDIA thread may have. Only touched pages cost
+/// memory.
+inline constexpr size_t kFiberStackSize = size_t{708} << 10;
+
 class Fiber {
  public:
-  /// `body` starts at the first resume(), and again at the one after each return. It must not
-  /// throw.
-  explicit Fiber(std::function<void(Fiber&)> body);
+  /// Returns the fiber to switch to. It must not throw.
+  using Task = Fiber& (*)(void* context, Fiber& self);
+  struct OwnStack {};
+
+  /// Stands for the calling thread's stack.
+  Fiber();
+  /// Has a stack of its own, and runs its task each time that it is entered while idle.
+  explicit Fiber(OwnStack);
   ~Fiber();
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
 
-  /// Runs the fiber until it suspends itself or its body returns.
-  void resume();
-  /// Call only from within the fiber.
-  void suspend();
+  /// An idle fiber may move to another thread.
+  void assign(Task task, void* context) {
+    task_ = task;
+    context_ = context;
+  }
+
+  /// Call on the running fiber. Returns when another switches back. Makes no system call.
+  void switch_to(Fiber& next);
 
  private:
-  struct Contexts;
-
   static void start(unsigned high, unsigned low);
+  void before_switch(Fiber& next);
+  void after_switch();
 
-  std::function<void(Fiber&)> body_;
-  std::unique_ptr<Contexts> contexts_;
-  size_t guard_size_;
-  char* stack_;  ///< Its lowest address. The guard is below it.
+  std::jmp_buf registers_;
+  Task task_ = nullptr;
+  void* context_ = nullptr;
+  char* mapping_ = nullptr;  ///< A guard, and then the stack.
+  size_t guard_size_ = 0;
   // Sanitizers must be told of each switch of stacks.
-  void* own_tsan_ = nullptr;
-  void* caller_tsan_ = nullptr;
-  const void* caller_stack_ = nullptr;
-  size_t caller_stack_size_ = 0;
+  const void* stack_ = nullptr;
+  size_t stack_size_ = 0;
+  Fiber* previous_ = nullptr;
+  void* asan_stack_ = nullptr;
+  void* tsan_fiber_ = nullptr;
 };
 
 /// Gives the calling thread an alternate signal stack, unless it has one. Without it, no handler
@@ -48,23 +63,6 @@ class SignalStack {
 
  private:
   std::unique_ptr<char[]> memory_;
-};
-
-/// The limit across all launches. Each stack takes two of the 65,530 mappings that Linux allows a
-/// process by default.
-inline constexpr size_t kMaxFiberStacks = 8192;
-
-class StackReservation {
- public:
-  /// Waits until other launches have released enough stacks. To rule out deadlock, a thread must
-  /// hold one reservation at most.
-  explicit StackReservation(size_t count);
-  ~StackReservation();
-  StackReservation(const StackReservation&) = delete;
-  StackReservation& operator=(const StackReservation&) = delete;
-
- private:
-  size_t count_;
 };
 
 }  // namespace devbin

@@ -1,15 +1,14 @@
+// makecontext() starts a fiber. swapcontext() would make a system call for the signal mask on each
+// switch, so switches use _setjmp() and _longjmp(), which touch only registers.
 #include "runtime/host/fiber.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <ucontext.h>
 
 #include <atomic>
-#include <chrono>
 #include <csignal>
 #include <cstdint>
-#include <thread>
 
 #include "support/error.h"
 
@@ -29,11 +28,11 @@ extern "C" {
 #pragma GCC visibility pop
 // NOLINTEND(bugprone-reserved-identifier)
 
+// Under _FORTIFY_SOURCE the usual name is a variant that rejects a jump to another stack.
+extern "C" [[noreturn]] void devbin_plain_longjmp(std::jmp_buf, int) noexcept __asm__("_longjmp");
+
 namespace devbin {
 namespace {
-
-// Above the 512 KiB of local memory that an NVIDIA thread may have. Only touched pages cost memory.
-constexpr size_t kFiberStackSize = size_t{704} << 10;
 
 // An image built without stack probes can skip a small guard and write into the next stack. A guard
 // costs only address space, so it is large unless that is limited.
@@ -47,70 +46,81 @@ char* map_stack(size_t guard_size) {
   void* guard = mmap(nullptr, guard_size + kFiberStackSize, PROT_NONE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (guard != MAP_FAILED) {
-    char* stack = static_cast<char*>(guard) + guard_size;
-    if (mprotect(stack, kFiberStackSize, PROT_READ | PROT_WRITE) == 0) return stack;
+    char* mapping = static_cast<char*>(guard);
+    if (mprotect(mapping + guard_size, kFiberStackSize, PROT_READ | PROT_WRITE) == 0)
+      return mapping;
     munmap(guard, guard_size + kFiberStackSize);
   }
   fail(Fault::kSystem, "host: no memory for a thread's stack; use smaller blocks");
 }
 
-void switch_stacks(ucontext_t& from, ucontext_t& to, void* to_tsan, const void* to_stack,
-                   size_t to_size) {
-  const bool under_asan = __sanitizer_start_switch_fiber != nullptr;
-  void* fake_stack = nullptr;
-  if (under_asan) __sanitizer_start_switch_fiber(&fake_stack, to_stack, to_size);
-  if (to_tsan != nullptr) __tsan_switch_to_fiber(to_tsan, 0);
-  swapcontext(&from, &to);
-  if (under_asan) __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
+// If all stacks began at one offset in a page, they would compete for a few sets of the cache.
+size_t next_stack_offset() {
+  static constinit std::atomic<size_t> count = 0;
+  constexpr size_t kLine = 64;
+  return count++ * 5 % 61 * kLine;
 }
-
-// Polled, because a condition variable with waiters is unusable after fork().
-constinit std::atomic<size_t> reserved_stacks = 0;
 
 }  // namespace
 
-struct Fiber::Contexts {
-  ucontext_t own{};
-  ucontext_t caller{};
-};
+Fiber::Fiber() {
+  if (__tsan_get_current_fiber != nullptr) tsan_fiber_ = __tsan_get_current_fiber();
+}
 
-Fiber::Fiber(std::function<void(Fiber&)> body)
-    : body_(std::move(body)),
-      contexts_(std::make_unique<Contexts>()),
-      guard_size_(stack_guard_size()),
-      stack_(map_stack(guard_size_)) {
-  getcontext(&contexts_->own);
-  contexts_->own.uc_stack = {.ss_sp = stack_, .ss_flags = 0, .ss_size = kFiberStackSize};
+Fiber::Fiber(OwnStack /*tag*/) : guard_size_(stack_guard_size()) {
+  mapping_ = map_stack(guard_size_);
+  stack_ = mapping_ + guard_size_;
+  stack_size_ = kFiberStackSize - next_stack_offset();
+  ucontext_t initial{};
+  getcontext(&initial);
+  initial.uc_stack = {.ss_sp = mapping_ + guard_size_, .ss_flags = 0, .ss_size = stack_size_};
   // makecontext() passes only ints.
   const auto address = static_cast<uint64_t>(reinterpret_cast<uintptr_t>(this));
-  makecontext(&contexts_->own, reinterpret_cast<void (*)()>(start), 2,
+  makecontext(&initial, reinterpret_cast<void (*)()>(start), 2,
               static_cast<unsigned>(address >> 32), static_cast<unsigned>(address));
-  if (__tsan_create_fiber != nullptr) own_tsan_ = __tsan_create_fiber(0);
+  if (__tsan_create_fiber != nullptr) tsan_fiber_ = __tsan_create_fiber(0);
+  Fiber creator;
+  context_ = &creator;
+  if (_setjmp(creator.registers_) == 0) {
+    creator.before_switch(*this);
+    setcontext(&initial);
+  }
+  creator.after_switch();
+  context_ = nullptr;
 }
 
 Fiber::~Fiber() {
-  if (own_tsan_ != nullptr) __tsan_destroy_fiber(own_tsan_);
-  munmap(stack_ - guard_size_, guard_size_ + kFiberStackSize);
+  if (mapping_ == nullptr) return;
+  if (tsan_fiber_ != nullptr) __tsan_destroy_fiber(tsan_fiber_);
+  munmap(mapping_, guard_size_ + kFiberStackSize);
 }
 
 void Fiber::start(unsigned high, unsigned low) {
   Fiber& fiber = *reinterpret_cast<Fiber*>(uint64_t{high} << 32 | low);
-  if (__sanitizer_finish_switch_fiber != nullptr) {
-    __sanitizer_finish_switch_fiber(nullptr, &fiber.caller_stack_, &fiber.caller_stack_size_);
-  }
-  for (;;) {
-    fiber.body_(fiber);
-    fiber.suspend();
-  }
+  fiber.after_switch();
+  fiber.switch_to(*static_cast<Fiber*>(fiber.context_));
+  for (;;) fiber.switch_to(fiber.task_(fiber.context_, fiber));
 }
 
-void Fiber::resume() {
-  if (own_tsan_ != nullptr) caller_tsan_ = __tsan_get_current_fiber();
-  switch_stacks(contexts_->caller, contexts_->own, own_tsan_, stack_, kFiberStackSize);
+[[gnu::always_inline]] inline void Fiber::before_switch(Fiber& next) {
+  if (__sanitizer_start_switch_fiber != nullptr) {
+    next.previous_ = this;
+    __sanitizer_start_switch_fiber(&asan_stack_, next.stack_, next.stack_size_);
+  }
+  if (__tsan_switch_to_fiber != nullptr) __tsan_switch_to_fiber(next.tsan_fiber_, 0);
 }
 
-void Fiber::suspend() {
-  switch_stacks(contexts_->own, contexts_->caller, caller_tsan_, caller_stack_, caller_stack_size_);
+[[gnu::always_inline]] inline void Fiber::after_switch() {
+  if (__sanitizer_finish_switch_fiber == nullptr) return;
+  __sanitizer_finish_switch_fiber(asan_stack_, &previous_->stack_, &previous_->stack_size_);
+}
+
+void Fiber::switch_to(Fiber& next) {
+  if (_setjmp(registers_) == 0) {
+    before_switch(next);
+    devbin_plain_longjmp(next.registers_, 1);
+  }
+  after_switch();
 }
 
 SignalStack::SignalStack() {
@@ -126,21 +136,5 @@ SignalStack::~SignalStack() {
   const stack_t none = {.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
   if (memory_) sigaltstack(&none, nullptr);
 }
-
-StackReservation::StackReservation(size_t count) : count_(count) {
-  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
-  // The threads that hold reservations do not exist in a forked child.
-  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, [] { reserved_stacks = 0; }); });
-  for (;;) {
-    size_t reserved = reserved_stacks;
-    if (reserved + count > kMaxFiberStacks) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    } else if (reserved_stacks.compare_exchange_weak(reserved, reserved + count)) {
-      return;
-    }
-  }
-}
-
-StackReservation::~StackReservation() { reserved_stacks -= count_; }
 
 }  // namespace devbin

@@ -10,22 +10,26 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <thread>
 
 #include "runtime/backend.h"
+#include "runtime/host/address_sanitizer.h"
 #include "runtime/host/block_runner.h"
+#include "runtime/host/pools.h"
 #include "support/error.h"
 
 namespace devbin {
 namespace {
 
-constexpr uint32_t kHostSharedBytes = 227 << 10;
+constexpr uint32_t kHostSharedBytes = DEVBIN_HOST_SHARED_BYTES;
+constexpr const char* kCheckedImageSymbol = "devbin_checked_image_";
 
 class HostKernel final : public LoadedKernel {
  public:
-  explicit HostKernel(void* entry) : entry_(entry) {}
+  explicit HostKernel(const HostKernelCode& code) : code_(code) {}
 
-  void* native() const override { return entry_; }
+  void* native() const override {
+    return code_.entry ? reinterpret_cast<void*>(code_.entry) : reinterpret_cast<void*>(code_.loop);
+  }
 
   // The limits of an H100, so that what runs there runs here.
   LaunchLimits limits() const override {
@@ -36,7 +40,7 @@ class HostKernel final : public LoadedKernel {
   }
 
   void launch(const devbin_launch_config& config, const void* const* args) override {
-    run_grid(reinterpret_cast<HostEntry>(entry_), config, args);
+    run_grid(code_, config, args);
   }
 
   void launch_with(const LaunchAttributes& attributes, const devbin_launch_config& /*config*/,
@@ -50,47 +54,59 @@ class HostKernel final : public LoadedKernel {
   }
 
  private:
-  void* entry_;
+  HostKernelCode code_;
 };
 
 // dlopen() treats equal paths as the same library, and descriptors are reused. So the path also
 // encodes the file's inode number, one bit for each redundant "./" or "//".
-std::string unique_path_of(int descriptor) {
+std::string unique_path_of(int descriptor, const std::string& process) {
   struct stat status{};
   fstat(descriptor, &status);
-  std::string path = "/proc/self/fd/";
+  std::string path = concat("/proc/", process, "/fd/");
   for (ino_t bits = status.st_ino; bits != 0; bits >>= 1) path += (bits & 1) != 0 ? "./" : "//";
   return concat(path, descriptor);
 }
 
-void* open_from_memory(std::string_view image) {
-  const int descriptor = memfd_create("devbin-host-image", MFD_CLOEXEC);
-  ssize_t written = descriptor < 0 ? -1 : 0;
-  while (written >= 0 && !image.empty()) {
-    written = write(descriptor, image.data(), image.size());
-    if (written > 0) image.remove_prefix(static_cast<size_t>(written));
-  }
-  void* library =
-      written < 0 ? nullptr : dlopen(unique_path_of(descriptor).c_str(), RTLD_NOW | RTLD_LOCAL);
-  const char* cause = written < 0 ? std::strerror(errno) : dlerror();
-  if (descriptor >= 0) close(descriptor);
-  if (library == nullptr) fail(Fault::kDriver, "cannot load the host image: ", cause);
-  return library;
+ThreadOrder requested_thread_order() {
+  const char* value = std::getenv("DEVBIN_THREAD_ORDER");
+  const std::string_view name = value != nullptr ? value : "";
+  if (name.empty() || name == "forward") return ThreadOrder::kForward;
+  if (name == "reverse") return ThreadOrder::kReverse;
+  if (name == "shuffled") return ThreadOrder::kShuffled;
+  fail(Fault::kUsage, "DEVBIN_THREAD_ORDER is '", name, "'; use forward, reverse or shuffled");
 }
 
 class HostImage final : public LoadedImage {
  public:
-  explicit HostImage(std::string_view image) : library_(open_from_memory(image)) {}
-  ~HostImage() override { dlclose(library_); }
+  explicit HostImage(std::string_view image) : common_{.order = requested_thread_order()} {
+    const bool is_checked = image.find(kCheckedImageSymbol) != image.npos;
+    if (is_checked && !has_address_sanitizer()) {
+      fail(Fault::kUnsupported, "a checked image needs AddressSanitizer; run it with 'devbin run ",
+           "--check' or in a device test with CHECK, or build it without CHECKED");
+    }
+    open(image, is_checked);
+    common_.checked_image = symbol<void*()>(kCheckedImageSymbol);
+    if (auto* described = symbol<devbin_host_image>("devbin_image_")) {
+      set_host_callbacks(*described);
+      common_.lanes = described->lanes;
+    }
+  }
+
+  ~HostImage() override {
+    dlclose(library_);
+    if (descriptor_ >= 0) close(descriptor_);
+  }
 
   void* native() const override { return library_; }
   bool borrows_bytes() const override { return false; }
 
   std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) override {
-    void* entry = dlsym(library_, ("devbin_entry_" + info.name).c_str());
-    if (entry == nullptr)
+    HostKernelCode code = common_;
+    code.entry = symbol<std::remove_pointer_t<HostEntry>>("devbin_entry_" + info.name);
+    code.loop = symbol<std::remove_pointer_t<HostLoop>>("devbin_loop_" + info.name);
+    if (code.entry == nullptr && code.loop == nullptr)
       fail(Fault::kBadInput, "the host image has no entry for '", info.shown_name(), "'");
-    return std::make_unique<HostKernel>(entry);
+    return std::make_unique<HostKernel>(code);
   }
 
   // dlsym() also finds functions, and the variables of the libraries that the image links.
@@ -110,7 +126,32 @@ class HostImage final : public LoadedImage {
   }
 
  private:
-  void* library_;
+  template <typename Type>
+  Type* symbol(const std::string& name) const {
+    return reinterpret_cast<Type*>(dlsym(library_, name.c_str()));
+  }
+
+  // To find source lines, a symbolizer reads a checked image later, perhaps in another process.
+  void open(std::string_view image, bool is_checked) {
+    const int descriptor = memfd_create("devbin-host-image", MFD_CLOEXEC);
+    ssize_t written = descriptor < 0 ? -1 : 0;
+    while (written >= 0 && !image.empty()) {
+      written = write(descriptor, image.data(), image.size());
+      if (written > 0) image.remove_prefix(static_cast<size_t>(written));
+    }
+    if (written >= 0) {
+      const std::string path = unique_path_of(descriptor, is_checked ? concat(getpid()) : "self");
+      library_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    }
+    const char* cause = written < 0 ? std::strerror(errno) : dlerror();
+    if (is_checked && library_ != nullptr) descriptor_ = descriptor;
+    if (descriptor != descriptor_) close(descriptor);
+    if (library_ == nullptr) fail(Fault::kDriver, "cannot load the host image: ", cause);
+  }
+
+  HostKernelCode common_;
+  void* library_ = nullptr;
+  int descriptor_ = -1;
 };
 
 class HostContext final : public Context {
@@ -118,8 +159,7 @@ class HostContext final : public Context {
   DeviceDescription describe() override { return {0, "CPU", {.name = "host"}}; }
 
   devbin_device_limits limits() override {
-    return {std::max(std::thread::hardware_concurrency(), 1U), DEVBIN_HOST_LANES, kHostSharedBytes,
-            kHostSharedBytes};
+    return {allowed_cpus(), DEVBIN_HOST_LANES, kHostSharedBytes, kHostSharedBytes};
   }
 
   std::unique_ptr<LoadedImage> load(std::string_view image) override {

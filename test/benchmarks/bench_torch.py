@@ -12,10 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import corpora
-from harness import DEVBIN, SOURCE_DIR, package, run
-from ratios import Row, input_cache
+from harness import DEVBIN, package, run
+from ratios import Row, first_release
 
-FIRST_RELEASE = "3f7eec0"
 THREADS = 16
 SAMPLE_STEP = 20
 
@@ -28,15 +27,7 @@ def library() -> Path:
 def first_release_tool() -> Path:
     if named := os.environ.get("DEVBIN_BENCH_FIRST_RELEASE"):
         return Path(named)
-    source = input_cache(FIRST_RELEASE)
-    tool = source / "build" / "bin" / "devbin"
-    if not tool.exists():
-        run("git", "archive", "-o", source / "source.tar", FIRST_RELEASE, cwd=SOURCE_DIR)
-        run("tar", "xf", "source.tar", cwd=source)
-        settings = ["-DCMAKE_BUILD_TYPE=Release", "-DBUILD_TESTING=OFF"]
-        run("cmake", "-S.", "-Bbuild", "-GNinja", *settings, cwd=source)
-        run("cmake", "--build", "build", "--target", "devbin_tool", cwd=source, timeout=None)
-    return tool
+    return first_release("devbin_tool") / "build" / "bin" / "devbin"
 
 
 def own_fatbins(path: Path, directory: Path) -> list[bytes]:

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD_DIR
+from harness import BUILD_DIR, SOURCE_DIR, run
+
+FIRST_RELEASE = "3f7eec0"
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Row:
     ours: float
     baseline: float
     unit: str  # "s", "ms", "µs", "bytes" or "MiB".
-    target: float  # The most that ours / baseline may be.
+    target: float | None  # The most that ours / baseline may be, if there is a limit.
 
     @property
     def ratio(self) -> float:
@@ -23,7 +25,7 @@ class Row:
 
     @property
     def holds(self) -> bool:
-        return self.ratio <= self.target
+        return self.target is None or self.ratio <= self.target
 
 
 class Unavailable(Exception):
@@ -49,3 +51,15 @@ def input_cache(name: str) -> Path:
     directory = BUILD_DIR / "benchmark-inputs" / name
     directory.mkdir(parents=True, exist_ok=True)
     return directory
+
+
+def first_release(target: str) -> Path:
+    """Its checkout, from the repository's history, with that CMake target built in build/."""
+    source = input_cache(FIRST_RELEASE)
+    if not (source / "build" / "build.ninja").exists():
+        run("git", "archive", "-o", source / "source.tar", FIRST_RELEASE, cwd=SOURCE_DIR)
+        run("tar", "xf", "source.tar", cwd=source)
+        settings = ["-DCMAKE_BUILD_TYPE=Release", "-DBUILD_TESTING=OFF"]
+        run("cmake", "-S.", "-Bbuild", "-GNinja", *settings, cwd=source)
+    run("cmake", "--build", "build", "--target", target, cwd=source, timeout=None)
+    return source

@@ -21,7 +21,8 @@ def quantity(value: float, unit: str) -> str:
 
 def cells(row: Row) -> list[str]:
     figures = [quantity(row.ours, row.unit), quantity(row.baseline, row.unit)]
-    return [row.what, *figures, f"{row.ratio:.3g}", f"{row.target:g}", "yes" if row.holds else "no"]
+    limit = ["", ""] if row.target is None else [f"{row.target:.3g}", "yes" if row.holds else "no"]
+    return [row.what, *figures, f"{row.ratio:.3g}", *limit]
 
 
 def markdown_table(rows: list[Row]) -> str:

@@ -23,6 +23,8 @@ constexpr std::pair<std::string_view, ElementType> kParameterTypes[] = {
     {"__half", {'f', 2}},
     {"_Float16", {'f', 2}},
     {"half", {'f', 2}},
+    {"devbin_half", {'f', 2}},
+    {"devbin_bfloat16", {'b', 2}},
     {"__nv_bfloat16", {'b', 2}},
     {"__hip_bfloat16", {'b', 2}},
     {"__bf16", {'b', 2}},

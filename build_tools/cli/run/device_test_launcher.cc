@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "build_tools/cli/command.h"
+#include "build_tools/cli/run/checks.h"
 #include "build_tools/cli/run/devices.h"
 #include "support/error.h"
 #include "support/process.h"
@@ -102,6 +103,8 @@ class RunDeviceTestCommand : public Command {
     flags.option("--targets", targets_, "A device must run one of these", {"LIST"});
     flags.option("--devices", count_, "The number of devices, all from one vendor", {"N"});
     flags.flag("--opt-in", opt_in_, concat("Skip unless ", kOptInVariable, "=1"));
+    flags.flag("--check", check_,
+               "Run on the CPU, with AddressSanitizer, in each order of threads");
     flags.option("--among", among_, "A device that matches", {"ID"});
     flags.option("command", command_, "The test; with none, only check the options", {});
   }
@@ -112,11 +115,15 @@ class RunDeviceTestCommand : public Command {
     names.reserve(vendors.size());
     for (const TestVendor& vendor : vendors) names.emplace_back(vendor.name);
     if (!vendor_.empty()) vendor_ = match_choice("--vendor", vendor_, names);
+    if (check_ && ((!vendor_.empty() && vendor_ != "host") || !targets_.empty() || count_ != 1)) {
+      fail(Fault::kUsage, "a checked test runs on the CPU; leave out VENDOR, TARGETS and DEVICES");
+    }
     // Checking the options must not open a driver, nor fail for lack of one.
     if (command_.empty()) return check_options(map);
     if (opt_in_ && environment_variable(kOptInVariable) != "1") {
       skip_test(concat("the test is opt-in; set ", kOptInVariable, "=1 to run it"));
     }
+    if (check_) return run_checked(map);
     std::vector<std::string> seen;
     const std::vector<Request> requests = wanted_targets(map);
     for (const TestVendor& vendor : vendors) {
@@ -188,10 +195,28 @@ class RunDeviceTestCommand : public Command {
     replace_process(command_);
   }
 
+  void run_checked(const TargetMap& map) const {
+    show_only_devices({}, {});
+    preload_sanitizer(map, {});
+    for (const char* order : kThreadOrders) {
+      set_environment_variable(kThreadOrderVariable, order);
+      const ProcessResult result = run_process(command_);
+      std::fwrite(result.output.data(), 1, result.output.size(), stdout);
+      if (result.status == kTestSkipped) skip_test("the test asked for that");
+      if (result.status == 0) continue;
+      fail(Fault::kFailed, "the test failed with status ", result.status, ", with threads in ",
+           order, " order",
+           order == kThreadOrders[0]
+               ? ""
+               : "; it passed in forward order, so look for a missing barrier");
+    }
+  }
+
   std::string vendor_;
   std::string targets_;
   uint32_t count_ = 1;
   bool opt_in_ = false;
+  bool check_ = false;
   std::vector<std::string> among_;
   std::vector<std::string> command_;
 };

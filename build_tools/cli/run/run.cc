@@ -9,9 +9,11 @@
 #include "build_tools/cli/build_flags.h"
 #include "build_tools/cli/run/argument_types.h"
 #include "build_tools/cli/run/array.h"
+#include "build_tools/cli/run/checks.h"
 #include "build_tools/cli/run/crash_notice.h"
 #include "build_tools/cli/run/devices.h"
 #include "build_tools/cli/run/run_pack.h"
+#include "build_tools/formats/demangle.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "support/report.h"
@@ -188,6 +190,8 @@ class RunCommand final : public Command {
                  {"[N=]A"});
     flags.option("--rtol", relative_, "Relative tolerance for floats; the default is 1e-5", {"X"});
     flags.option("--atol", absolute_, "Absolute tolerance for floats; the default is 1e-8", {"X"});
+    flags.flag("--check", check_,
+               "Run on the CPU, and fail on a race, a divergent barrier or a bad access");
     flags.flag("--time", time_, "Also print the median time from launch to completion");
     flags.flag("--json", json_, "Print all elements of the buffers, as JSON");
     declare_module_flags(flags, build_.spec);
@@ -199,10 +203,33 @@ class RunCommand final : public Command {
 
   void run(const TargetMap& map) override {
     std::vector<Array> arguments = read_command_line();
-    const RunPack run_pack = needs_building(inputs_, build_)
-                                 ? build_run_pack(map, inputs_, build_, requested_targets(map))
-                                 : gather_run_pack(map, inputs_, module_, explicit_targets(map));
+    const bool builds = needs_building(inputs_, build_);
+    if (check_) prepare_check(map, builds);
+    const RunPack run_pack = builds ? build_run_pack(map, inputs_, build_, requested_targets(map))
+                                    : gather_run_pack(map, inputs_, module_, explicit_targets(map));
     if (module_.empty()) module_ = only_module(run_pack);
+    if (check_ && run_pack.bytes.find("devbin_checked_image_") == std::string::npos) {
+      report_note("the image was built without --checked, so only the threads' order is tested");
+    }
+    const Outcome outcome = launch(run_pack, arguments);
+    print_results(outcome);
+    for (const auto& [index, path] : saved_) write_npy(path, outcome.buffers[index]);
+    if (check_) compare_thread_orders(run_pack, arguments, outcome);
+    compare_with_expected(outcome.buffers);
+  }
+
+ private:
+  struct Outcome {
+    std::string device;
+    std::string target;
+    std::string kernel;
+    std::vector<Array> buffers;
+    double seconds = 0;
+  };
+
+  // Each call loads the module again, so its variables have their initial values.
+  Outcome launch(const RunPack& run_pack, const std::vector<Array>& arguments,
+                 bool is_repeat = false) const {
     devbin_pack* pack = nullptr;
     check_status(
         devbin_pack_open_memory(run_pack.bytes.data(), run_pack.bytes.size(), nullptr, &pack));
@@ -217,25 +244,57 @@ class RunCommand final : public Command {
     const std::string name = kernel_name(kernels);
     check_status(devbin_module_kernel(module, name.c_str(), &kernel));
     for (const ImageKernel& each : kernels) {
-      if (each.info.name != devbin_kernel_get_info(kernel)->symbol) continue;
+      if (is_repeat || each.info.name != devbin_kernel_get_info(kernel)->symbol) continue;
       for (const std::string& note : type_mismatches(each.info, arguments)) report_note(note);
     }
 
-    RunLaunch launch(device, kernel, config_, attributes_, std::move(arguments));
-    const std::string_view device_name = devbin_device_get_info(device)->name;
+    RunLaunch launch(device, kernel, config_, attributes_, arguments);
+    Outcome outcome{devbin_device_get_info(device)->name, image.target, name_of_symbol(name)};
     report_crashes_as(concat(
-        "kernel '", name, "' crashed on ", device_name,
+        "kernel '", outcome.kernel, "' crashed on ", outcome.device,
         "; check that its arguments and the grid fit its buffers",
-        device_name == "host" ? ", and that no thread needs more than 700 KiB of stack" : ""));
-    launch.run();
-    const std::vector<Array> buffers = launch.buffers();
-    print_results(devbin_device_get_info(device)->name, image.target, buffers,
-                  time_ ? launch.time() : 0);
-    for (const auto& [index, path] : saved_) write_npy(path, buffers[index]);
-    compare_with_expected(buffers);
+        outcome.device == "host" ? ", and that no thread needs more than 700 KiB of stack" : ""));
+    try {
+      launch.run();
+    } catch (const Failure& failure) {
+      // On the CPU it is the kernel that has failed, not a driver.
+      if (outcome.device != "host" || failure.fault() != Fault::kDriver) throw;
+      fail(Fault::kFailed, failure.what());
+    }
+    outcome.buffers = launch.buffers();
+    if (time_) outcome.seconds = launch.time();
+    return outcome;
   }
 
- private:
+  void prepare_check(const TargetMap& map, bool builds) {
+    const auto is_host = [](const std::string& name) { return name.empty() || name == "host"; };
+    if (!is_host(device_) || !is_host(target_) || time_) {
+      fail(Fault::kUsage,
+           "--check runs slowly, on the CPU; leave out --device, --target and --time");
+    }
+    restart_with_sanitizer(map, build_.toolchain);
+    device_ = target_ = "host";
+    if (builds) build_.spec.common.add("CHECKED");
+    set_environment_variable(kThreadOrderVariable, kThreadOrders[0]);
+  }
+
+  void compare_thread_orders(const RunPack& run_pack, const std::vector<Array>& arguments,
+                             const Outcome& first) const {
+    for (const char* order : std::span(kThreadOrders).subspan(1)) {
+      set_environment_variable(kThreadOrderVariable, order);
+      const std::vector<Array> buffers = launch(run_pack, arguments, true).buffers;
+      for (size_t i = 0; i < buffers.size(); ++i) {
+        const std::string difference =
+            describe_difference(buffers[i], first.buffers[i], tolerance_);
+        if (difference.empty()) continue;
+        fail(Fault::kFailed, "kernel '", first.kernel,
+             "': a race: the result depends on the order ", "of a block's threads. In ", order,
+             " order, buffer ", i, ": ", difference,
+             "\n  Look for a missing barrier. If atomics only round differently, raise --rtol");
+      }
+    }
+  }
+
   // Checks every argument before any compiler runs.
   std::vector<Array> read_command_line() {
     parse_extents("--grid", grid_, config_.grid);
@@ -343,8 +402,8 @@ class RunCommand final : public Command {
     return kernels[0].info.name;
   }
 
-  void print_results(const char* device, const char* target, const std::vector<Array>& buffers,
-                     double seconds) const {
+  void print_results(const Outcome& outcome) const {
+    const auto& [device, target, kernel, buffers, seconds] = outcome;
     std::vector<std::string> texts;
     texts.reserve(buffers.size());
     for (const Array& buffer : buffers)
@@ -377,6 +436,7 @@ class RunCommand final : public Command {
   std::string absolute_ = "1e-8";
   bool cooperative_ = false;
   bool dependent_ = false;
+  bool check_ = false;
   bool time_ = false;
   bool json_ = false;
   RunBuild build_;

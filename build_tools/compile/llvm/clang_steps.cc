@@ -86,7 +86,7 @@ Step ClangSteps::compile_hip(size_t source, CommandLine flags) const {
 }
 
 bool ClangSteps::is_hip(size_t source) const {
-  return source_kind(context_.source(source)) == SourceKind::kHip;
+  return std::ranges::count(cxx_sources(context_.job), source) != 0;
 }
 
 bool ClangSteps::is_relocatable() const {
@@ -109,7 +109,8 @@ std::vector<IrFile> ClangSteps::read_as_text(StepExecutor& executor,
     const fs::path input = context_.file_for(i, is_hip(i) ? ".statics.ll" : ".o");
     if (is_hip(i)) {
       write_file(input, keep_static_variables(read_file(context_.file_for(i, ".unoptimized.ll"))));
-      append(flags, context_.job.settings["HIP_OPTIONS"]);
+      if (source_kind(context_.source(i)) == SourceKind::kHip)
+        append(flags, context_.job.settings["HIP_OPTIONS"]);
       // clang's driver adds this when it compiles HIP.
       if (!is_relocatable()) append(flags, {"-mllvm", "-amdgpu-internalize-symbols"});
     } else {

@@ -26,7 +26,7 @@ class ClangSteps {
   Step compile(size_t source, const CommandLine& flags, const std::string& extension = ".o") const;
   /// The same for C or LLVM IR, to bitcode.
   Step compile_to_bitcode(size_t source, const CommandLine& extra_flags = {}) const;
-  /// The same for HIP, to unoptimized IR as text.
+  /// The same for C++, which is compiled as HIP, to unoptimized IR as text.
   Step compile_hip(size_t source, CommandLine flags) const;
 
   /// The files that those steps write for C and LLVM IR.

@@ -1,4 +1,4 @@
-/* Kernels in C, from one source for AMD and NVIDIA GPUs and the CPU. See docs/kernels.md.
+/* Kernels in C or C++, from one source for AMD and NVIDIA GPUs and the CPU. See docs/kernels.md.
  *
  *   #include <devbin/kernel.h>
  *
@@ -12,6 +12,7 @@
  *   DEVBIN_FN      a function that kernels call; add `static` to keep it to one file
  *   DEVBIN_SHARED  a variable of which each block has its own, not initialised
  *   DEVBIN_GLOBAL  a variable in device memory, which the host can look up by name
+ *   DEVBIN_LAUNCH_BOUNDS(n)  after DEVBIN_KERNEL: a block has at most n threads
  *
  * Ids, for a dimension d from 0 to 2
  *   uint32_t devbin_thread_id(d), devbin_block_id(d), devbin_block_size(d), devbin_block_count(d)
@@ -28,7 +29,8 @@
  *   devbin_atomic_min, _max, _and, _or, _xor and _exchange(p, v)
  *   devbin_atomic_cas(p, expected, desired)
  *
- * Lane operations are in kernel/lanes.h, and C's math functions in kernel/math.h.
+ * printf() works too. Lane operations are in kernel/lanes.h, C's math functions in kernel/math.h,
+ * bit operations in kernel/bits.h, and 16-bit floats in kernel/float16.h.
  * Names that end in '_' are private. */
 #ifndef DEVBIN_KERNEL_H_
 #define DEVBIN_KERNEL_H_
@@ -36,6 +38,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* The tool defines DEVBIN_CXX_SOURCE_ for a .cc file, where a kernel may be a template. */
+#if defined(__cplusplus) && !defined(DEVBIN_CXX_SOURCE_)
+#define DEVBIN_LINKAGE_ extern "C"
+#else
+#define DEVBIN_LINKAGE_
+#endif
 
 #if defined(__NVCC__)
 #include "kernel/nvcc.h"
@@ -47,8 +56,30 @@
 #include "kernel/host.h"
 #endif
 
+#include "kernel/bits.h"
+#include "kernel/float16.h"
 #include "kernel/lanes.h"
 #include "kernel/math.h"
+
+#if defined(__cplusplus) && (!defined(__HIP__) || defined(DEVBIN_KERNEL_CUDA_H_))
+extern "C++" {
+/* Converts to any pointer, as void* does in C. */
+struct devbin_any_pointer_ {
+  void* address;
+  template <typename T>
+  DEVBIN_FN operator T*() const {
+    return static_cast<T*>(address);
+  }
+};
+}
+#else
+typedef void* devbin_any_pointer_;
+#endif
+
+DEVBIN_INLINE_ devbin_any_pointer_ devbin_dynamic_shared(void) {
+  devbin_any_pointer_ pointer = {devbin_dynamic_shared_address_()};
+  return pointer;
+}
 
 DEVBIN_INLINE_ uint64_t devbin_global_id(int d) {
   return (uint64_t)devbin_block_id(d) * devbin_block_size(d) + devbin_thread_id(d);

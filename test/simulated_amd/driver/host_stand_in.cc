@@ -147,7 +147,7 @@ bool run_host_stand_in(const LoadedKernel& kernel, const hsa_kernel_dispatch_pac
 
   const MirroredGlobals globals(image, kernel);
   const void* const context[] = {&dispatch};
-  devbin::run_grid(run_thread, config, context);
+  devbin::run_grid({run_thread}, config, context);
   return true;
 }
 

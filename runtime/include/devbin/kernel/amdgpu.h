@@ -5,6 +5,8 @@
 #define DEVBIN_CONVENTION_ amdgpu_kernel
 #include "clang_gpu.h"
 
+#define DEVBIN_LAUNCH_BOUNDS(threads) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+
 #define DEVBIN_AXIS_(name, d)                 \
   ((d) == 0   ? __builtin_amdgcn_##name##_x() \
    : (d) == 1 ? __builtin_amdgcn_##name##_y() \
@@ -68,6 +70,26 @@ DEVBIN_INLINE_ uint32_t devbin_shuffle_word_(uint32_t word, uint32_t lane) {
 #endif
   return result;
 }
+
+/* A wave runs in lockstep, so the lanes of a mask are already here. */
+DEVBIN_INLINE_ uint64_t devbin_ballot_among_(uint64_t mask, bool condition) {
+  return devbin_ballot(condition) & mask;
+}
+DEVBIN_INLINE_ uint32_t devbin_shuffle_among_(uint64_t mask, uint32_t word, uint32_t lane) {
+  (void)mask;
+  return devbin_shuffle_word_(word, lane);
+}
+DEVBIN_INLINE_ void devbin_sync_among_(uint64_t mask) {
+  (void)mask;
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+DEVBIN_INLINE_ uint64_t devbin_active_lanes_(void) { return devbin_ballot(true); }
+
+#ifndef __HIP__
+#include "amdgpu_printf.h"
+#endif
 
 #define DEVBIN_FLOAT_SYMBOL_(name) "__ocml_" #name "_f32"
 #define DEVBIN_DOUBLE_SYMBOL_(name) "__ocml_" #name "_f64"

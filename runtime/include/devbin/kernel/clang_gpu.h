@@ -3,7 +3,7 @@
 #define DEVBIN_KERNEL_CLANG_GPU_H_
 
 #ifdef __HIP__
-#define DEVBIN_KERNEL extern "C" __attribute__((global))
+#define DEVBIN_KERNEL DEVBIN_LINKAGE_ __attribute__((global))
 #define DEVBIN_FN __attribute__((device))
 #define DEVBIN_GLOBAL __attribute__((device))
 #define DEVBIN_SHARED __attribute__((shared))
@@ -21,7 +21,7 @@
 
 DEVBIN_DYNAMIC_SHARED_ unsigned char devbin_dynamic_shared_[];
 
-DEVBIN_INLINE_ void* devbin_dynamic_shared(void) { return (void*)devbin_dynamic_shared_; }
+DEVBIN_INLINE_ void* devbin_dynamic_shared_address_(void) { return (void*)devbin_dynamic_shared_; }
 
 #define DEVBIN_ATOMIC_(op, p, v) __scoped_atomic_##op(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
 #define devbin_atomic_add(p, v) DEVBIN_ATOMIC_(fetch_add, p, v)

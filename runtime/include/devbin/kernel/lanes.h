@@ -41,6 +41,7 @@ DEVBIN_INLINE_ uint32_t devbin_lane_at_(uint32_t offset) {
 #define devbin_shuffle_up(v, delta) devbin_shuffle(v, devbin_lane_at_(0u - (delta)))
 #define devbin_shuffle_down(v, delta) devbin_shuffle(v, devbin_lane_at_(delta))
 
+#ifndef devbin_lane_sum
 #define devbin_lane_sum(v)                                                                     \
   __extension__({                                                                              \
     __typeof__(+(v)) devbin_sum_ = (v);                                                        \
@@ -51,5 +52,6 @@ DEVBIN_INLINE_ uint32_t devbin_lane_at_(uint32_t offset) {
     }                                                                                          \
     devbin_shuffle(devbin_sum_, 0);                                                            \
   })
+#endif
 
 #endif /* DEVBIN_KERNEL_LANES_H_ */

@@ -136,4 +136,24 @@ DEVBIN_DERIVED_(double, )
 DEVBIN_DERIVED_(float, f)
 
 #endif
+
+#if defined(__NVCC__)
+DEVBIN_INLINE_ float devbin_rsqrtf(float x) { return rsqrtf(x); }
+#elif defined(__AMDGPU__)
+/* The instruction flushes subnormal numbers to zero. */
+DEVBIN_INLINE_ float devbin_rsqrtf(float x) {
+  bool is_tiny = x < __FLT_MIN__;
+  return __builtin_amdgcn_rsqf(is_tiny ? x * 16777216.0f : x) * (is_tiny ? 4096.0f : 1.0f);
+}
+#elif defined(__NVPTX__)
+DEVBIN_INLINE_ float devbin_rsqrtf(float x) { return __nvvm_rsqrt_approx_f(x); }
+#else
+DEVBIN_INLINE_ float devbin_rsqrtf(float x) { return 1.0f / __builtin_sqrtf(x); }
+#endif
+#ifdef __NVCC__
+DEVBIN_INLINE_ double devbin_rsqrt(double x) { return rsqrt(x); }
+#else
+DEVBIN_INLINE_ double devbin_rsqrt(double x) { return 1.0 / __builtin_sqrt(x); }
+#endif
+
 #endif /* DEVBIN_KERNEL_MATH_H_ */

@@ -2,10 +2,11 @@
 #ifndef DEVBIN_KERNEL_NVCC_H_
 #define DEVBIN_KERNEL_NVCC_H_
 
-#define DEVBIN_KERNEL extern "C" __global__
+#define DEVBIN_KERNEL DEVBIN_LINKAGE_ __global__
 #define DEVBIN_FN __device__
 #define DEVBIN_GLOBAL __device__
 #define DEVBIN_SHARED __shared__
+#define DEVBIN_LAUNCH_BOUNDS(threads) __launch_bounds__(threads)
 #define DEVBIN_INLINE_ static __device__ __forceinline__ __attribute__((unused))
 
 #include "ptx.h"
@@ -26,19 +27,10 @@ DEVBIN_INLINE_ uint32_t devbin_shuffle_word_(uint32_t word, uint32_t lane) {
 
 extern __shared__ __align__(16) unsigned char devbin_dynamic_shared_[];
 
+DEVBIN_INLINE_ void* devbin_dynamic_shared_address_(void) { return devbin_dynamic_shared_; }
+
 /* devbin compiles a C source inside extern "C", where templates are not allowed. */
 extern "C++" {
-
-/* Converts to any pointer, as void* does in C. */
-struct devbin_any_pointer_ {
-  void* address;
-  template <typename T>
-  __device__ operator T*() const {
-    return static_cast<T*>(address);
-  }
-};
-
-DEVBIN_INLINE_ devbin_any_pointer_ devbin_dynamic_shared(void) { return {devbin_dynamic_shared_}; }
 
 /* CUDA's atomics do not take `long` (int64_t). `bits` is used if the sign is irrelevant. */
 template <typename T>

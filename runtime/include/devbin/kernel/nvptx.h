@@ -6,6 +6,9 @@
 #include "clang_gpu.h"
 #include "ptx.h"
 
+#define DEVBIN_LAUNCH_BOUNDS(threads) /* clang has this attribute only for CUDA. */
+#define printf(...) __builtin_printf(__VA_ARGS__)
+
 #define DEVBIN_AXIS_(name, d)                               \
   (uint32_t)((d) == 0   ? __nvvm_read_ptx_sreg_##name##_x() \
              : (d) == 1 ? __nvvm_read_ptx_sreg_##name##_y() \

@@ -1,0 +1,2 @@
+/* <stdio.h> for C on a GPU: printf. */
+#include <devbin/kernel.h>
