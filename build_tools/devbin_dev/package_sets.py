@@ -85,7 +85,9 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "aarch64-libs": UnpackedDebs(
         "arm64", ["libzstd1", "libzstd-dev", "libxxhash0", "libxxhash-dev"]
     ),
-    "pocl": Apt({"pocl-opencl-icd": "lib/*/libpocl.so*", "ocl-icd-opencl-dev": "lib/*/libOpenCL.so"}),
+    "pocl": Apt(
+        {"pocl-opencl-icd": "lib/*/libpocl.so*", "ocl-icd-opencl-dev": "lib/*/libOpenCL.so"}
+    ),
     "cmake4": Venv(["cmake==4.4.4"]),
     "wheel-tools": Venv(["auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel"]),
     # The oldest and the newest that devbin supports.

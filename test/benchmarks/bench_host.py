@@ -10,14 +10,20 @@ from runtime_programs import link_with_runtime
 
 SOURCES = Path(__file__).with_name("host")
 COMPILER = ("c++", "-std=c++20", "-O2")
-NAMES = {"saxpy": "saxpy of 4M", "matmul": "16x16-tiled matmul of 256x256", "reverse": "256 threads with one barrier"}
+NAMES = {
+    "saxpy": "saxpy of 4M",
+    "matmul": "16x16-tiled matmul of 256x256",
+    "reverse": "256 threads with one barrier",
+}
 
 
 def milliseconds(cpus: list[int], *command: object) -> dict[str, tuple[float, float]]:
     """For each kernel, the time of its launch and of its plain loop."""
     env = {"POCL_MAX_PTHREAD_COUNT": len(cpus), "OCL_ICD_VENDORS": "pocl.icd"}
     lines = run("taskset", "-c", ",".join(map(str, cpus)), *command, env=env).stdout.splitlines()
-    return {name: (float(ours) * 1e3, float(loop) * 1e3) for name, ours, loop in map(str.split, lines)}
+    return {
+        name: (float(ours) * 1e3, float(loop) * 1e3) for name, ours, loop in map(str.split, lines)
+    }
 
 
 def measure() -> list[Row]:
@@ -41,7 +47,13 @@ def measure() -> list[Row]:
     return [
         Row(f"{NAMES['saxpy']}, one core / a C loop", *one["saxpy"], "ms", 2),
         Row(f"{NAMES['matmul']}, one core / a C loop", *one["matmul"], "ms", 6),
-        Row(f"{NAMES['reverse']} / devbin 0.1.0", one["reverse"][0], before["reverse"][0], "ms", 0.02),
+        Row(
+            f"{NAMES['reverse']} / devbin 0.1.0",
+            one["reverse"][0],
+            before["reverse"][0],
+            "ms",
+            0.02,
+        ),
         *(Row(f"{NAMES[k]}, two cores / one", two[k][0], one[k][0], "ms", 1 / 1.7) for k in two),
         *(Row(f"{NAMES[k]}, one core / PoCL", one[k][0], pocl[k][0], "ms", None) for k in NAMES),
     ]

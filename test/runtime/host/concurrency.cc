@@ -1,10 +1,12 @@
 // The host backend beside other threads and fork(). TEST_PACK has one module, of kernels.c.
 #include <gmock/gmock.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <devbin/devbin.hpp>
+#include <filesystem>
 #include <functional>
 #include <thread>
 
@@ -39,7 +41,8 @@ class Host : public testing::Test {
       alarm(30);
       release();
       finished = 0;
-      const bool launched = load_hold()({.block = 2}, &finished, flags) && finished == 2;
+      const bool launched =
+          load_hold()({.grid = 8, .block = 2}, &finished, flags) && finished == 16;
       devbin_pack_close(pack.handle());
       _exit(launched ? 0 : 1);
     }
@@ -91,6 +94,27 @@ TEST_F(Host, SixtyFourThreadsLaunchLargeBlocksAtOnce) {
   release();
   threads.clear();
   EXPECT_EQ(finished, 64 * 1024);
+}
+
+size_t thread_count() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+TEST_F(Host, LaunchesShareOneWorkerForEachOtherAllowedCpu) {
+  cpu_set_t all;
+  cpu_set_t one{};
+  ASSERT_EQ(sched_getaffinity(0, sizeof all, &all), 0);
+  CPU_SET(sched_getcpu(), &one);
+  release();
+  const auto launch = [&] { load_hold()({.grid = 1024, .block = 2}, &finished, flags).value(); };
+  sched_setaffinity(0, sizeof one, &one);
+  launch();
+  EXPECT_EQ(thread_count(), 1);
+  sched_setaffinity(0, sizeof all, &all);
+  for (int i = 0; i < 10; ++i) launch();
+  EXPECT_EQ(thread_count(), CPU_COUNT(&all));
+  EXPECT_EQ(finished, 11 * 2048);
+  EXPECT_TRUE(child_can_launch());
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ devbin_stub_<kernel, Params...> devbin_stub_of_(void (*)(Params...));
                                           const void* const*) __asm__("devbin_loop_" symbol);  \
   __attribute__((flatten)) void devbin_loop_##number(const devbin_host_thread* first,          \
                                                      size_t stride, const void* const* args) { \
-    devbin_stub_##number::loop(first, stride, args, {});                                       \
+    devbin_stub_##number::loop(first, stride, args, devbin_stub_##number::Indices{});          \
   }
 
 #endif  // DEVBIN_KERNEL_HOST_STUBS_H_

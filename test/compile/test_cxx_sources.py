@@ -1,0 +1,279 @@
+"""CUDA, HIP and C++ sources, on the vendors whose language they are not."""
+
+import ctypes
+import json
+import re
+
+import numpy as np
+import pytest
+
+from harness import SOURCE_DIR, devbin, run
+
+EVERY_VENDOR = "sm_80 gfx90a host"
+
+
+def image_of(project, target):
+    (image,) = json.loads(devbin("inspect", project.image(target), "--json").stdout)["images"]
+    return image
+
+
+def test_cxx_kernels_may_be_templates(project, launch, device_libs):
+    project.write(
+        "k.cc",
+        """#include <devbin/kernel.h>
+        template <typename T, int N>
+        DEVBIN_KERNEL void DEVBIN_LAUNCH_BOUNDS(64) sum(T* y) {
+          T* staged = devbin_dynamic_shared();
+          DEVBIN_SHARED T total;
+          staged[devbin_thread_id(0)] = total = 0;
+          devbin_barrier();
+          devbin_atomic_add(&total, devbin_lane_sum(T(N)));
+          devbin_barrier();
+          *y = total + devbin_shuffle_xor(staged[0], 1);
+        }
+        DEVBIN_KERNEL void plain(float* y) { printf("%g\\n", *y = sqrtf(*y)); }""",
+    )
+    flags = ["--instantiate", "sum<float, 3>", "--device-libs-dir", device_libs]
+    project.build("k.cc", *flags, targets=EVERY_VENDOR)
+    assert project.kernels("host") == project.kernels("sm_80") == project.kernels("gfx90a")
+    host = project.image("host")
+    assert launch(host, "sum<float, 3>", "f32[1]", block=64, flags=["--shared", 256]) == [[64 * 96]]
+
+
+def test_the_additions_to_the_kernel_header_work_from_c(project, launch, device_libs):
+    project.write(
+        "k.c",
+        """#include <devbin/kernel.h>
+        #include <stdio.h>
+        DEVBIN_KERNEL void DEVBIN_LAUNCH_BOUNDS(64) k(devbin_half* h, devbin_bfloat16* b, uint64_t* y) {
+          *h = devbin_to_half(devbin_rsqrtf(devbin_from_half(*h)));
+          *b = devbin_to_bfloat16(devbin_rsqrt(devbin_from_bfloat16(*b)));
+          uint64_t x = y[0];
+          y[0] = devbin_popcount64(x), y[1] = devbin_clz64(x), y[2] = devbin_ctz64(x);
+          y[3] = devbin_bit_reverse64(x), y[4] = devbin_clz(0) + devbin_ctz(0);
+        }
+        DEVBIN_KERNEL void say(int x) { printf("%s %*d %.1f%%\\n", "x is", 3, x, 0.5); }""",
+    )
+    project.build("k.c", "--tool", "clang=none", targets="sm_80")
+    project.build("k.c", "--device-libs-dir", device_libs, targets=EVERY_VENDOR)
+    x = 0b1011 << 33
+    buffers = launch(project.image("host"), "k", "f16[1]=16", "bf16[1]=0.25", f"u64[5]={x}")
+    assert buffers == [[0.25], [2], [3, 27, 33, int(f"{x:064b}"[::-1], 2), 64]]
+    shape = ["--device", "host", "--grid", 1, "--block", 1, "--arg", "i32=7"]
+    assert devbin("run", project.image("host"), "-e", "say", *shape).stdout.startswith(
+        "x is   7 0.5%"
+    )
+    assert b"hidden_hostcall_buffer" in project.image("gfx90a").read_bytes()
+
+
+def test_printf_for_amd_sends_each_argument_with_its_own_size(project):
+    """The header's function runs on the CPU here, with stand-ins for ROCm's three functions."""
+    source = project.write(
+        "main.c",
+        r"""#include <stdbool.h>
+        #include <stdint.h>
+        #include <stdio.h>
+        uint64_t __ockl_printf_begin(uint64_t version) { return 0; }
+        uint64_t __ockl_printf_append_string_n(uint64_t m, const char* s, uint64_t n, uint32_t last) {
+          return printf("%lu:%.1s%s", n, s, last ? "." : " ");
+        }
+        uint64_t __ockl_printf_append_args(uint64_t m, uint32_t n, uint64_t a, uint64_t b, uint64_t c,
+                                           uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint32_t last) {
+          return printf("%lx%s", a, last ? "." : " ");
+        }
+        #include <devbin/kernel/amdgpu_printf.h>
+        int main(void) { printf("a%%d"); printf("%-*hd %s%lld %.2lf %c", 4, -1, "xy", -1ll, 1.0, 'A'); }""",
+    )
+    run("clang-22", "-I", SOURCE_DIR / "runtime/include", source, "-o", project.root / "main")
+    expected = "5:a.22:% 4 ffffffff 3:x ffffffffffffffff 3ff0000000000000 41."
+    assert run(project.root / "main").stdout == expected
+
+
+@pytest.mark.parametrize("lanes", [32, 64])
+def test_hip_builds_for_nvidia_and_the_cpu_and_its_warp_is_the_wave(project, launch, lanes):
+    project.write(
+        "k.hip",
+        """#include <hip/hip_runtime.h>
+        #include <hip/hip_complex.h>
+        #include <hip/hip_fp16.h>
+        __global__ void k(float* y) {
+          HIP_DYNAMIC_SHARED(float2, staged)
+          staged[hipThreadIdx_x] = make_float2(1, 2) * 2.0f + make_float2(__half(1.0f), 0);
+          float sum = hipCabsf(staged[threadIdx.x]);
+          for (int gap = warpSize / 2; gap != 0; gap /= 2) sum += __shfl_xor(sum, gap);
+          y[0] = sum, y[1] = __popcll(__ballot(1));
+        }
+        __global__ void diverge(float* y) {
+          if (threadIdx.x & 1) y[0] = __shfl(y[0], 1);
+          y[1] = __shfl(y[1], 0);
+        }""",
+    )
+    project.build("k.hip", "--host-lanes", lanes, targets="sm_80 host" if lanes == 32 else "host")
+    host = project.image("host")
+    assert launch(host, "k", "f32[2]", block=64, flags=["--shared", 512]) == [[5 * lanes, lanes]]
+    with pytest.raises(AssertionError, match="calls another warp function than the rest"):
+        launch(host, "diverge", "f32[2]", block=64)
+
+
+def test_files_keep_their_own_functions_and_variables(project, launch):
+    for name, value in [("a", 1), ("b", 2)]:
+        project.write(
+            f"{name}.cu",
+            f"""#include <iostream>
+            __noinline__ __device__ inline int inlined() {{ return {value} + threadIdx.x; }}
+            __device__ int helper() {{ return {value}; }}
+            struct Value {{ int x; __device__ Value() : x({value}) {{}} }};
+            __device__ int variable = {value};
+            static __global__ void local() {{}}
+            void* keep = (void*)local;
+            __global__ void {name}(int* y) {{ y[0] = inlined(), y[1] = helper(), y[2] = Value().x, y[3] = variable; }}""",
+        )
+    # Without optimization each call goes through a symbol.
+    notes = project.build("a.cu", "b.cu", "--compile-option=-O0", targets="host").stderr
+    assert "variable" in notes and "local" in notes
+    assert launch(project.image("host"), "a", "i32[4]") == [[1] * 4]
+    assert launch(project.image("host"), "b", "i32[4]") == [[2] * 4]
+
+
+def test_relocatable_files_call_each_other(project, launch):
+    project.write(
+        "a.cu", "__device__ int own_id() { return threadIdx.x; }\n__device__ int base = 5;"
+    )
+    project.write(
+        "b.cu",
+        """__device__ int own_id();
+        extern __device__ int base;
+        __global__ void k(int* y) { y[own_id()] = base + own_id(); }""",
+    )
+    project.build("a.cu", "b.cu", "--relocatable", targets="host gfx90a")
+    assert launch(project.image("host"), "k", "i32[3]", block=3) == [[5, 6, 7]]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+def test_kernels_have_the_symbols_and_parameters_that_nvcc_gives_them(project, compiler):
+    project.write(
+        "k.cu",
+        """#include <cuda_bf16.h>
+        enum class Mode { kFast };
+        struct alignas(16) Shape { char tag; double size; };
+        __constant__ float weights[4];
+        namespace lib {
+        __device__ int counter;
+        __device__ float over(float x) { return x; }
+        __global__ void over(float* y) { *y = over(weights[0]) + counter; }
+        __global__ void over(char c, Shape shape, __nv_bfloat16 b, const float4 (*rows)[2], dim3 d) {}
+        template <Mode mode, bool on, typename... Ts>
+        __global__ void pack(Ts...) {}
+        template <typename T, int N>
+        __global__ typename std::enable_if<(N > 2)>::type picked(T*, typename std::enable_if<(N > 1), int>::type) {}
+        template __global__ void pack<Mode::kFast, true, half2, short>(half2, short);
+        template __global__ void picked<unsigned char, 3>(unsigned char*, int);
+        }
+        extern "C" __global__ void none() {}""",
+    )
+    project.build("k.cu", f"--tool=cc={compiler}", targets="sm_80 host")
+
+    def layouts(target):
+        kernels = image_of(project, target)["kernels"]
+        return {k["name"]: [(p["offset"], p["size"]) for p in k["params"]] for k in kernels}
+
+    assert layouts("host") == layouts("sm_80") and len(layouts("host")) == 5
+    library = ctypes.CDLL(project.image("host"))
+    assert hasattr(library, "weights") and hasattr(library, "_ZN3lib7counterE")
+
+
+UNCOVERED = {
+    "inline PTX": '__global__ void k(unsigned* y) { asm volatile("mov.u32 %0, %%laneid;" : "=r"(*y)); }',
+    "inline PTX or": '__global__ void k(long* y) { asm("mov.u64 %0, %%clock64;" : "=l"(*y)); }',
+    "textures": "__global__ void k(cudaTextureObject_t t, float* y) { *y = tex1Dfetch<float>(t, 0); }",
+    "tensor cores": "#include <mma.h>",
+    "host code": "__global__ void k() {}\nvoid launch() { k<<<1, 1>>>(); }",
+    "grid synchronization": "#include <cooperative_groups.h>\n"
+    "__global__ void k() { cooperative_groups::this_grid().sync(); }",
+}
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "host"])
+@pytest.mark.parametrize("construct", UNCOVERED)
+def test_what_is_not_covered_is_named(project, construct, target):
+    project.write("k.cu", UNCOVERED[construct] + "\n")
+    error = project.build("k.cu", targets=target, status=1).stderr
+    assert f"devbin does not cover {construct}" in error and "FOR in CMake" in error
+
+
+def test_a_body_that_depends_on_the_architecture_is_kept(project, launch):
+    project.write(
+        "k.cu",
+        "__global__ void k(int* y) {\n#if __CUDA_ARCH__ >= 530\n*y = __CUDA_ARCH__;\n#endif\n}",
+    )
+    for flags, expected in [([], 800), (["-D__CUDA_ARCH__=610"], 610)]:
+        project.build("k.cu", *flags, targets="host")
+        assert launch(project.image("host"), "k", "i32[1]") == [[expected]]
+
+
+def test_hip_headers_are_used_only_on_request(project, device_libs):
+    project.write(
+        "k.cu",
+        """#include <cuda_fp16.h>
+        __global__ void k(__half* y) { y[threadIdx.x] = __int2half_rn(warpSize); }
+        static_assert(warpSize == EXPECTED, "");""",
+    )
+    project.build("k.cu", "-DEXPECTED=32", "--verbose", targets="gfx90a")
+    project.build(
+        "k.cu", "-DEXPECTED=64", "--hip-headers", "--device-libs-dir", device_libs, targets="gfx90a"
+    )
+
+
+def test_volatile_shared_memory_gets_a_note_for_the_cpu(project):
+    project.write("sum.h", "__device__ void add(volatile int* s) { s[0] += s[1]; }")
+    project.write("k.cu", '#include "sum.h"\n__global__ void k() { __shared__ int s[2]; add(s); }')
+    assert re.search("'sum.h' uses volatile.*--check", project.build("k.cu", targets="host").stderr)
+
+
+CONVERSIONS = """
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#define MODES(name, x) name##_rn(x), name##_rz(x), name##_rd(x), name##_ru(x)
+#define KIND(T, kind, bits) { \\
+  const T rounded[] = {MODES(__float2##kind, x), MODES(__int2##kind, n), MODES(__ull2##kind, wide), \\
+                       __double2##kind(x * (1 + 1e-12)), __hadd(T(x), T(1.5f)), __hmul(T(x), T(0.3f))}; \\
+  for (T one : rounded) *y++ = __hisnan(one) ? -1 : bits(one); \\
+  *y++ = __##kind##2int_rz(T(x)), *y++ = __##kind##2ushort_rz(T(x)); \\
+  const float back = __##kind##2float(__ushort_as_##kind(n)); \\
+  if (back == back) memcpy(y, &back, 4); \\
+  ++y; }
+extern "C" ENTRY void convert(const int* bits, int* y, int count) {
+  for (int i = 0; i < count; ++i) {
+    float x;
+    memcpy(&x, &bits[i], 4);
+    const int n = bits[i] >> i % 32;
+    const unsigned long long wide = (unsigned long long)(unsigned)bits[i] << i % 33 | 1;
+    KIND(__half, half, __half_as_ushort) KIND(__nv_bfloat16, bfloat16, __bfloat16_as_ushort)
+  }
+}
+"""
+
+
+def test_16_bit_floats_equal_those_of_cudas_own_headers_on_the_cpu(project, cuda):
+    source = project.write("k.cu", CONVERSIONS)
+    # Every exponent and leading digits, exactly at each tie, and just beside it.
+    ties = np.arange(1 << 20, dtype=np.uint32) << 12
+    bits = np.concatenate(
+        [ties[::3], ties[1::15] + 1, ties[2::15] - 1, np.arange(1 << 21, step=7, dtype=np.uint32)]
+    )
+    expected = np.zeros((bits.size, 36), np.int32)
+    includes = [f"-I{path}" for path in cuda.glob("targets/*/include")]
+    library = project.root / "reference.so"
+    run("c++", "-O1", "-shared", "-fPIC", "-DENTRY=", *includes, "-x", "c++", source, "-o", library)
+    pointers = [array.ctypes.data_as(ctypes.c_void_p) for array in (bits, expected)]
+    ctypes.CDLL(library).convert(*pointers, bits.size)
+    np.save(project.root / "bits.npy", bits.view(np.int32))
+    arguments = ["--arg", "bits.npy", "--arg", f"i32[{expected.size}]", "--arg", f"i32={bits.size}"]
+    shape = ["--device", "host", "--grid", 1, "--block", 1, "--save", "y.npy"]
+    devbin("run", source, "-DENTRY=__global__", *arguments, *shape, cwd=project.root)
+    actual = np.load(project.root / "y.npy").reshape(expected.shape)
+    wrong = [
+        (hex(bits[i]), j, actual[i, j], expected[i, j])
+        for i, j in np.argwhere(actual != expected)[:9]
+    ]
+    assert expected.any() and wrong == []
