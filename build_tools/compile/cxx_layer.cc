@@ -43,10 +43,12 @@ constexpr ForwardingHeader kForwardingHeaders[] = {
 struct UncoveredConstruct {
   std::string_view name;
   std::string_view marks;  ///< Any of these, between '|', in a compiler's first error.
+  /// Or in the paths before it, since the vendor's headers may be in the default search path.
+  std::string_view paths;
 };
 
 constexpr UncoveredConstruct kUncoveredConstructs[] = {
-    {"tensor cores", "mma.h|wmma|nvcuda|mma.sync|_mfma"},
+    {"tensor cores", "mma.h|wmma|nvcuda|mma.sync|_mfma", "/mma.h"},
     {"textures and surfaces",
      "tex1D|tex2D|tex3D|texture<|texture_|TextureObject|surf1D|surf2D|surf3D|SurfaceObject"},
     {"inline PTX or assembly",
@@ -59,16 +61,13 @@ constexpr UncoveredConstruct kUncoveredConstructs[] = {
      "cudaLaunch|cudaFunc|hipMalloc|hipFree|hipMem|hipError|hipStream|hipEvent|hipDevice|hipGet|"
      "hipSuccess|hipLaunch"},
     {"grid synchronization and clusters", "grid_group|grid.sync|this_grid|cluster"},
-    {"the vendors' libraries", "cub/|thrust/|cuda/|cutlass/|curand|cublas|rocprim|hipcub"},
+    {"the vendors' libraries", "cub/|thrust/|cuda/|cutlass/|curand|cublas|rocprim|hipcub",
+     "/cub/|/thrust/|/cuda/std/|/cccl/|/curand_"},
 };
 
-/// The first error, with the line of source that the compiler quotes after it.
-std::string_view first_error(std::string_view output) {
-  const size_t error = std::min(output.find("error"), output.find("Error"));
-  if (error == output.npos) return "";
-  const size_t line_end = output.find('\n', error);
-  return output.substr(
-      error, line_end == output.npos ? line_end : output.find('\n', line_end + 1) - error);
+bool contains_any(std::string_view text, std::string_view marks) {
+  return std::ranges::any_of(split(marks, "|"),
+                             [&](auto mark) { return text.find(mark) != text.npos; });
 }
 
 }  // namespace
@@ -99,11 +98,14 @@ CommandLine cxx_layer_flags(const CompileContext& context, SourceKind kind, Cuda
   return flags;
 }
 
-std::string uncovered_construct_hint(std::string_view compiler_output) {
-  const std::string_view error = first_error(compiler_output);
-  const auto is_in_error = [&](std::string_view mark) { return error.find(mark) != error.npos; };
+std::string uncovered_construct_hint(std::string_view output) {
+  const size_t start = std::min({output.find("error"), output.find("Error"), output.size()});
+  // The compiler quotes the line of source after its message.
+  const size_t end = output.find('\n', std::min(output.find('\n', start), output.size()) + 1);
   for (const UncoveredConstruct& construct : kUncoveredConstructs) {
-    if (std::ranges::none_of(split(construct.marks, "|"), is_in_error)) continue;
+    if (!contains_any(output.substr(start, end - start), construct.marks) &&
+        !contains_any(output.substr(0, start), construct.paths))
+      continue;
     return concat("devbin does not cover ", construct.name,
                   " for this target; put that code behind a DEVBIN_VENDOR_ macro, or in a source "
                   "for some targets only (FOR in CMake, or --for SELECTORS --source FILE)");

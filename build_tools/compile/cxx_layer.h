@@ -17,6 +17,6 @@ enum class CudaProvider { kDevbin, kNvcc, kHipHeaders };
 CommandLine cxx_layer_flags(const CompileContext& context, SourceKind kind, CudaProvider provider);
 
 /// What to add to a compiler's error about such a source; empty if it is an ordinary error.
-std::string uncovered_construct_hint(std::string_view compiler_output);
+std::string uncovered_construct_hint(std::string_view output);
 
 }  // namespace devbin

@@ -24,7 +24,7 @@ FAULTY = {
         ["depends on the order", "In reverse order, buffer 0"],
     ),
     "warp_synchronous_sum": (
-        "volatile __shared__ int s[64]; s[t] = t; __syncthreads(); "
+        "__shared__ int s[64]; s[t] = t; __syncthreads(); "
         "if (t < 32) for (int gap = 32; gap; gap /= 2) s[t] += s[t + gap]; if (!t) *y = s[0];",
         ["a race:", "at LINE", "lockstep"],
     ),

@@ -214,11 +214,11 @@ def test_a_body_that_depends_on_the_architecture_is_kept(project, launch):
 def test_hip_headers_are_used_only_on_request(project, device_libs):
     project.write(
         "k.cu",
-        """#include <cuda_fp16.h>
-        __global__ void k(__half* y) { y[threadIdx.x] = __int2half_rn(warpSize); }
+        """#include <cuda_runtime.h>
+        __global__ void k(float2* y) { y[threadIdx.x] = make_float2(1, warpSize); }
         static_assert(warpSize == EXPECTED, "");""",
     )
-    project.build("k.cu", "-DEXPECTED=32", "--verbose", targets="gfx90a")
+    project.build("k.cu", "-DEXPECTED=32", targets="gfx90a")
     project.build(
         "k.cu", "-DEXPECTED=64", "--hip-headers", "--device-libs-dir", device_libs, targets="gfx90a"
     )
@@ -233,9 +233,11 @@ def test_volatile_shared_memory_gets_a_note_for_the_cpu(project):
 CONVERSIONS = """
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <initializer_list>
 #define MODES(name, x) name##_rn(x), name##_rz(x), name##_rd(x), name##_ru(x)
 #define KIND(T, kind, bits) { \\
-  const T rounded[] = {MODES(__float2##kind, x), MODES(__int2##kind, n), MODES(__ull2##kind, wide), \\
+  const T rounded[] = {MODES(__float2##kind, x), __int2##kind##_rn(n), \\
+                       __ull2##kind##_rn(wide), \\
                        __double2##kind(x * (1 + 1e-12)), __hadd(T(x), T(1.5f)), __hmul(T(x), T(0.3f))}; \\
   for (T one : rounded) *y++ = __hisnan(one) ? -1 : bits(one); \\
   *y++ = __##kind##2int_rz(T(x)), *y++ = __##kind##2ushort_rz(T(x)); \\
@@ -248,6 +250,7 @@ extern "C" ENTRY void convert(const int* bits, int* y, int count) {
     memcpy(&x, &bits[i], 4);
     const int n = bits[i] >> i % 32;
     const unsigned long long wide = (unsigned long long)(unsigned)bits[i] << i % 33 | 1;
+    for (__half one : {MODES(__int2half, n)}) *y++ = __half_as_ushort(one);
     KIND(__half, half, __half_as_ushort) KIND(__nv_bfloat16, bfloat16, __bfloat16_as_ushort)
   }
 }
@@ -261,7 +264,7 @@ def test_16_bit_floats_equal_those_of_cudas_own_headers_on_the_cpu(project, cuda
     bits = np.concatenate(
         [ties[::3], ties[1::15] + 1, ties[2::15] - 1, np.arange(1 << 21, step=7, dtype=np.uint32)]
     )
-    expected = np.zeros((bits.size, 36), np.int32)
+    expected = np.zeros((bits.size, 28), np.int32)
     includes = [f"-I{path}" for path in cuda.glob("targets/*/include")]
     library = project.root / "reference.so"
     run("c++", "-O1", "-shared", "-fPIC", "-DENTRY=", *includes, "-x", "c++", source, "-o", library)

@@ -59,8 +59,8 @@ def test_a_file_builds_unchanged_for_every_target(pack_of, every_target, file):
 
 
 @each_case
-def test_host_equals_numpy(pack_of, case):
-    check(case, launch(case, pack_of(case.file, "--targets", "host"), "host"))
+def test_host_equals_numpy(pack_of, every_target, case):
+    check(case, launch(case, pack_of(case.file, *every_target), "host"))
 
 
 @each_case
@@ -69,8 +69,8 @@ def test_host_with_64_lanes_equals_numpy(pack_of, case):
 
 
 @each_case
-def test_host_equals_the_recorded_gpu(recorded, pack_of, case):
-    check(case, launch(case, pack_of(case.file, "--targets", "host"), "host"), recorded)
+def test_host_equals_the_recorded_gpu(recorded, pack_of, every_target, case):
+    check(case, launch(case, pack_of(case.file, *every_target), "host"), recorded)
 
 
 @each_case
