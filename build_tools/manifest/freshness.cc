@@ -135,7 +135,7 @@ Freshness check_freshness(const ImageRecord& record, const FreshnessQuery& query
       std::ranges::none_of(record.inputs.sources.empty() ? inputs.headers : inputs.sources,
                            [](const RecordedFile& file) { return fs::exists(file.path); });
   for (const auto& [path, hash] : locate_inputs(inputs, query.recipe ? *query.recipe : Recipe{})) {
-    result.checked_files.push_back(path);
+    result.checked_files.push_back({path, hash});
     if (path.is_relative() || !fs::is_regular_file(path)) {
       result.changes.push_back(shown_path(path) + " is missing");
     } else if (file_hash(path) != hash) {

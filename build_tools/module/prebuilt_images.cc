@@ -4,6 +4,7 @@
 
 #include "build_tools/manifest/freshness.h"
 #include "build_tools/manifest/image_metadata.h"
+#include "support/content_hash.h"
 #include "support/error.h"
 
 namespace devbin {
@@ -151,9 +152,34 @@ std::string PrebuiltImages::check_fresh(const ImageRecord& record, const ImageJo
   match.warning = miscompilation_warning(record);
   if (!has_input && freshness.sources_are_absent)
     return "its sources are not here, so its freshness is unknown";
-  std::ranges::copy(freshness.checked_files, std::back_inserter(match.inputs));
-  if (freshness.changes.empty()) return "fresh";
-  fail(Fault::kFailed, "the prebuilt image is stale: ", join(freshness.changes, ", "));
+  for (const RecordedFile& file : freshness.checked_files) match.inputs.push_back(file.path);
+  if (!freshness.changes.empty())
+    fail(Fault::kFailed, "the prebuilt image is stale: ", join(freshness.changes, ", "));
+  if (has_input) match.sources = freshness.checked_files;
+  return std::string(kFreshReason);
+}
+
+void PrebuiltImages::take(const ImageJob& job, const PrebuiltMatch& match,
+                          const fs::path& directory, Manifest& manifest) const {
+  for (const size_t i : match.entries) {
+    const Entry& entry = entries_[i];
+    ImageRecord taken = record(job, entry);
+    const SharedBytes bytes = entry.image->read_bytes();
+    constexpr size_t kMaxOriginLength = 40;  // The origin is there for the errors of `devbin pack`.
+    const std::string origin = entry.file.path.filename().string().substr(0, kMaxOriginLength);
+    taken.file = concat(kTakenDirectory, manifest.images.size(), '-', harmless_file_name(origin),
+                        '/', image_file_name(entry.target));
+    taken.hash = content_hash(bytes.view);
+    if (entry.file.record) {
+      // `devbin pack` reads the types of C kernels from these. The plan has given any warning
+      // about the image's generator.
+      taken.inputs.sources = match.sources;
+      taken.flags = entry.file.record->flags;
+      taken.generator = kGeneratorRevision;
+    }
+    write_file_if_changed(directory / taken.file, bytes.view);
+    manifest.images.push_back(std::move(taken));
+  }
 }
 
 ImageRecord PrebuiltImages::record(const ImageJob& job, const Entry& entry) const {

@@ -6,9 +6,16 @@
 
 namespace devbin {
 
+/// ImageJob::reason for an image that was checked against its sources.
+inline constexpr std::string_view kFreshReason = "fresh";
+
+/// PrebuiltImages::take() copies images to this subdirectory.
+inline constexpr std::string_view kTakenDirectory = ".taken/";
+
 struct PrebuiltMatch {
   std::vector<size_t> entries;   ///< Several may differ in the driver that they need.
   std::vector<fs::path> inputs;  ///< The files that the decision depends on.
+  std::vector<RecordedFile> sources;  ///< The image's sources and headers, where they are now.
   std::string warning;
 };
 
@@ -41,10 +48,13 @@ class PrebuiltImages {
   /// `prebuilt_files`.
   PrebuiltMatch resolve(ImageJob& job);
 
-  /// The manifest entry for a matched image: the job's, with the image's exclusions and attributes.
-  ImageRecord record(const ImageJob& job, const Entry& entry) const;
+  /// Copies the matched images below `directory`, and adds them to its manifest, for `devbin pack`.
+  void take(const ImageJob& job, const PrebuiltMatch& match, const fs::path& directory,
+            Manifest& manifest) const;
 
  private:
+  /// The manifest entry for a matched image: the job's, with the image's exclusions and attributes.
+  ImageRecord record(const ImageJob& job, const Entry& entry) const;
   void add_unlisted(const DirectoryImage& file, bool is_named);
   bool has(const Target& target) const;
   std::string check_fresh(const ImageRecord& record, const ImageJob& job,

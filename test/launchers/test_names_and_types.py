@@ -191,6 +191,13 @@ def test_run_takes_a_cxx_name_and_notes_an_argument_of_another_type():
     assert "float" in devbin("run", HERE / "plain.c", *shape, "-e", "saxpy", *arguments).stderr
 
 
+def test_prebuilt_c_kernels_have_types_without_a_host_image(prefix, tmp_path):
+    project = Project(tmp_path, prefix)
+    devbin("build", "k.c", "--targets=gfx90a", "-o", "images", cwd=project.source)
+    project.make("devbin_add_kernels(blas SOURCES k.c PREBUILT_DIR images TARGETS gfx90a LAUNCHERS)")
+    assert "int* out" in (project.binary / "blas.devbin/include/blas_launchers.h").read_text()
+
+
 def test_prebuilt_images_get_typed_launchers_with_no_gpu_compiler(prefix, tmp_path):
     project = Project(tmp_path, prefix)
     for name in ["plain.c", "params.h"]:

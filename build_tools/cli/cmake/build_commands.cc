@@ -7,7 +7,6 @@
 #include "build_tools/compile/build.h"
 #include "build_tools/manifest/freshness.h"
 #include "build_tools/module/prebuilt_images.h"
-#include "support/content_hash.h"
 #include "support/mapped_file.h"
 
 namespace devbin {
@@ -35,8 +34,7 @@ class CmakeImageCommand final : public CMakeModuleCommand {
     const PrebuiltMatch match = prebuilt.resolve(job);
     for (const auto& files : {match.inputs, prebuilt.listing_inputs(), call_.source_lists})
       depend_on(files);
-    for (const size_t i : match.entries)
-      take(prebuilt.record(job, prebuilt.entries()[i]), prebuilt.entries()[i]);
+    prebuilt.take(job, match, output_, manifest_);
     if (!job.is_prebuilt) compile(toolchains, plan);
     write_step_depfile(output_, output_ / kManifestName, inputs_);
     // Always written, because the build system reads its time.
@@ -68,17 +66,6 @@ class CmakeImageCommand final : public CMakeModuleCommand {
     // An input from the future runs this step again in the next build, which may lack the options.
     write_file(inputs_.emplace_back(output_ / "recheck"), "");
     fs::last_write_time(inputs_.back(), fs::file_time_type::clock::now() + std::chrono::seconds(1));
-  }
-
-  void take(ImageRecord record, const PrebuiltImages::Entry& entry) {
-    const SharedBytes bytes = entry.image->read_bytes();
-    constexpr size_t kMaxOriginLength = 40;  // The origin is there for the errors of `devbin pack`.
-    const std::string origin = entry.file.path.filename().string().substr(0, kMaxOriginLength);
-    record.file = concat(kTakenDirectory, manifest_.images.size(), '-', harmless_file_name(origin),
-                         '/', image_file_name(entry.target));
-    record.hash = content_hash(bytes.view);
-    write_file_if_changed(output_ / record.file, bytes.view);
-    manifest_.images.push_back(std::move(record));
   }
 
   std::string image_directory_;

@@ -8,6 +8,7 @@
 #include "build_tools/cli/plan_json.h"
 #include "build_tools/cli/run/devices.h"
 #include "build_tools/manifest/freshness.h"
+#include "build_tools/module/prebuilt_images.h"
 #include "build_tools/pack/pack_writer.h"
 #include "support/paths.h"
 #include "support/report.h"

@@ -24,8 +24,6 @@ class CMakeModuleCommand : public Command {
   BuildPlan read_plan(const TargetMap& map, const fs::path& file) const;
   /// The directory of one image's job, depfile and manifest, relative to `directory_`.
   static std::string image_directory_name(const ImageJob& job);
-  /// Prebuilt images are copied to this subdirectory of it.
-  static constexpr std::string_view kTakenDirectory = ".taken/";
   void log(std::string_view line) const;
 
   CallStage stage_;
