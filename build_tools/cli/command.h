@@ -22,7 +22,7 @@ class Command {
 struct CommandInfo {
   std::string_view name;
   std::unique_ptr<Command> (*make)();
-  std::string_view summary = {};  ///< Empty for a command that only our CMake functions call.
+  std::string_view summary = {};  ///< Empty for a command that only our build rules call.
   std::vector<std::string> examples = {};
 };
 
@@ -31,6 +31,8 @@ std::unique_ptr<Command> make_command() {
   return std::make_unique<Kind>();
 }
 
+extern const CommandInfo kBazelCompilersCommand, kBazelImageCommand, kBazelPlanCommand,
+    kBazelTablesCommand, kBazelUpdateCommand;
 extern const CommandInfo kBuildCommand, kCmakeCompileCommandsCommand, kCmakeConfigureCommand,
     kCmakeFindTargetsCommand, kCmakeImageCommand, kCmakeSideFilesCommand, kCmakeUpdateCommand,
     kCoverageCommand, kDoctorCommand, kEmbedCommand, kExtractCommand, kInspectCommand, kManCommand,

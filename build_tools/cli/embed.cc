@@ -19,6 +19,8 @@ class EmbedCommand final : public Command {
                  "How to embed; the default, assembly, compiles far faster than the portable array",
                  {.value_name = "METHOD", .choices = {"assembly", "array"}});
     flags.option("--max-size", max_size_, "Maximum size to embed", {"BYTES"});
+    flags.flag("--relative-paths", relative_paths_,
+               "Keep paths as given in the assembly, which must then be compiled from here");
     flags.option("--override-variable", override_variable_,
                  "Let this environment variable name a pack file to use instead", {"NAME"});
     flags.flag("--launchers", launchers_,
@@ -35,7 +37,7 @@ class EmbedCommand final : public Command {
     check_usage();
     const EmbedOptions options{
         name_,      directory_, method_ == "array" ? EmbedMethod::kArray : EmbedMethod::kAssembly,
-        max_size(), launchers_, launcher_includes_};
+        max_size(), launchers_, launcher_includes_, relative_paths_};
     for (const fs::path& source : plain_ ? embed_files(named_files(), options)
                                          : embed_pack(files_[0], override_variable_, options)) {
       print_line(source.string());
@@ -101,6 +103,7 @@ class EmbedCommand final : public Command {
   bool launchers_ = false;
   bool plain_ = false;
   bool flatten_ = false;
+  bool relative_paths_ = false;
 };
 
 }  // namespace

@@ -70,6 +70,11 @@ void run_command_line(const std::vector<std::string>& arguments) {
 
 std::span<const CommandInfo* const> all_commands() {
   static constexpr const CommandInfo* kCommands[] = {
+      &kBazelCompilersCommand,
+      &kBazelImageCommand,
+      &kBazelPlanCommand,
+      &kBazelTablesCommand,
+      &kBazelUpdateCommand,
       &kBuildCommand,
       &kCmakeCompileCommandsCommand,
       &kCmakeConfigureCommand,

@@ -11,7 +11,6 @@
 #include "support/content_hash.h"
 #include "support/paths.h"
 #include "support/report.h"
-#include "support/staged_files.h"
 
 namespace devbin {
 namespace {
@@ -288,15 +287,22 @@ void remove_no_longer_built(const fs::path& directory, const std::vector<Record>
   }
 }
 
-void check_inputs_survive(const BuildResult& result, const StagedFiles& staged) {
-  for (const fs::path& input : std::set(result.watched_files.begin(), result.watched_files.end())) {
+}  // namespace
+
+void stage_manifest(const fs::path& directory, const Manifest& before, const Manifest& now,
+                    StagedFiles& staged) {
+  remove_no_longer_built(directory, before.images, now.images, staged);
+  remove_no_longer_built(directory, before.containers, now.containers, staged);
+  staged.add_index(directory / kManifestName, format_manifest(now, directory));
+}
+
+void check_inputs_survive(const std::vector<fs::path>& inputs, const StagedFiles& staged) {
+  for (const fs::path& input : std::set(inputs.begin(), inputs.end())) {
     if (!staged.affects(input)) continue;
     fail(Fault::kUsage, "the build would overwrite its own input '", shown_path(input),
          "'; move that file, or choose another output directory");
   }
 }
-
-}  // namespace
 
 BuildResult build_plan(Toolchains& toolchains, const BuildPlan& plan, const fs::path& directory,
                        const BuildOptions& options) {
@@ -330,11 +336,9 @@ BuildResult build_plan(Toolchains& toolchains, const BuildPlan& plan, const fs::
     add_containers(toolchains, plan, directory, options.dry_run, pool, result, staged);
   if (writes_manifest) {
     if (options.amend_record) std::ranges::for_each(result.manifest.images, options.amend_record);
-    remove_no_longer_built(directory, before.images, result.manifest.images, staged);
-    remove_no_longer_built(directory, before.containers, result.manifest.containers, staged);
-    staged.add_index(directory / kManifestName, format_manifest(result.manifest, directory));
+    stage_manifest(directory, before, result.manifest, staged);
   }
-  check_inputs_survive(result, staged);
+  check_inputs_survive(result.watched_files, staged);
   staged.commit();
   std::ranges::for_each(builds, &CachedBuild::drop_finished_copy);
   return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "build_tools/compile/compiler.h"
+#include "support/staged_files.h"
 
 namespace devbin {
 
@@ -28,5 +29,12 @@ struct BuildResult {
 /// listed are removed. Several processes may build into one directory at the same time.
 BuildResult build_plan(Toolchains& toolchains, const BuildPlan& plan, const fs::path& directory,
                        const BuildOptions& options);
+
+/// Stages the manifest `now`, and the removal of the intact files that only `before` lists.
+void stage_manifest(const fs::path& directory, const Manifest& before, const Manifest& now,
+                    StagedFiles& staged);
+
+/// Throws kUsage if committing would replace or remove one of the inputs.
+void check_inputs_survive(const std::vector<fs::path>& inputs, const StagedFiles& staged);
 
 }  // namespace devbin

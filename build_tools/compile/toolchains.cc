@@ -133,6 +133,12 @@ std::vector<fs::path> Toolchains::clangs_in(const fs::path& directory) {
   return clangs;
 }
 
+std::vector<std::string> compiler_search_variable_names() {
+  return split_words(
+      "PATH CC CONDA_PREFIX DEVBIN_TOOLCHAIN ROCM_PATH ROCM_HOME ROCM_ROOT HIP_PATH HIP_CLANG_PATH "
+      "CUDA_PATH CUDA_HOME CUDA_ROOT CUDAToolkit_ROOT CUDA_TOOLKIT_ROOT_DIR CUDACXX CUDAHOSTCXX");
+}
+
 std::vector<ToolPlace> places_in_variables(std::initializer_list<const char*> variables) {
   std::vector<ToolPlace> places;
   for (const char* variable : variables) {

@@ -82,6 +82,9 @@ class Toolchains {
   std::map<std::filesystem::path, std::vector<std::filesystem::path>> clangs_;
 };
 
+/// The environment variables that the searches for compilers read.
+std::vector<std::string> compiler_search_variable_names();
+
 /// Paths from these environment variables; unset ones are skipped.
 std::vector<ToolPlace> places_in_variables(std::initializer_list<const char*> variables);
 

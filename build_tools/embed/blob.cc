@@ -79,7 +79,7 @@ Blob lay_out_blob(std::string symbol, std::string section, std::span<const fs::p
   return blob;
 }
 
-std::string blob_assembly(const Blob& blob) {
+std::string blob_assembly(const Blob& blob, bool relative_paths) {
   std::string text = concat(kGeneratedBanner, '\n', blob_section_directive(blob));
   text += fmt::format(R"(  .globl {0}
   .hidden {0}
@@ -93,8 +93,8 @@ std::string blob_assembly(const Blob& blob) {
                       blob.symbol, blob.size, kPackAlignment, blob_content_hash(blob));
   for (const BlobPart& part : blob.parts) {
     if (part.size > 0) {
-      text += fmt::format("  .incbin {},0,{}\n", string_literal(fs::absolute(part.file).string()),
-                          part.size);
+      const fs::path file = relative_paths ? part.file : fs::absolute(part.file);
+      text += fmt::format("  .incbin {},0,{}\n", string_literal(file.string()), part.size);
     }
     text += fmt::format("  .byte 0\n  .balign {}\n", kPackAlignment);
   }

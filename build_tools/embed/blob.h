@@ -28,7 +28,7 @@ struct Blob {
 Blob lay_out_blob(std::string symbol, std::string section, std::span<const fs::path> files);
 
 /// A .S file, for any ELF machine, that defines the symbol with hidden visibility.
-std::string blob_assembly(const Blob& blob);
+std::string blob_assembly(const Blob& blob, bool relative_paths);
 
 /// Writes the definition of the symbol as a static C array.
 void write_blob_array(const Blob& blob, OutputFile& source);

@@ -145,7 +145,7 @@ std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declara
   }
   write_file_if_changed(
       stem + ".c", concat(opening, fmt::format(kBlobDeclaration, blob.symbol), '\n', definitions));
-  write_file(stem + "_data.S", blob_assembly(blob));
+  write_file(stem + "_data.S", blob_assembly(blob, options.relative_paths));
   return {stem + ".c", stem + "_data.S"};
 }
 

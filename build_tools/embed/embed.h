@@ -20,6 +20,7 @@ struct EmbedOptions {
   std::optional<uint64_t> max_size;  ///< If unset, the method's own limit.
   bool launchers = false;            ///< Also write NAME_launchers.h.
   std::vector<std::string> launcher_includes;
+  bool relative_paths = false;  ///< For a sandbox, whose absolute paths last for one command.
 };
 
 struct NamedFile {

@@ -1,5 +1,6 @@
 #include "build_tools/manifest/input_set.h"
 
+#include <algorithm>
 #include <set>
 
 #include "support/paths.h"
@@ -64,6 +65,24 @@ std::vector<fs::path> find_shadowing_headers(const InputSet& inputs) {
   for (const fs::path& directory : includer_directories) names.find_in(directory, found);
   for (const RecordedFile& file : files) found.erase(file.path);
   return {found.begin(), found.end()};
+}
+
+void record_by_name(InputSet& inputs, const PathTest& is_generated, const PathTest& is_foreign) {
+  std::vector<fs::path> roots = inputs.include_directories;
+  for (RecordedFile& source : inputs.sources) {
+    if (!is_generated(source.path)) continue;
+    roots.push_back(source.path.parent_path());
+    source.path = source.path.filename();
+  }
+  for (RecordedFile& header : inputs.headers) {
+    if (!is_foreign(header.path)) continue;
+    const auto root = std::ranges::find_if(roots, [&](const fs::path& directory) {
+      return is_foreign(directory) && path_below(directory, header.path);
+    });
+    if (root != roots.end()) header.path = *path_below(*root, header.path);
+  }
+  std::erase_if(inputs.include_directories, is_foreign);
+  inputs.shadowing_headers = find_shadowing_headers(inputs);
 }
 
 }  // namespace devbin

@@ -2,6 +2,7 @@
 // and the manifest all come from this one record.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -42,6 +43,12 @@ struct InputSet {
 /// have its name, and are in an earlier include directory or beside any input. A new one may change
 /// the compiler's output although no input changed. The result is sorted.
 std::vector<fs::path> find_shadowing_headers(const InputSet& inputs);
+
+using PathTest = std::function<bool(const fs::path&)>;
+
+/// For a manifest that is checked in: replaces the path of each generated source, and of each
+/// foreign header, with the name by which a build finds it. Removes foreign include directories.
+void record_by_name(InputSet& inputs, const PathTest& is_generated, const PathTest& is_foreign);
 
 /// The variables that add options to the tools in `toolchain`, such as "nvcc 13.0.88,
 /// ptxas 13.0.88", with their present values. Options that only choose a host compiler are part of

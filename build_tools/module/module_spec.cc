@@ -33,6 +33,14 @@ bool section_applies(const TargetMap& map, const Section& section, const Target&
 
 }  // namespace
 
+std::optional<PrebuiltMode> find_prebuilt_mode(std::string_view name) {
+  const std::string lower = lower_case(name);
+  if (lower == "auto") return PrebuiltMode::kAuto;
+  if (lower == "prebuilt") return PrebuiltMode::kPrebuilt;
+  if (lower == "source") return PrebuiltMode::kSource;
+  return std::nullopt;
+}
+
 std::vector<std::string> ModuleSpec::variants() const {
   std::vector<std::string> names;
   for (const Section& section : sections) {
@@ -103,6 +111,7 @@ ImageJob make_job(const TargetMap& map, const ModuleSpec& spec, const Target& ta
       job.settings.merge(section.settings);
     }
   }
+  job.settings.merge(spec.last);
   for (const SettingRow& row : setting_rows()) {
     if (!unused_reason(row, target, job.settings).empty())
       job.settings.move_to(job.unused, row.keyword);

@@ -19,6 +19,9 @@ struct Section {
 
 enum class PrebuiltMode { kAuto, kPrebuilt, kSource };
 
+/// "auto", "prebuilt" or "source", in any letter case.
+std::optional<PrebuiltMode> find_prebuilt_mode(std::string_view name);
+
 struct PrebuiltOptions {
   PrebuiltMode mode = PrebuiltMode::kSource;
   fs::path directory;
@@ -35,6 +38,7 @@ struct PrebuiltOptions {
 struct ModuleSpec {
   Settings common;
   std::vector<Section> sections;  ///< In the order in which they were written.
+  Settings last;                  ///< A build system's own, which follow those of the sections.
   PrebuiltOptions prebuilt;
 
   /// The declared variants, or one with an empty name.

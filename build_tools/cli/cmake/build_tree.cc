@@ -68,21 +68,7 @@ void ProjectTrees::make_portable(ImageRecord& record) const {
   std::ranges::for_each(inputs.include_directories, leave_build_tree);
   std::ranges::for_each(inputs.sources, leave_build_tree, &RecordedFile::path);
   std::ranges::for_each(inputs.headers, leave_build_tree, &RecordedFile::path);
-  std::vector<fs::path> roots = inputs.include_directories;
-  for (RecordedFile& source : inputs.sources) {
-    if (!is_generated(source.path)) continue;
-    roots.push_back(source.path.parent_path());
-    source.path = source.path.filename();
-  }
-  for (RecordedFile& header : inputs.headers) {
-    if (!is_foreign(header.path)) continue;
-    const auto root = std::ranges::find_if(roots, [&](const fs::path& directory) {
-      return is_foreign(directory) && path_below(directory, header.path);
-    });
-    if (root != roots.end()) header.path = *path_below(*root, header.path);
-  }
-  std::erase_if(inputs.include_directories, is_foreign);
-  inputs.shadowing_headers = find_shadowing_headers(inputs);
+  record_by_name(inputs, [&](const fs::path& path) { return is_generated(path); }, is_foreign);
 }
 
 namespace {

@@ -28,15 +28,13 @@ void CMakeModuleCommand::read_call() {
       parse_call(read_file(directory_ / (stage_.is_evaluated ? "evaluated_call" : "call")), stage_);
   const bool has_own_mode = call_.values.contains("MODE");
   const std::string mode = has_own_mode ? call_.values["MODE"].back() : default_mode_;
-  const std::map<std::string, PrebuiltMode> modes = {{"auto", PrebuiltMode::kAuto},
-                                                     {"prebuilt", PrebuiltMode::kPrebuilt},
-                                                     {"source", PrebuiltMode::kSource}};
-  if (!modes.contains(lower_case(mode))) {
+  const std::optional<PrebuiltMode> known_mode = find_prebuilt_mode(mode);
+  if (!known_mode) {
     fail(Fault::kUsage, "unknown mode '", mode, "'; ", has_own_mode ? "MODE" : "DEVBIN_MODE",
          " is auto, prebuilt or source");
   }
   ModuleSpec& spec = call_.spec;
-  spec.prebuilt.mode = modes.at(lower_case(mode));
+  spec.prebuilt.mode = *known_mode;
   spec.prebuilt.generated_files_exist = stage_.is_evaluated;
   spec.prebuilt.missing_hint =
       !spec.has_input() ? "add the images, or take their targets out; the module has no SOURCES to "

@@ -1,0 +1,1 @@
+extern "C" __global__ void tuned(int* out) { *out = TILE; }
