@@ -56,8 +56,9 @@ def _values(ctx, name, kind):
             paths += [one] if is_absolute else directory_paths(ctx, join_path(ctx.label.package, one))
         return paths
     if kind in ("options", "command"):
-        # expand_location() takes `srcs`, `deps`, `data` and `tools` itself.
-        return [ctx.expand_location(word, ctx.attr.hdrs) for word in value]
+        # expand_location() knows `srcs` and `tools` itself, and takes a tool's executable.
+        named = {target.label: target for target in ctx.attr.hdrs + ctx.attr.data}
+        return [ctx.expand_location(word, named.values()) for word in value]
     if kind == "switch":
         return ["ON"]
     return value if kind == "strings" else [str(value)]

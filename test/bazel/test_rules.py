@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from adoption.consumers import cmake_build
-from bazel.workspace import open_workspace
+from bazel.workspace import HERE, open_workspace
 from cmake_functions.project import HERE as CMAKE_TESTS
 from cmake_functions.project import kernel
 from harness import SOURCE_DIR, devbin, run
@@ -162,10 +162,32 @@ def test_prebuilt_images_get_typed_launchers_and_need_no_toolchain_files(package
         'toolchain(name = "own", toolchain = "t", toolchain_type = "@devbin//:toolchain_type")',
     )
     own = f"--extra_toolchains=//{package.name}:own"
-    assert "broken failed" in package.build(own, status=1)
+    assert ":broken [for tool] failed" in package.build(own, status=1)
     package.build(own, PREBUILT)
     header = package.workspace.output(f"{package.name}/kernels.devbin/include/kernels_launchers.h")
     assert "int* out" in header.read_text()
+
+
+def test_a_library_and_its_headers_may_be_in_other_repositories(package, tmp_path):
+    workspace = package.workspace
+    other = shutil.copytree(HERE / "project", tmp_path / "other")
+    (other / "WORKSPACE").touch()
+    with open(workspace.root / "WORKSPACE", "a") as file:
+        file.write(f'local_repository(name = "other", path = "{other}")\n')
+    workspace.bazel("run", "//kernels:kernels.update_prebuilt")
+    shutil.copytree(workspace.root / "kernels/prebuilt", other / "kernels/prebuilt")
+    assert workspace.bazel("run", "@other//kernels:app", PREBUILT).stdout == "12 42\n"
+
+    package.write("k.c", kernel("WIDTH", "tile/tile.h"))
+    package.define(
+        'srcs = ["k.c"], deps = ["@other//tile"], targets = ["gfx90a"], prebuilt_dir = "images"'
+    )
+    package.run("kernels.update_prebuilt")
+    assert "external" not in (package.root / "images/manifest.json").read_text()
+    package.build(PREBUILT)
+    (other / "tile/tile.h").write_text("#define WIDTH 1\n")
+    assert "tile.h changed" in package.build(PREBUILT, status=1)
+    assert "tile.h changed" in workspace.build("@other//kernels:app", PREBUILT, status=1)
 
 
 def test_a_module_may_have_only_images(package):

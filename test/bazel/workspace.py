@@ -50,7 +50,7 @@ def offline_repositories(directory):
         uses = ["bazel_skylib", "platforms"] if name == "rules_cc" else []
         deps = "".join(f'bazel_dep(name = "{other}")\n' for other in uses)
         files |= {f"{name}/WORKSPACE": "", f"{name}/MODULE.bazel": f'module(name = "{name}")\n{deps}'}
-    write_files(directory, files | {"platforms/MODULE.bazel": 'module(name = "platforms")\n'})
+    write_files(directory, files)
     return {name: directory / name for name in [*names, "platforms"]}
 
 
