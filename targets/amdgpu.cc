@@ -12,6 +12,12 @@ namespace {
 constexpr uint32_t kGenericRank = 2'000'000;
 constexpr uint32_t kExactRank = 2'100'000;
 
+constexpr std::string_view kTargetFeatures[] = {"sramecc", "xnack"};
+
+bool is_target_feature(std::string_view name) {
+  return std::ranges::count(kTargetFeatures, name) != 0;
+}
+
 // A hyphen does not imply a generic: there is gfx1250-strict.
 bool is_processor_name(std::string_view name) {
   return name.starts_with("gfx") && name.size() > 3 && name[3] >= '0' && name[3] <= '9' &&
@@ -31,7 +37,7 @@ std::vector<std::string> target_features_of(const std::string& target_id) {
     const std::string_view feature = setting.substr(0, setting.size() - 1);
     const bool repeated =
         std::ranges::any_of(features, [&](auto& m) { return m.starts_with(feature); });
-    if ((feature != "sramecc" && feature != "xnack") || repeated ||
+    if (!is_target_feature(feature) || repeated ||
         (!setting.ends_with('+') && !setting.ends_with('-'))) {
       break;
     }
@@ -105,7 +111,7 @@ void AmdgpuVendor::check(const MapRow& row) const {
                                  "'; fix the name, or add a row for it"));
   }
   for (const std::string& feature : processor.features) {
-    if (feature != "sramecc" && feature != "xnack") {
+    if (!is_target_feature(feature)) {
       row.reject("features", concat("unknown feature '", feature, "'; use sramecc and xnack"));
     }
   }
@@ -230,6 +236,10 @@ std::vector<KnownDevice> AmdgpuVendor::devices() const {
     all.push_back({std::string(kName), processor.name, processor.products});
   }
   return all;
+}
+
+std::vector<std::string> AmdgpuVendor::target_features() const {
+  return {std::begin(kTargetFeatures), std::end(kTargetFeatures)};
 }
 
 std::unique_ptr<Vendor> make_amdgpu_vendor() { return std::make_unique<AmdgpuVendor>(); }

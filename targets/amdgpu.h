@@ -41,6 +41,7 @@ class AmdgpuVendor final : public Vendor {
   Rule rule(const Target& target) const override;
   std::optional<DeviceModel> device(const std::string& typed) const override;
   std::vector<KnownDevice> devices() const override;
+  std::vector<std::string> target_features() const override;
 
  private:
   std::vector<const AmdgpuProcessor*> members_of(const std::string& group) const;

@@ -137,8 +137,7 @@ Driver minimum_driver(const Rule& rule, const DeviceModel& device) {
 }
 
 std::string_view strip_isa_prefix(std::string_view name) {
-  // LLVM 23 writes the environment field of the triple as "unknown"; ROCm leaves it empty.
-  for (const std::string_view prefix : {"amdgcn-amd-amdhsa--", "amdgcn-amd-amdhsa-unknown-"}) {
+  for (const std::string_view prefix : kIsaPrefixes) {
     if (name.size() > prefix.size() && lower_case(name).starts_with(prefix)) {
       return name.substr(prefix.size());
     }

@@ -19,6 +19,11 @@ inline Driver first_driver_with_generics() { return {"rocm", {6, 4}}; }
 /// A selector prefix that requests each processor itself instead of its generic target.
 inline constexpr std::string_view kExactPrefix = "exact:";
 
+/// What precedes the target ID in an HSA ISA name. LLVM 23 writes the environment field of the
+/// triple as "unknown"; ROCm leaves it empty.
+inline constexpr std::string_view kIsaPrefixes[] = {"amdgcn-amd-amdhsa--",
+                                                    "amdgcn-amd-amdhsa-unknown-"};
+
 /// One real GPU model, with what its driver can load.
 struct DeviceModel {
   std::string name;                   ///< "sm_89", "gfx90a", "Ascend910B1", "host".
@@ -74,6 +79,8 @@ std::string mismatch_reason(const Rule& rule, const DeviceModel& device);
 struct Candidate {
   std::string target;
   Rule rule;
+
+  bool operator==(const Candidate&) const = default;
 };
 
 /// Checks a user's device name without a map. Throws kUsage if the candidates show that it is a

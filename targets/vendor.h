@@ -75,6 +75,8 @@ class Vendor {
   /// A device, which need not be in the map. Only the family of its driver is set.
   virtual std::optional<DeviceModel> device(const std::string& typed) const = 0;
   virtual std::vector<KnownDevice> devices() const = 0;
+  /// The features that may follow a device's name, as in "gfx90a:xnack-".
+  virtual std::vector<std::string> target_features() const { return {}; }
 };
 
 #define DEVBIN_VENDOR(name) std::unique_ptr<Vendor> make_##name##_vendor();

@@ -25,25 +25,37 @@ class EmbedCommand final : public Command {
                "Also write ID_launchers.h, with a typed function for each kernel");
     flags.option("--launcher-include", launcher_includes_,
                  "A header that declares the types of the kernels' parameters", {"HEADER"});
+    flags.flag("--standalone", standalone_,
+               "Embed uncompressed images and ID_select(), in plain C that needs no library");
     flags.flag("--plain", plain_, "Make a table of files, which needs no runtime");
     flags.flag("--flatten", flatten_, "With --plain: name each file without its directories");
     flags.option("--strip-prefix", prefix_,
                  "With --plain: remove this directory from the start of each name", {"PREFIX"});
   }
 
-  void run(const TargetMap& /*map*/) override {
+  void run(const TargetMap& map) override {
     check_usage();
     const EmbedOptions options{
         name_,      directory_, method_ == "array" ? EmbedMethod::kArray : EmbedMethod::kAssembly,
         max_size(), launchers_, launcher_includes_};
-    for (const fs::path& source : plain_ ? embed_files(named_files(), options)
-                                         : embed_pack(files_[0], override_variable_, options)) {
-      print_line(source.string());
-    }
+    for (const fs::path& source : embed(map, options)) print_line(source.string());
   }
 
  private:
+  std::vector<fs::path> embed(const TargetMap& map, const EmbedOptions& options) const {
+    if (plain_) return embed_files(named_files(), options);
+    if (standalone_) return embed_standalone(map, files_[0], options);
+    return embed_pack(files_[0], override_variable_, options);
+  }
+
   void check_usage() const {
+    if (standalone_ && plain_) {
+      fail(Fault::kUsage, "--standalone is for a pack, and --plain for any files; remove one");
+    }
+    if (standalone_ && (launchers_ || !override_variable_.empty())) {
+      fail(Fault::kUsage, launchers_ ? "--launchers" : "--override-variable",
+           " needs the runtime, which --standalone does not use; remove one");
+    }
     if (plain_ && !override_variable_.empty()) {
       fail(Fault::kUsage, "--override-variable is for a pack, not for --plain");
     }
@@ -99,6 +111,7 @@ class EmbedCommand final : public Command {
   std::string prefix_;
   std::vector<std::string> launcher_includes_;
   bool launchers_ = false;
+  bool standalone_ = false;
   bool plain_ = false;
   bool flatten_ = false;
 };
@@ -110,6 +123,7 @@ const CommandInfo kEmbedCommand = {
     make_command<EmbedCommand>,
     "Generate the sources that put a pack, or any files, into a program",
     {"devbin embed blas.dbpack --name blas -o generated",
+     "devbin embed blas.dbpack --standalone --name blas -o generated",
      "devbin embed --plain shaders/a.spv shaders/b.spv --name shaders -o generated --flatten"}};
 
 }  // namespace devbin

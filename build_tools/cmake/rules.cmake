@@ -6,7 +6,11 @@ function(_devbin_add_pack_library)
   string(MAKE_C_IDENTIFIER "${library}" id)
   set(pack "${library_directory}/${library}.dbpack")
   _devbin_add_embedding_library(${library} "${library_directory}" "${answer_embed_method}" outputs header)
-  target_link_libraries(${library} INTERFACE devbin::runtime)
+  if(NOT "--standalone" IN_LIST answer_embed_flags)
+    target_link_libraries(${library} INTERFACE devbin::runtime)
+  elseif(NOT answer_embed_method STREQUAL "array")
+    list(APPEND header "${library_directory}/include/${id}_data.bin")
+  endif()
   set_target_properties(${library} PROPERTIES DEVBIN_PACK "${pack}" _DEVBIN_MODULES ""
                                               _DEVBIN_REQUIRED "${answer_required}"
                                               _DEVBIN_TARGETS "${answer_default_targets}")
@@ -29,7 +33,8 @@ function(_devbin_add_pack_library)
     BYPRODUCTS ${header} "${pack}"
     COMMAND devbin::tool pack @pack_arguments -o "${pack}" ${answer_pack_flags} ${map_flags}
     ${check_coverage}
-    COMMAND devbin::tool embed "${pack}" --name ${id} -o include ${answer_embed_flags} > embedded
+    COMMAND devbin::tool embed "${pack}" --name ${id} -o include ${answer_embed_flags} ${map_flags}
+            > embedded
     ${copy_side_files}
     COMMAND "${CMAKE_COMMAND}" -E touch ${outputs}
     DEPENDS devbin::tool "${library_directory}/pack_arguments"

@@ -59,6 +59,8 @@ def generate_headers(sources: list[str], build: Path) -> Path:
         capture(tool, "embed", pack, "--name", name, "-o", directory)
     for name in set(re.findall(r"\b(\w+)_files\(\)", text)):
         capture(tool, "embed", "--plain", pack, "--name", name, "-o", directory)
+    # test/pack/print_selection.c
+    capture(tool, "embed", pack, "--standalone", "--name", "selector", "-o", directory)
     generate_launchers(tool, directory)
     return directory
 

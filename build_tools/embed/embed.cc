@@ -6,6 +6,7 @@
 
 #include "build_tools/embed/blob.h"
 #include "build_tools/embed/launchers.h"
+#include "build_tools/embed/standalone.h"
 #include "runtime/pack/toc.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
@@ -63,15 +64,25 @@ devbin_pack* {0}_pack(void) {{
 }}
 )";
 
-constexpr std::string_view kTableDeclarations = R"(#ifndef DEVBIN_FILE_DEFINED_
+constexpr std::string_view kFileDeclaration = R"(#ifndef DEVBIN_FILE_DEFINED_
 #define DEVBIN_FILE_DEFINED_
-typedef struct devbin_file {{
+typedef struct devbin_file {
   const char* name;
   const unsigned char* data; /* 64-byte aligned, and followed by a NUL. */
   size_t size;               /* Without the NUL. */
-}} devbin_file;
+} devbin_file;
 #endif
+)";
 
+constexpr std::string_view kSelectorDeclarations = R"({1}
+/* The best image of a module for a device, with its target as `name`; NULL if none runs there.
+   `module_name` is "gemm" or "gemm@variant", or NULL if there is only one module.
+   `device` is one GPU model: "sm_89", "8.9", "gfx90a:xnack-", or an HSA ISA name.
+   It assumes the newest driver. Safe from any thread. */
+DEVBIN_HIDDEN_ const devbin_file* {0}_select(const char* module_name, const char* device);
+)";
+
+constexpr std::string_view kTableDeclarations = R"({1}
 /* The files, in the order given, and then an entry whose name is NULL. */
 DEVBIN_HIDDEN_ const devbin_file* {0}_files(void);
 DEVBIN_HIDDEN_ size_t {0}_count(void);
@@ -127,10 +138,15 @@ void check_is_generated(const fs::path& path) {
        "directory");
 }
 
+void check_sources_are_generated(const EmbedOptions& options) {
+  for (const char* ending : {".h", ".c", "_data.S"})
+    check_is_generated(options.directory / (options.name + ending));
+}
+
 std::vector<fs::path> write_embedding(const Blob& blob, std::string_view declarations,
                                       std::string_view definitions, const EmbedOptions& options) {
   const std::string stem = options.directory / options.name;
-  for (const char* ending : {".h", ".c", "_data.S"}) check_is_generated(stem + ending);
+  check_sources_are_generated(options);
   const std::string opening = concat(kGeneratedBanner, "\n#include \"", options.name, ".h\"\n\n");
   write_file_if_changed(
       stem + ".h",
@@ -187,6 +203,25 @@ std::vector<fs::path> embed_pack(const fs::path& pack, const std::string& overri
       options);
 }
 
+std::vector<fs::path> embed_standalone(const TargetMap& map, const fs::path& pack,
+                                       const EmbedOptions& options) {
+  const std::string symbol = checked_blob_symbol(options.name);
+  check_pack_toc(pack);
+  const fs::path images = options.directory / (options.name + "_data.bin");
+  check_is_generated(images);
+  check_sources_are_generated(options);
+  OutputFile data(images);
+  const std::string definitions = write_standalone(map, pack, options.name, symbol, data);
+  Blob blob = lay_out_blob(symbol, "", {&data.temporary_path(), 1});
+  check_blob_size(blob, options, "pack fewer images");
+  if (options.method == EmbedMethod::kAssembly) {
+    data.commit();
+    blob.parts[0].file = images;
+  }
+  return write_embedding(blob, fmt::format(kSelectorDeclarations, options.name, kFileDeclaration),
+                         definitions, options);
+}
+
 std::vector<fs::path> embed_files(std::span<const NamedFile> files, const EmbedOptions& options) {
   std::vector<fs::path> paths;
   std::map<std::string_view, const fs::path*> by_name;
@@ -205,7 +240,7 @@ std::vector<fs::path> embed_files(std::span<const NamedFile> files, const EmbedO
     rows += fmt::format("      {{{}, {} + {}u, {}u}},\n", string_literal(files[i].name),
                         blob.symbol, blob.parts[i].offset, blob.parts[i].size);
   }
-  return write_embedding(blob, fmt::format(kTableDeclarations, options.name),
+  return write_embedding(blob, fmt::format(kTableDeclarations, options.name, kFileDeclaration),
                          fmt::format(kTableDefinitions, options.name, rows, files.size()), options);
 }
 

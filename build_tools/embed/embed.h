@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/files.h"
+#include "targets/target_map.h"
 
 namespace devbin {
 
@@ -27,9 +28,12 @@ struct NamedFile {
   fs::path path;
 };
 
-/// Both write NAME.h too, and return the files to compile.
+/// Each writes NAME.h too, and returns the files to compile.
 std::vector<fs::path> embed_pack(const fs::path& pack, const std::string& override_variable,
                                  const EmbedOptions& options);
+/// With the assembly method, it also writes the images to NAME_data.bin, which NAME_data.S names.
+std::vector<fs::path> embed_standalone(const TargetMap& map, const fs::path& pack,
+                                       const EmbedOptions& options);
 std::vector<fs::path> embed_files(std::span<const NamedFile> files, const EmbedOptions& options);
 
 }  // namespace devbin

@@ -30,6 +30,8 @@ FAULTS = [
     ),
     (f"{HOST} ATTRIBUTES cube)", "'cube' is not KEY=VALUE"),
     (f"{HOST} REQUIRE banana)", "REQUIRE: "),
+    (f"{HOST} STANDALONE LAUNCHERS)", "LAUNCHERS needs the runtime, which STANDALONE"),
+    (f"{HOST} STANDALONE COMPRESS best)", "COMPRESS needs the runtime"),
     (f"{HOST} SIDE_FILE_DIR x)", "need SIDE_FILES"),
     (f"{K} SOURCES k.c TARGETS $<1:host>)", "cannot take the generator expression"),
     (f"{K} SOURCES lost.c TARGETS host)", "the source 'lost.c' is missing"),

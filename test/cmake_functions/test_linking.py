@@ -1,10 +1,14 @@
 """Embedded bytes survive whatever a project does with the library."""
 
+import re
+
 import pytest
 
 from cmake_functions.project import APP, GENERATORS, GFX90A, HERE, SELECT, did_nothing, kernel
 from harness import DEVBIN, SOURCE_DIR, devbin, run
 from specified_pack import read_pack
+
+METHODS = ["assembly", "array"]
 
 
 def test_a_global_constructor_finds_the_pack_despite_section_collection(project):
@@ -29,7 +33,7 @@ def test_a_global_constructor_finds_the_pack_despite_section_collection(project)
     run(project.binary / "early", status=2)
 
 
-@pytest.mark.parametrize("method", ["assembly", "array"])
+@pytest.mark.parametrize("method", METHODS)
 def test_a_shared_library_holds_the_pack_and_exports_nothing_of_ours(project, method):
     project.write("shell.c", "int entry(int, char**);\nint main(int c, char** v) { entry(c, v); }")
     project.make(
@@ -43,6 +47,35 @@ def test_a_shared_library_holds_the_pack_and_exports_nothing_of_ours(project, me
     assert project.answers("kernels") == [42]
     exported = run("nm", "-D", "--defined-only", "--just-symbols", project.binary / "libplugin.so")
     assert exported.stdout.split() == ["entry"]
+
+
+@pytest.mark.parametrize(("generator", "method"), list(zip(GENERATORS, METHODS, strict=True)))
+def test_a_standalone_library_links_no_runtime_and_follows_edits(project, generator, method):
+    project.write(
+        "main.c",
+        """#include <stdio.h>
+        #include "kernels.h"
+        int main(int argc, char** argv) {
+          const devbin_file* image = kernels_select("kernels", argv[argc - 1]);
+          return !image || !fwrite(image->data, image->size, 1, stdout);
+        }""",
+    )
+    project.make(
+        f"""devbin_add_kernels(kernels SOURCES k.c TARGETS compute_80 STANDALONE
+                               EMBED_METHOD {method})
+        add_executable(app main.c)
+        target_link_libraries(app PRIVATE kernels)
+        target_link_options(app PRIVATE LINKER:--no-as-needed)""",
+        f"-G{generator}",
+    )
+    app = project.binary / "app"
+    assert re.findall(r"NEEDED +(\w+)", run("objdump", "-p", app).stdout) == ["libc"]
+    assert ", 42;" in run(app, "sm_130").stdout
+    run(app, "sm_75", status=1)
+    assert did_nothing(project.build())
+    project.write("k.c", kernel(43))
+    project.build()
+    assert ", 43;" in run(app, "sm_130").stdout
 
 
 @pytest.mark.parametrize("generator", GENERATORS)

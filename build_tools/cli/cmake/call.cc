@@ -36,6 +36,7 @@ const std::vector<Keyword>& all_keywords() {
                                 {"OVERRIDE_VARIABLE", kLibrary, kOne},
                                 {"REQUIRE", kLibrary, kNames},
                                 {"EMBED_METHOD", kLibrary, kOne, "assembly array"},
+                                {"STANDALONE", kLibrary, kNone},
                                 {"LAUNCHERS", kLibrary, kNone},
                                 {"LAUNCHER_INCLUDES", kLibrary, kNames},
                                 {"SIDE_FILES", kLibrary, kNames},

@@ -61,6 +61,11 @@ class CmakeConfigureCommand final : public CMakeModuleCommand {
     if (!has("SIDE_FILES") && (has("SIDE_FILE_DIR") || has("SIDE_FILE_DESTINATION"))) {
       fail(Fault::kUsage, "SIDE_FILE_DIR and SIDE_FILE_DESTINATION need SIDE_FILES; add it");
     }
+    for (const char* keyword : {"LAUNCHERS", "OVERRIDE_VARIABLE", "SIDE_FILES", "COMPRESS"}) {
+      if (!has("STANDALONE") || !has(keyword)) continue;
+      if (keyword == std::string_view("COMPRESS") && call_.text(keyword) == "none") continue;
+      fail(Fault::kUsage, keyword, " needs the runtime, which STANDALONE does not use; remove one");
+    }
     about("REQUIRE", [&] { expand_devices(map, call_.text("REQUIRE")); });
     answer("has_module", {call_.has_module ? "ON" : "OFF"});
     answer("required", {call_.text("REQUIRE")});
@@ -71,9 +76,9 @@ class CmakeConfigureCommand final : public CMakeModuleCommand {
     if (!has("LAUNCHERS") && has("LAUNCHER_INCLUDES")) {
       fail(Fault::kUsage, "LAUNCHER_INCLUDES needs LAUNCHERS; add it");
     }
-    std::vector<std::string> embed_flags = {flag("OVERRIDE_VARIABLE", "--override-variable="),
-                                            flag("EMBED_METHOD", "--method="),
-                                            has("LAUNCHERS") ? "--launchers" : ""};
+    std::vector<std::string> embed_flags = {
+        flag("OVERRIDE_VARIABLE", "--override-variable="), flag("EMBED_METHOD", "--method="),
+        flag("STANDALONE", "--standalone"), has("LAUNCHERS") ? "--launchers" : ""};
     for (const std::string& header : call_.values["LAUNCHER_INCLUDES"]) {
       // Any other name is looked up in the program's include directories.
       embed_flags.push_back("--launcher-include=" +
