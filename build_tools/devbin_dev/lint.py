@@ -5,11 +5,14 @@ from .shell import SOURCE_DIR, DevError, capture, say, succeeds
 from .tidy import tidy
 
 C_FAMILY = (".c", ".cc", ".h", ".hpp", ".cu", ".cuh", ".hip")
+# Copies of released files, which must stay as they are.
+FROZEN = "test/compatibility/first_release/"
 
 
 def project_files(paths: list[str]) -> list[str]:
     listing = capture("git", "ls-files", "-z", "-co", "--exclude-standard", "--", *paths)
-    return [name for name in listing.split("\0") if (SOURCE_DIR / name).is_file()]
+    names = [name for name in listing.split("\0") if not name.startswith(FROZEN)]
+    return [name for name in names if (SOURCE_DIR / name).is_file()]
 
 
 def run_linters(paths: list[str]) -> None:
