@@ -99,3 +99,8 @@ def test_the_anchors_of_a_page_lead_to_headings(page):
         text = (path.parent / (file or path.name)).read_text().lower()
         headings = [re.sub(r"[^\w -]", "", line) for line in re.findall(r"^#+ (.*)", text, re.M)]
         assert anchor in [heading.replace(" ", "-") for heading in headings], file
+
+
+def test_the_readme_links_every_page():
+    readme = (SOURCE_DIR / "README.md").read_text()
+    assert [page for page in PAGES[1:] if f"]({page}" not in readme] == []
