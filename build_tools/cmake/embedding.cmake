@@ -45,6 +45,10 @@ function(_devbin_append_link_directories list_variable path)
   set(${list_variable} "${all}" PARENT_SCOPE)
 endfunction()
 
+# devbin_embed_files(<library> FILES <file>... [FLATTEN] [STRIP_PREFIX <prefix>]
+#                    [EMBED_METHOD assembly|array])
+#
+# Makes a static library with a table of any files, which needs no runtime.
 function(devbin_embed_files library)
   cmake_parse_arguments(PARSE_ARGV 1 arg "FLATTEN" "STRIP_PREFIX;EMBED_METHOD" "FILES")
   string(TOLOWER "${arg_EMBED_METHOD}" method)

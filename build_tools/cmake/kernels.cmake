@@ -4,6 +4,10 @@
 # generator expressions evaluated, for the build. The tool answers with answer_* variables, from
 # which rules.cmake makes the rules.
 
+# devbin_add_kernels(<library> [<library keywords>] [<module keywords>])
+#
+# Makes a static library that holds one pack. With module keywords, the pack has a module that is
+# named like the library.
 function(devbin_add_kernels library)
   set(module "${library}")
   set(library_directory "${CMAKE_CURRENT_BINARY_DIR}/${library}.devbin")
@@ -25,6 +29,9 @@ function(_devbin_check_for_modules library)
   endif()
 endfunction()
 
+# devbin_add_module(<library> <module> <module keywords>)
+#
+# Adds a module to the pack of a `devbin_add_kernels` library, from any directory.
 function(devbin_add_module library module)
   set(subject "devbin_add_module(${library} ${module})")
   if(TARGET "${library}")
@@ -46,6 +53,9 @@ function(devbin_add_module library module)
   _devbin_add_module_rules()
 endfunction()
 
+# devbin_find_targets(<variable> <selector>...)
+#
+# Sets the variable to the selectors for which a compiler is installed.
 function(devbin_find_targets variable)
   set(answer "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/devbin_find_targets")
   _devbin_map_flags(map_flags map_files)

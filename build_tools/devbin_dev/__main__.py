@@ -5,6 +5,7 @@ import sys
 
 from . import examples, lint, runners, testing
 from .package_sets import PACKAGE_SETS, install
+from .reference.generate import run_docs
 from .shell import DevError, say
 
 
@@ -44,6 +45,9 @@ def make_parser() -> argparse.ArgumentParser:
     linters = commands.add_parser("lint", help="run clang-format, clang-tidy, ruff and mypy")
     linters.add_argument("paths", nargs="*", metavar="PATH", help="from the root; default: all")
     linters.set_defaults(run=lint.run_linters)
+
+    docs = commands.add_parser("docs", help="generate the API reference, in build/docs")
+    docs.set_defaults(run=run_docs)
 
     package = commands.add_parser("install", help="install a package set, and print its directory")
     package.add_argument("name", metavar="NAME", help=", ".join(sorted(PACKAGE_SETS)))

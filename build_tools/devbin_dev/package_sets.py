@@ -77,6 +77,8 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "lint": Apt(
         {"clang-format-22": "clang-format-22", "clang-tidy-22": "clang-tidy-22", "git": "git"}
     ),
+    "doxygen": Apt({"doxygen": "doxygen"}),
+    "pdoc": Venv(["pdoc==16.0.0"]),
     "llvm-22": llvm(22),
     "llvm-19": llvm(19),
     "mlir": Apt({"mlir-22-tools": "mlir-opt-22"}, "/usr/lib/llvm-22"),

@@ -1,0 +1,1 @@
+"""`dev docs`: the API reference, from the comments in the sources."""
