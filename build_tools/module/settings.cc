@@ -84,6 +84,9 @@ constexpr SettingRow kSettingRows[] = {
      .help = "Never select the module on these devices", .kind = kSelectors, .affects_output = false},
     {.keyword = "RELOCATABLE", .flag = "--relocatable",
      .help = "Let CUDA and HIP sources call functions in other files", .kind = kSwitch},
+    {.keyword = "HSA_ONLY", .flag = "--hsa-only",
+     .help = "Make AMD images smaller, by exporting only what HSA needs; HIP cannot use them",
+     .kind = kSwitch, .vendor = "amdgpu"},
     {.keyword = "STRICT", .flag = "--strict",
      .help = "Fail if a requested target gets no image", .kind = kSwitch, .affects_output = false},
 };
@@ -208,8 +211,8 @@ Settings::Values Settings::options_for(const fs::path& source) const {
 }
 
 std::string unused_reason(const SettingRow& row, const Target& target, const Settings& settings) {
-  if (!row.affects_output || row.kind == kPaths || row.kind == kCommand || row.is_for_module())
-    return "";
+  if (!row.affects_output || row.kind == kPaths || row.kind == kCommand) return "";
+  if (row.is_for_module() && row.vendor.empty()) return "";
   if (settings.has("PRODUCER")) {
     if (row.placeholder.empty()) return "a producer gets only compile options, through {options}";
     return has_name(settings["PRODUCER"], row.placeholder)

@@ -141,7 +141,14 @@ class HipModule final : public LoadedImage {
   std::unique_ptr<LoadedKernel> kernel(const KernelInfo& info) override {
     const HipDeviceScope scope(hip_, device_);
     void* function = nullptr;
-    DEVBIN_CALL(hip_, hipModuleGetFunction, &function, module_, info.name.c_str());
+    const HipError error =
+        hip_.absorb(hip_.hipModuleGetFunction(&function, module_, info.name.c_str()));
+    if (error == kHipNotFound) {
+      fail(Fault::kUnsupported, "HIP does not find the kernel '", info.name,
+           "', as the image does ",
+           "not export its code; use the hsa backend, or build it without HSA_ONLY (--hsa-only)");
+    }
+    hip_.check(error, "hipModuleGetFunction");
     return std::make_unique<HipKernel>(hip_, device_, function);
   }
 

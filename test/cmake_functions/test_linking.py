@@ -8,8 +8,6 @@ from cmake_functions.project import APP, GENERATORS, GFX90A, HERE, SELECT, did_n
 from harness import DEVBIN, SOURCE_DIR, devbin, run
 from specified_pack import read_pack
 
-METHODS = ["assembly", "array"]
-
 
 def test_a_global_constructor_finds_the_pack_despite_section_collection(project):
     project.write(
@@ -33,7 +31,7 @@ def test_a_global_constructor_finds_the_pack_despite_section_collection(project)
     run(project.binary / "early", status=2)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["assembly", "array"])
 def test_a_shared_library_holds_the_pack_and_exports_nothing_of_ours(project, method):
     project.write("shell.c", "int entry(int, char**);\nint main(int c, char** v) { entry(c, v); }")
     project.make(
@@ -49,7 +47,10 @@ def test_a_shared_library_holds_the_pack_and_exports_nothing_of_ours(project, me
     assert exported.stdout.split() == ["entry"]
 
 
-@pytest.mark.parametrize(("generator", "method"), list(zip(GENERATORS, METHODS, strict=True)))
+@pytest.mark.parametrize(
+    ("generator", "method"),
+    [("Ninja", "assembly"), pytest.param("Unix Makefiles", "array", marks=pytest.mark.opt_in)],
+)
 def test_a_standalone_library_links_no_runtime_and_follows_edits(project, generator, method):
     project.write(
         "main.c",

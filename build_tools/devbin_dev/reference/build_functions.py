@@ -6,13 +6,13 @@ the same docstrings.
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..shell import DevError
 
-# The tool's table of build settings, by their names in lower case.
+# The tool's table of build settings, by their names in Bazel.
 Settings = Mapping[str, Mapping[str, Any]]
 
 PUBLIC_FUNCTION = re.compile(r"((?:^#.*\n)*)^(?:function|macro)\((devbin_\w+)", re.M)
@@ -27,10 +27,10 @@ def table(columns: list[str], rows: list[list[str]]) -> str:
     return "\n".join([line(columns), "|---" * len(columns) + "|", *map(line, rows)])
 
 
-def settings_table(settings: Settings, upper_case: bool) -> str:
+def settings_table(settings: Settings, spell: Callable[[str], str]) -> str:
     rows = [
         [
-            f"`{row['keyword'] if upper_case else name}`",
+            f"`{spell(name)}`",
             row["kind"],
             "no" if row["is_for_module"] else "yes",
             re.sub(r"[<>@]", r"\\\g<0>", row["help"]),
@@ -38,6 +38,10 @@ def settings_table(settings: Settings, upper_case: bool) -> str:
         for name, row in settings.items()
     ]
     return table(["Setting", "Takes", "Also in a section", "Effect"], rows)
+
+
+def cmake_keyword(attribute: str) -> str:
+    return "SOURCES" if attribute == "srcs" else attribute.upper()
 
 
 def cmake_functions(text: str) -> list[str]:
@@ -55,7 +59,7 @@ def cmake_page(directory: Path, settings: Settings) -> str:
     files = sorted(directory.glob("*.cmake"))
     sections = sorted(section for file in files for section in cmake_functions(file.read_text()))
     opening = "# CMake {#cmake}\n\n`docs/cmake.md` describes each keyword and variable."
-    return "\n\n".join([opening, *sections, "## Settings", settings_table(settings, True)]) + "\n"
+    return "\n\n".join([opening, *sections, "## Settings", settings_table(settings, cmake_keyword)]) + "\n"
 
 
 def macro_section(macro: ast.FunctionDef) -> str:
@@ -118,4 +122,4 @@ def bazel_page(directory: Path, settings: Settings) -> str:
         sections |= bazel_definitions(file.read_text())
     opening = "# Bazel {#bazel}\n\n`docs/bazel.md` says how to load these."
     parts = [opening, *(sections[name] for name in sorted(sections))]
-    return "\n\n".join([*parts, "## Settings", settings_table(settings, False)]) + "\n"
+    return "\n\n".join([*parts, "## Settings", settings_table(settings, str)]) + "\n"
