@@ -89,7 +89,7 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "cmake4": Venv(["cmake==4.4.4"]),
     "bazel": Conda(["bazel=7.7.1"]),
     # Bazel would download these.
-    "bazel-rules": UnpackedDebs("amd64", ["bazel-rules-cc", "bazel-skylib", "bazel-platforms"]),
+    "bazel-rules": UnpackedDebs("amd64", ["bazel-rules-cc", "bazel-skylib"]),
     "wheel-tools": Venv(["auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel"]),
     # The oldest and the newest that devbin supports.
     "triton-oldest": Venv(["triton==3.5.1", "setuptools"]),

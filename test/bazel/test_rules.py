@@ -10,6 +10,7 @@ from bazel.workspace import HERE, open_workspace
 from cmake_functions.project import HERE as CMAKE_TESTS
 from cmake_functions.project import kernel
 from harness import SOURCE_DIR, devbin, run
+from triton_kernels.test_triton import HELPER, KERNELS, python_of
 
 pytestmark = pytest.mark.opt_in
 
@@ -278,6 +279,36 @@ def test_a_library_that_calls_the_runtime_links_into_a_test(package):
         'cc_test(name = "test", srcs = ["test.c"], deps = [":use"])',
     )
     package.run("test")
+
+
+@pytest.mark.parametrize("method", ["assembly", "array"])
+def test_a_standalone_library_links_no_runtime(package, method):
+    package.write(
+        "main.c",
+        '#include <stdio.h>\n#include "kernels.h"\nint main(int argc, char** argv) {\n'
+        "  const devbin_file* image = kernels_select(NULL, argv[argc - 1]);\n"
+        '  printf("%s %.3s", image->name, (const char*)image->data + 1);\n}\n',
+    )
+    package.define(
+        'srcs = ["k.c"], targets = ["gfx110X-all", "sm_80"], hsa_only = True, '
+        f'standalone = True, embed_method = "{method}"'
+    )
+    assert package.run("app", "--", "gfx1101") == ["gfx11-generic", "ELF"]
+    deps = package.workspace.bazel("query", f"deps(//{package.name}:kernels,1)").stdout
+    assert "runtime" not in deps
+
+
+def test_the_configurations_of_a_triton_kernel_become_variants(package):
+    package.write("kernels.py", KERNELS)
+    package.write("helper.py", HELPER)
+    package.define(
+        'srcs = ["kernels.py"], hdrs = ["helper.py"], targets = ["sm_80", "exact:gfx942"], '
+        'triton = "tuned(*fp32:16, i32, i32)"',
+        f'devbin_toolchain(name = "t", flags = ["--tool=python={python_of()}"])\n'
+        'toolchain(name = "own", toolchain = "t", toolchain_type = "@devbin//:toolchain_type")',
+    )
+    package.build(f"--extra_toolchains=//{package.name}:own")
+    assert package.targets() == ["gfx942", "sm_80", "sm_80"]
 
 
 @pytest.mark.parametrize(

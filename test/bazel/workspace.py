@@ -18,6 +18,9 @@ EXTENSION = """def _impl(ctx):
 _empty = repository_rule(lambda ctx: ctx.file("BUILD"))
 {name} = module_extension(_impl)
 """
+PLATFORMS_MODULE = """module(name = "platforms")
+use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")
+"""
 JAVA_TOOLS = ["", "_linux", "_windows", "_darwin_x86_64", "_darwin_arm64"]
 
 
@@ -37,6 +40,7 @@ def offline_repositories(directory):
     java = ["local_jdk", *(f"remote_java_tools{system}" for system in JAVA_TOOLS)]
     macros = [f"def py_{kind}(**kwargs):\n    pass\n" for kind in ("binary", "library", "test")]
     files = {
+        "platforms/MODULE.bazel": PLATFORMS_MODULE,
         "rules_python/python/BUILD": "",
         "rules_python/python/defs.bzl": "".join(macros),
         "rules_java/java/BUILD": "",
