@@ -37,9 +37,13 @@ class EmbedCommand final : public Command {
 
   void run(const TargetMap& map) override {
     check_usage();
-    const EmbedOptions options{
-        name_,      directory_, method_ == "array" ? EmbedMethod::kArray : EmbedMethod::kAssembly,
-        max_size(), launchers_, launcher_includes_, relative_paths_};
+    const EmbedOptions options{name_,
+                               directory_,
+                               method_ == "array" ? EmbedMethod::kArray : EmbedMethod::kAssembly,
+                               max_size(),
+                               launchers_,
+                               launcher_includes_,
+                               relative_paths_};
     for (const fs::path& source : embed(map, options)) print_line(source.string());
   }
 

@@ -1,5 +1,6 @@
 #include "build_tools/embed/selection_table.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -70,6 +71,9 @@ std::optional<DeviceModel> device_if_valid(const TargetMap& map, const std::stri
 std::map<size_t, uint32_t> probe_device(const TargetMap& map, std::span<const Candidate> candidates,
                                         const std::string& name,
                                         std::span<const std::string> suffixes) {
+  const std::optional<DeviceModel> plain = device_if_valid(map, name);
+  const auto may_run = [&](const Candidate& one) { return runs_on_processor(one.rule, *plain); };
+  if (!plain || std::ranges::none_of(candidates, may_run)) return {};
   std::map<size_t, uint32_t> answers;
   for (size_t i = 0; i < suffixes.size(); ++i) {
     const std::optional<DeviceModel> device = device_if_valid(map, name + suffixes[i]);

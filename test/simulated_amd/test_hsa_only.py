@@ -78,6 +78,10 @@ def test_it_takes_hip_and_assembly_and_leaves_other_vendors_alone(tmp_path, monk
     build("assembled", *Path("isa").glob("*.s"))
     assert exports(f"assembled/{GFX1100}") == {"k.kd"}
 
+    Path("v.c").write_text("#include <devbin/kernel.h>\nDEVBIN_GLOBAL int v = 1;")
+    build("no_kernel", "v.c")
+    assert exports(f"no_kernel/{GFX1100}") == {"v"}
+
     assert build("both", "k.c", targets="exact:gfx1100 host").stderr == ""
     images = json.loads(Path("both/manifest.json").read_text())["images"]
     flags = {image["target"]: image.get("flags") for image in images}
@@ -89,4 +93,4 @@ def test_a_link_option_that_would_lose_kernels_is_an_error(tmp_path):
     kernels = [f"DEVBIN_KERNEL void k{i}(int* p) {{ *p = {i}; }}\n" for i in range(4)]
     source.write_text("#include <devbin/kernel.h>\n" + "".join(kernels))
     result = build(tmp_path / "k", source, "--link-option=--lto-partitions=2", status=1)
-    assert "would lose a kernel" in result.stderr or "symbol not defined" in result.stderr
+    assert "would lose a kernel" in result.stderr

@@ -59,7 +59,10 @@ def cmake_page(directory: Path, settings: Settings) -> str:
     files = sorted(directory.glob("*.cmake"))
     sections = sorted(section for file in files for section in cmake_functions(file.read_text()))
     opening = "# CMake {#cmake}\n\n`docs/cmake.md` describes each keyword and variable."
-    return "\n\n".join([opening, *sections, "## Settings", settings_table(settings, cmake_keyword)]) + "\n"
+    return (
+        "\n\n".join([opening, *sections, "## Settings", settings_table(settings, cmake_keyword)])
+        + "\n"
+    )
 
 
 def macro_section(macro: ast.FunctionDef) -> str:

@@ -30,8 +30,7 @@ def write_reference(build: Path, output: Path) -> None:
     (inputs / "bazel.md").write_text(bazel_page(SOURCE_DIR / "build_tools/bazel", settings))
     shutil.copy(HERE / "index.md", inputs)
 
-    directories = {"REFERENCE_INPUTS": str(inputs), "REFERENCE_OUTPUT": str(output)}
-    show(install("doxygen") / "bin/doxygen", HERE / "Doxyfile", env=directories)
+    show("env", "-C", output, install("doxygen") / "bin/doxygen", HERE / "Doxyfile")
     pdoc = [install("pdoc") / "bin/pdoc", "--no-show-source", "-o", output / "html/python"]
     show(*pdoc, "devbin", "devbin.triton", env={"PYTHONPATH": str(build / "python")})
 
