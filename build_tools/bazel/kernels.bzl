@@ -8,7 +8,15 @@ load(":update.bzl", "updater")
 visibility("private")
 
 # Bazel's own attributes, which every target of a macro gets.
-_COMMON = ["compatible_with", "exec_compatible_with", "exec_properties", "tags", "target_compatible_with", "testonly", "visibility"]
+_COMMON = [
+    "compatible_with",
+    "exec_compatible_with",
+    "exec_properties",
+    "tags",
+    "target_compatible_with",
+    "testonly",
+    "visibility",
+]
 _MODULE = ["deps", "mode", "prebuilt_dir", "sections", "targets"]
 
 def _take_common(arguments):
@@ -16,7 +24,8 @@ def _take_common(arguments):
 
 def _hidden(common):
     """For a target that is built only if another needs it."""
-    return common | {"tags": ["manual"] + [tag for tag in common.get("tags", []) if tag != "manual"], "visibility": ["//visibility:private"]}
+    tags = [tag for tag in common.get("tags", []) if tag != "manual"]
+    return common | {"tags": tags + ["manual"], "visibility": ["//visibility:private"]}
 
 def _check_names(subject, arguments, known):
     for name in arguments:
@@ -67,7 +76,8 @@ def _add_module(target, name, common, sections = [], prebuilt_dir = "", **argume
     )
     if prebuilt_dir:
         # Actions of its own, since the module's fail while its prebuilt images are stale.
-        module_images(name = update + ".images", is_for_update = True, **(arguments | _hidden(common) | {"mode": "source"}))
+        arguments |= {"is_for_update": True, "mode": "source"}
+        module_images(name = update + ".images", **(arguments | _hidden(common)))
         updater(name = update, module = update + ".images", prebuilt_dir = prebuilt_dir, **_hidden(common))
 
 def devbin_module(
@@ -127,8 +137,10 @@ def _flags(**values):
     flags = []
     for name, value in values.items():
         flag = "--" + name.replace("_", "-")
-        if value:
-            flags += [flag] if type(value) == "bool" else [flag + "=" + one for one in (value if type(value) == "list" else [value])]
+        if type(value) == "list":
+            flags += [flag + "=" + one for one in value]
+        elif value:
+            flags.append(flag + "=" + value if type(value) == "string" else flag)
     return flags
 
 def devbin_kernels(

@@ -20,7 +20,8 @@ def _updater_impl(ctx):
         "--",
     ] + [directory.short_path for directory in directories]
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
-    ctx.actions.write(script, "#!/bin/sh\nexec %s\n" % " ".join([_quote(word) for word in command]), is_executable = True)
+    words = " ".join([_quote(word) for word in command])
+    ctx.actions.write(script, "#!/bin/sh\nexec %s\n" % words, is_executable = True)
     return [DefaultInfo(executable = script, runfiles = ctx.runfiles(directories + [ctx.executable._tool]))]
 
 updater = rule(

@@ -11,8 +11,13 @@ from .builds import build_with_tests
 from .package_sets import install
 from .shell import JOBS, SOURCE_DIR, capture, say
 
+BAZEL_KERNEL = "test/bazel/project/kernels/answer.c"
+BAZEL_FLAGS = ["-DTILE=1", "-Itest/bazel/project/kernels/include", "-Itest/bazel/project/tile"]
+
 # These compile only with the flags that their tests give them.
 OWN_FLAGS = {
+    BAZEL_KERNEL: BAZEL_FLAGS,
+    "test/bazel/project/kernels/tuned.cu": BAZEL_FLAGS,
     "test/compile/amd_wave_model.c": ["-D__GFX11__", "-DLANES=64", "-DPERMUTE_LANES=32"],
     "test/corpus/tiled_gemm.c": [
         f"-D{name}=4" for name in ("ROWS", "COLUMNS", "DEPTH", "ACTIVATION", "EPILOGUE")
@@ -25,6 +30,8 @@ OWN_FLAGS = {
 LAUNCHER_MODULES = {
     "blas": {"plain": ["test/launchers/plain.c", "--targets=host"]},
     "kernels": {
+        "kernels": [BAZEL_KERNEL, "--targets=host", *BAZEL_FLAGS]
+        + ["--variant=small", "--variant=large"],
         "plain": ["test/launchers/plain.c", "--targets=host"],
         "templates": ["test/launchers/stand_ins.c", "--targets=host"],
     },

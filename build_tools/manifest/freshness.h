@@ -19,7 +19,7 @@ struct FreshnessQuery {
 
 struct Freshness {
   std::vector<std::string> changes;  ///< One phrase for each reason why it is stale: "k.c changed".
-  std::vector<RecordedFile> checked_files;  ///< Where they are now, with their recorded hashes.
+  std::vector<RecordedFile> checked_files;   ///< Where they are now, with their recorded hashes.
   std::vector<std::string> unchecked_names;  ///< Files that only a build can find.
   bool has_inputs = false;                   ///< If not, nothing is known about its freshness.
   /// None of its sources exists, as when a directory of images is shipped alone.

@@ -13,8 +13,8 @@ inline constexpr std::string_view kFreshReason = "fresh";
 inline constexpr std::string_view kTakenDirectory = ".taken/";
 
 struct PrebuiltMatch {
-  std::vector<size_t> entries;   ///< Several may differ in the driver that they need.
-  std::vector<fs::path> inputs;  ///< The files that the decision depends on.
+  std::vector<size_t> entries;        ///< Several may differ in the driver that they need.
+  std::vector<fs::path> inputs;       ///< The files that the decision depends on.
   std::vector<RecordedFile> sources;  ///< The image's sources and headers, where they are now.
   std::string warning;
 };

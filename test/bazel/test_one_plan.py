@@ -28,9 +28,22 @@ def test_each_image_is_a_sandboxed_action_and_the_program_runs(workspace):
 def test_the_tool_and_cmake_build_the_same_bytes(workspace, prefix, tmp_path):
     source = workspace.root / "kernels"
     devbin(
-        *("build", "answer.c", "helper.c", "--targets=gfx110X-all,sm_90,host", "-o", tmp_path / "i"),
+        *(
+            "build",
+            "answer.c",
+            "helper.c",
+            "--targets=gfx110X-all,sm_90,host",
+            "-o",
+            tmp_path / "i",
+        ),
         *("-DTILE=1", "-Iinclude", "-I../tile", "--for=gfx110X-all", "--wave-size=64"),
-        *("--for=sm_90@large", "--source=tuned.cu", "--variant=small", "--variant=large", "-DTILE=4"),
+        *(
+            "--for=sm_90@large",
+            "--source=tuned.cu",
+            "--variant=small",
+            "--variant=large",
+            "-DTILE=4",
+        ),
         cwd=source,
     )
     devbin("pack", f"kernels={tmp_path / 'i'}", "--compress=best", "-o", tmp_path / "tool.dbpack")

@@ -19,6 +19,11 @@ LOAD = (
     '"devbin_toolchain", "devbin_variant")\n'
 )
 APP = 'cc_binary(name = "app", srcs = ["main.c"], deps = [":kernels"])\n'
+TOOLCHAIN = 'toolchain(name = "own", toolchain = "t", toolchain_type = "@devbin//:toolchain_type")'
+OWN_CLANG = (
+    'devbin_toolchain(name = "t", files = ["clang"], flags = ["--tool=clang=$(execpath clang)"])\n'
+    + TOOLCHAIN
+)
 PREBUILT = "--@devbin//:mode=prebuilt"
 UNSANDBOXED = "--spawn_strategy=local"
 
@@ -92,7 +97,9 @@ def test_a_map_file_adds_a_target(package):
 def test_modules_select_and_text_that_a_shell_would_change(package):
     package.write("text.c", kernel("sizeof(TEXT)"))
     text = "\"é $(x) `y` '$HOME' ; @z\""
-    definitions = f'select({{"//conditions:default": [{json.dumps(f"TEXT={text}", ensure_ascii=False)}]}})'
+    definitions = (
+        f'select({{"//conditions:default": [{json.dumps(f"TEXT={text}", ensure_ascii=False)}]}})'
+    )
     package.define(
         'modules = [":one", ":two"], embed_method = "array"',
         'devbin_module(name = "one", srcs = ["k.c"], targets = ["host"])\n'
@@ -118,7 +125,9 @@ def test_an_undeclared_header_is_an_error_without_a_sandbox(package, mode):
     package.write("k.c", kernel("N", "n.h"))
     package.write("n.h", "#define N 1\n")
     devbin("build", "k.c", "--targets=gfx90a", "-o", "images", cwd=package.root)
-    package.define(f'srcs = ["k.c"], targets = ["gfx90a"], prebuilt_dir = "images", mode = "{mode}"')
+    package.define(
+        f'srcs = ["k.c"], targets = ["gfx90a"], prebuilt_dir = "images", mode = "{mode}"'
+    )
     assert "n.h' is an input that Bazel does not know of" in package.build(UNSANDBOXED, status=1)
     assert "n.h" in package.build(status=1)
     package.workspace.replace(f"{package.name}/BUILD", "mode =", 'hdrs = ["n.h"], mode =')
@@ -158,9 +167,7 @@ def test_prebuilt_images_get_typed_launchers_and_need_no_toolchain_files(package
     devbin("build", "k.c", "--targets=gfx90a", "-o", "images", cwd=package.root)
     package.define(
         'srcs = ["k.c"], targets = ["gfx90a"], prebuilt_dir = "images", launchers = True',
-        'genrule(name = "broken", outs = ["clang"], cmd = "exit 1")\n'
-        'devbin_toolchain(name = "t", files = ["clang"], flags = ["--tool=clang=$(execpath clang)"])\n'
-        'toolchain(name = "own", toolchain = "t", toolchain_type = "@devbin//:toolchain_type")',
+        'genrule(name = "broken", outs = ["clang"], cmd = "exit 1")\n' + OWN_CLANG,
     )
     own = f"--extra_toolchains=//{package.name}:own"
     assert ":broken [for tool] failed" in package.build(own, status=1)
@@ -222,8 +229,7 @@ def test_a_toolchain_s_files_are_inputs(package):
     package.write("k.c", kernel("N"))
     package.define(
         'srcs = ["k.c"], targets = ["gfx90a"]',
-        'devbin_toolchain(name = "t", files = ["clang"], flags = ["--tool=clang=$(execpath clang)"])\n'
-        'toolchain(name = "own", toolchain = "t", toolchain_type = "@devbin//:toolchain_type")',
+        OWN_CLANG,
     )
     packs = set()
     for value in (1, 2):
@@ -248,8 +254,7 @@ def test_a_compiler_that_bazel_cannot_see_is_in_the_key_too(package, tmp_path):
     package.write("k.c", kernel("N"))
     package.define(
         'srcs = ["k.c"], targets = ["gfx90a"]',
-        f'devbin_toolchain(name = "t", flags = ["--tool=clang={tmp_path}/clang"])\n'
-        'toolchain(name = "own", toolchain = "t", toolchain_type = "@devbin//:toolchain_type")',
+        f'devbin_toolchain(name = "t", flags = ["--tool=clang={tmp_path}/clang"])\n' + TOOLCHAIN,
     )
     own = f"--extra_toolchains=//{package.name}:own"
     outputs = package.workspace.output(f"{package.name}/kernels.module.devbin")
@@ -279,6 +284,8 @@ def test_a_library_that_calls_the_runtime_links_into_a_test(package):
         'cc_test(name = "test", srcs = ["test.c"], deps = [":use"])',
     )
     package.run("test")
+    package.workspace.replace(f"{package.name}/BUILD", "linkstatic = True", "linkstatic = False")
+    assert "hidden symbol" in package.build(target="test", status=1)
 
 
 @pytest.mark.parametrize("method", ["assembly", "array"])
@@ -304,8 +311,7 @@ def test_the_configurations_of_a_triton_kernel_become_variants(package):
     package.define(
         'srcs = ["kernels.py"], hdrs = ["helper.py"], targets = ["sm_80", "exact:gfx942"], '
         'triton = "tuned(*fp32:16, i32, i32)"',
-        f'devbin_toolchain(name = "t", flags = ["--tool=python={python_of()}"])\n'
-        'toolchain(name = "own", toolchain = "t", toolchain_type = "@devbin//:toolchain_type")',
+        f'devbin_toolchain(name = "t", flags = ["--tool=python={python_of()}"])\n' + TOOLCHAIN,
     )
     package.build(f"--extra_toolchains=//{package.name}:own")
     assert package.targets() == ["gfx942", "sm_80", "sm_80"]
@@ -320,7 +326,10 @@ def test_the_configurations_of_a_triton_kernel_become_variants(package):
         ('srcs = ["k.c"], wave_size = 48', "wave_size: '48' is not one of 32 64"),
         ('srcs = ["k.c"], mode = "never"', "unknown mode 'never'"),
         ('srcs = ["k.c"], sections = [devbin_for([])]', "devbin_for needs a target"),
-        ('srcs = ["k.c"], sections = [devbin_variant("a", strict = True)]', "no attribute 'strict'"),
+        (
+            'srcs = ["k.c"], sections = [devbin_variant("a", strict = True)]',
+            "no attribute 'strict'",
+        ),
         ('srcs = ["k.c"], sections = [devbin_variant("a")] * 2', "two variants are named 'a'"),
         ('srcs = ["k.c"], targets = ["sm_90"], require = ["sm_80"]', "sm_80"),
         ('targets = ["sm_90"]', "the module is empty"),
@@ -343,4 +352,5 @@ def test_the_example_runs_as_a_bzlmod_project(prefix, tmp_path):
                 'devbin.configure(flags = ["--tool=clang=none"])\n'
             )
         assert "no clang was found" in example.build(":app", status=1)
-        example.build(":app", "--@devbin//:targets=host")
+        example.build("blas.dbpack", "--@devbin//:targets=host")
+        example.bazel("fetch", "--configure", "--force")

@@ -53,7 +53,10 @@ def offline_repositories(directory):
     for name in names:
         uses = ["bazel_skylib", "platforms"] if name == "rules_cc" else []
         deps = "".join(f'bazel_dep(name = "{other}")\n' for other in uses)
-        files |= {f"{name}/WORKSPACE": "", f"{name}/MODULE.bazel": f'module(name = "{name}")\n{deps}'}
+        files |= {
+            f"{name}/WORKSPACE": "",
+            f"{name}/MODULE.bazel": f'module(name = "{name}")\n{deps}',
+        }
     write_files(directory, files)
     return {name: directory / name for name in [*names, "platforms"]}
 
@@ -70,7 +73,10 @@ class Workspace:
         options = ["--repository_disable_download", "--color=no", "--curses=no"]
         if bzlmod:
             (self.scratch / "registry").mkdir()
-            options += ["--noenable_workspace", f"--registry={(self.scratch / 'registry').as_uri()}"]
+            options += [
+                "--noenable_workspace",
+                f"--registry={(self.scratch / 'registry').as_uri()}",
+            ]
             for name, path in (repositories | {"devbin": rules}).items():
                 options.append(f"--override_module={name}={path}")
         else:

@@ -194,7 +194,9 @@ def test_run_takes_a_cxx_name_and_notes_an_argument_of_another_type():
 def test_prebuilt_c_kernels_have_types_without_a_host_image(prefix, tmp_path):
     project = Project(tmp_path, prefix)
     devbin("build", "k.c", "--targets=gfx90a", "-o", "images", cwd=project.source)
-    project.make("devbin_add_kernels(blas SOURCES k.c PREBUILT_DIR images TARGETS gfx90a LAUNCHERS)")
+    project.make(
+        "devbin_add_kernels(blas SOURCES k.c PREBUILT_DIR images TARGETS gfx90a LAUNCHERS)"
+    )
     assert "int* out" in (project.binary / "blas.devbin/include/blas_launchers.h").read_text()
 
 

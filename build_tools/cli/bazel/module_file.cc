@@ -62,8 +62,8 @@ BazelModule read_module_file(const fs::path& file) {
     read_module_part(part, section.variant, section.settings, spec.prebuilt);
   }
   for (const ModuleJson& action : root.at("actions"))
-    module.actions.push_back({action.at("selector"), action.at("variant"),
-                              action.at("job_file").get<std::string>()});
+    module.actions.push_back(
+        {action.at("selector"), action.at("variant"), action.at("job_file").get<std::string>()});
 
   const std::string mode = root.at("mode");
   const std::optional<PrebuiltMode> known_mode = find_prebuilt_mode(mode);

@@ -1,4 +1,5 @@
-// The commands that the repository rules in build_tools/bazel/repositories.bzl run. Each prints JSON.
+// The commands that the repository rules in build_tools/bazel/repositories.bzl run. Each prints
+// JSON.
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -52,12 +53,14 @@ class BazelTablesCommand final : public Command {
                              {"variables", compiler_search_variable_names()}};
     for (const std::string& name : compiler_variable_names()) tables["variables"].push_back(name);
     for (const SettingRow& row : setting_rows()) {
-      tables["settings"][attribute_name(row)] = {
-          {"kind", attribute_kind(row)}, {"is_for_module", row.is_for_module()}, {"help", row.help}};
+      tables["settings"][attribute_name(row)] = {{"kind", attribute_kind(row)},
+                                                 {"is_for_module", row.is_for_module()},
+                                                 {"help", row.help}};
     }
     for (const auto& vendor : map.vendors()) {
       for (const std::string& selector : vendor->selectors())
-        tables["selectors"][lower_case(selector)] = requested_names(expand_selectors(map, selector));
+        tables["selectors"][lower_case(selector)] =
+            requested_names(expand_selectors(map, selector));
       for (const Target& target : vendor->targets()) {
         if (is_always_compiled(target)) tables["never_prebuilt"].push_back(target.name);
       }

@@ -27,7 +27,8 @@ class BazelUpdateCommand final : public Command {
     flags.option("outputs", outputs_, "The actions' directories, among the runfiles", {});
     flags.option("--bin-dir", bin_directory_, "Where they are below the execution root",
                  {.required = true});
-    flags.option("--to", directory_, "The directory, relative to the workspace", {.required = true});
+    flags.option("--to", directory_, "The directory, relative to the workspace",
+                 {.required = true});
   }
 
   void run(const TargetMap& /*map*/) override {
