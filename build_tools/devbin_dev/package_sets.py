@@ -78,6 +78,8 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "lint": Apt(
         {"clang-format-22": "clang-format-22", "clang-tidy-22": "clang-tidy-22", "git": "git"}
     ),
+    "doxygen": Apt({"doxygen": "doxygen"}),
+    "pdoc": Venv(["pdoc==16.0.0"]),
     "llvm-22": llvm(22),
     "llvm-19": llvm(19),
     "mlir": Apt({"mlir-22-tools": "mlir-opt-22"}, "/usr/lib/llvm-22"),
@@ -89,6 +91,9 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
         {"pocl-opencl-icd": "lib/*/libpocl.so*", "ocl-icd-opencl-dev": "lib/*/libOpenCL.so"}
     ),
     "cmake4": Venv(["cmake==4.4.4"]),
+    "bazel": Conda(["bazel=7.7.1"]),
+    # Bazel would download these.
+    "bazel-rules": UnpackedDebs("amd64", ["bazel-rules-cc", "bazel-skylib"]),
     "wheel-tools": Venv(["auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel"]),
     # The oldest and the newest that devbin supports.
     "triton-oldest": Venv(["triton==3.5.1", "setuptools"]),

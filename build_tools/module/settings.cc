@@ -95,6 +95,9 @@ constexpr SettingRow kSettingRows[] = {
     {.keyword = "CHECKED", .flag = "--checked",
      .help = "Build host images that check accesses and barriers, for tests",
      .kind = kSwitch, .vendor = "host"},
+    {.keyword = "HSA_ONLY", .flag = "--hsa-only",
+     .help = "Make AMD images smaller, by exporting only what HSA needs; HIP cannot use them",
+     .kind = kSwitch, .vendor = "amdgpu"},
     {.keyword = "STRICT", .flag = "--strict",
      .help = "Fail if a requested target gets no image", .kind = kSwitch, .affects_output = false},
 };

@@ -224,7 +224,7 @@ def test_a_kernel_in_two_ptx_files_names_both(project):
 @pytest.mark.parametrize(
     ("source", "status", "words"),
     [
-        ("k.hip", 2, "is HIP, which sm_90 cannot take"),
+        ("k.s", 2, "is AMD assembly, which sm_90 cannot take"),
         ("k.rs", 2, "producer"),
         ("k.ptx", 4, "is not PTX"),
         ("missing.c", 4, "'missing.c' does not exist"),

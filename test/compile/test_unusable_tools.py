@@ -57,7 +57,7 @@ def test_a_missing_compiler_is_an_error_that_names_the_targets_to_drop(project):
 @pytest.mark.parametrize(
     ("source", "kept", "left_out"), [("k.cu", "nvptx64", "amdgpu"), ("k.hip", "amdgcn", "nvidia")]
 )
-def test_all_means_the_vendors_that_can_compile_the_sources(
+def test_all_means_the_vendors_whose_language_the_sources_are_in(
     project, llvm, cuda, source, kept, left_out
 ):
     project.write(source, CUDA_KERNEL)
@@ -67,8 +67,13 @@ def test_all_means_the_vendors_that_can_compile_the_sources(
         images = [line for line in result.stdout.splitlines() if line.startswith("#")]
         assert len(images) > 5 and all(kept in line for line in images)
         assert (
-            f"no image for {left_out} targets: the module cannot be compiled for them: '{source}'"
+            f"no image for {left_out} targets: the module is not written for them: '{source}'"
             in result.stderr
         )
-    assert "cannot take" in project.build(source, targets=f"{left_out}-all", status=2).stderr
+    assert (
+        left_out
+        in project.build(
+            source, "--dry-run", "--cuda-root", cuda, targets=f"{left_out}-all"
+        ).stdout.lower()
+    )
     assert "strict" in project.build(source, "--strict", targets="all", status=1).stderr
