@@ -3,7 +3,7 @@
  * The tool defines
  *   DEVBIN_DESCRIBED_IMAGE_  if the image has a devbin_image_, which host_support.h defines;
  *   DEVBIN_CHECKED_          if it is also a checked image;
- *   DEVBIN_SHARES_IDS_       if functions in other files may ask for the running thread. */
+ *   DEVBIN_PRIVATE_IDS_      if no function in another file can ask for the running thread. */
 #ifndef DEVBIN_KERNEL_HOST_H_
 #define DEVBIN_KERNEL_HOST_H_
 
@@ -37,10 +37,10 @@
  * loop over a block, the compiler keeps these in registers. */
 #if defined(DEVBIN_CHECKED_)
 #define DEVBIN_STATE_ __attribute__((weak, visibility("hidden")))
-#elif defined(DEVBIN_SHARES_IDS_)
-#define DEVBIN_STATE_ __attribute__((weak, visibility("hidden"))) __thread
-#else
+#elif defined(DEVBIN_PRIVATE_IDS_)
 #define DEVBIN_STATE_ static __attribute__((unused)) __thread
+#else
+#define DEVBIN_STATE_ __attribute__((weak, visibility("hidden"))) __thread
 #endif
 
 typedef struct devbin_ids_ {
