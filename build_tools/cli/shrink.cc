@@ -145,7 +145,8 @@ class ShrinkCommand final : public Command {
     check_something_changed();
     for (const fs::path& wheel : wheels) {
       const uint64_t size = fs::file_size(wheel);
-      summaries_.push_back(concat(printable(wheel.filename().string()), ": ",
+      summaries_.push_back(concat(
+          printable(wheel.filename().string()), ": ",
           wheel == wheels.front() ? size_change(fs::file_size(input_), size) : rounded_size(size)));
     }
     return wheels;
