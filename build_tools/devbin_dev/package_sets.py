@@ -103,7 +103,8 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "cuda13.5": Venv(["nvidia-cuda-nvcc==13.5.37"], with_dependencies=False),
     # For torch/lib/libtorch_cuda.so. It cannot be imported.
     "torch": Venv(["torch==2.11.0"], with_dependencies=False),
-    "pytorch": Venv(["torch==2.11.0", "numpy"]),
+    # The interpreter of its Triton, 3.6, fails with NumPy 2.4.
+    "pytorch": Venv(["torch==2.11.0", "numpy==2.3.5"]),
     "jax": Venv(["jax==0.10.2", "jaxlib==0.10.2"]),
     "jax-cuda": Venv(["jax[cuda13]==0.10.2"]),
     "cupy": Venv(["cupy-cuda13x==14.2.0"]),

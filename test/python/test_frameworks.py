@@ -1,4 +1,7 @@
-"""PyTorch, JAX and CuPy, each in an environment of its own."""
+"""PyTorch, JAX and CuPy, from this Python if it has them, else from their package sets."""
+
+import importlib.util
+import sys
 
 import pytest
 
@@ -7,6 +10,13 @@ from python_programs import run_program
 
 pytestmark = pytest.mark.opt_in
 on_gpu = pytest.mark.device("cuda")
+# What each package set provides.
+MODULES = {
+    "pytorch": ["torch"],
+    "jax": ["jax"],
+    "jax-cuda": ["jax", "jax_plugins"],
+    "cupy": ["cupy"],
+}
 
 
 @pytest.mark.parametrize(
@@ -20,4 +30,7 @@ on_gpu = pytest.mark.device("cuda")
     ],
 )
 def test_framework(gpu_pack, program, package_set, device):
-    run_program(program, gpu_pack, device, python=package(package_set) / "bin/python")
+    # A machine with a GPU may have no network.
+    is_here = all(map(importlib.util.find_spec, MODULES[package_set]))
+    python = sys.executable if is_here else package(package_set) / "bin/python"
+    run_program(program, gpu_pack, device, python=python)
