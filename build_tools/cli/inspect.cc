@@ -10,6 +10,7 @@
 #include "build_tools/cli/reports/text_table.h"
 #include "build_tools/cli/scanned_file.h"
 #include "support/report.h"
+#include "support/text.h"
 
 namespace devbin {
 namespace {

@@ -5,6 +5,7 @@
 #include "build_tools/formats/names.h"
 #include "runtime/shim/repacked_library.h"
 #include "support/content_hash.h"
+#include "support/text.h"
 
 namespace devbin {
 namespace {

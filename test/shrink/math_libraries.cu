@@ -21,7 +21,7 @@ int main() {
   constexpr int kSide = 256;
   constexpr int kCount = kSide * kSide;
   float* x = nullptr;
-  check(cudaMallocManaged(&x, 2 * kCount * sizeof(float)));
+  check(cudaMallocManaged(&x, size_t{2} * kCount * sizeof(float)));
   float* y = x + kCount;
   for (const curandRngType_t kind :
        {CURAND_RNG_PSEUDO_XORWOW, CURAND_RNG_PSEUDO_MRG32K3A, CURAND_RNG_PSEUDO_MTGP32,
@@ -41,5 +41,5 @@ int main() {
   check(
       cublasSsymv(blas, CUBLAS_FILL_MODE_LOWER, kSide, &one, y, kSide, x, 1, &zero, x + kSide, 1));
   check(cublasSscal(blas, kCount, &one, y, 1));
-  print_hash(x, 2 * kCount);
+  print_hash(x, size_t{2} * kCount);
 }
