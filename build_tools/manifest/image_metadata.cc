@@ -88,19 +88,26 @@ void read_metadata_params(const MetadataJson::array_t& list, KernelInfo& kernel)
   }
 }
 
-void read_kernel_metadata(const MetadataJson& json, KernelInfo& kernel) {
-  check_metadata_fields(json, {"block", "shared_bytes", "params", "trailing_arguments"});
-  const MetadataJson::array_t block = metadata_list(json, "block");
+void read_default_block(const MetadataJson& json, const char* key, KernelInfo& kernel) {
+  const MetadataJson::array_t block = metadata_list(json, key);
+  if (block.empty()) return;
   if (block.size() > 3 || std::ranges::count(block, MetadataJson(0)) != 0) {
-    fail(Fault::kBadInput, "'block' must be one to three sizes of at least 1");
+    fail(Fault::kBadInput, "'", key, "' must be one to three sizes of at least 1");
   }
-  for (size_t axis = 0; axis < 3 && !block.empty(); ++axis) {
+  for (size_t axis = 0; axis < 3; ++axis) {
     kernel.defaults.block[axis] = axis < block.size() ? metadata_number(block[axis]) : 1;
   }
-  if (!block.empty() && kernel.required_block[0] != 0 &&
-      kernel.required_block != kernel.defaults.block) {
-    fail(Fault::kBadInput, "'block' is not the size that the image requires");
+  if (kernel.required_block[0] != 0 && kernel.required_block != kernel.defaults.block) {
+    fail(Fault::kBadInput, "'", key, "' is not the size that the kernel requires");
   }
+}
+
+void read_kernel_metadata(const MetadataJson& json, KernelInfo& kernel) {
+  check_metadata_fields(
+      json, {"block", "required_block", "shared_bytes", "params", "trailing_arguments"});
+  read_default_block(json, "required_block", kernel);
+  if (!metadata_list(json, "required_block").empty()) kernel.required_block = kernel.defaults.block;
+  read_default_block(json, "block", kernel);
   kernel.defaults.shared_bytes = metadata_number(json.value("shared_bytes", MetadataJson(0U)));
   read_trailing_arguments(metadata_list(json, "trailing_arguments"), kernel);
   if (json.contains("params")) read_metadata_params(metadata_list(json, "params"), kernel);
@@ -146,7 +153,9 @@ std::string metadata_of_kernels(std::span<const ImageKernel> kernels) {
     const KernelInfo& info = kernel.info;
     if (!info.has_launch_rules()) continue;
     MetadataJson& json = all[info.name];
-    if (info.defaults.block[0] != 0) json["block"] = info.defaults.block;
+    if (info.defaults.block[0] != 0) {
+      json[info.required_block[0] != 0 ? "required_block" : "block"] = info.defaults.block;
+    }
     json["shared_bytes"] = info.defaults.shared_bytes;
     for (const Param& param : info.params) {
       json["params"].push_back(

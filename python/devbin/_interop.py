@@ -14,6 +14,7 @@ from . import _native
 # DLPack's device types and type codes; OTHER_TYPE is kOther in native/types.h.
 CPU, CUDA, ROCM = 1, 2, 10
 TYPE_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
+FLOAT8_CODES = {"e4m3fn": 10, "e4m3fnuz": 11, "e5m2": 12, "e5m2fnuz": 13}
 OTHER_TYPE = 254
 TYPESTR_KINDS = {"i": "int", "u": "uint", "f": "float", "c": "complex", "b": "bool"}
 ANY_DEVICE = -1
@@ -88,6 +89,8 @@ def describe(array: Any) -> tuple[object, int | None]:
 
 
 def _named_type(name: str) -> tuple[int, int]:
+    if code := FLOAT8_CODES.get(name.removeprefix("float8_")):
+        return code, 8
     kind = name.rstrip("0123456789")
     if kind not in TYPE_CODES:
         return OTHER_TYPE, 0

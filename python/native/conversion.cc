@@ -89,7 +89,11 @@ struct Conversion {
     const auto address = reinterpret_cast<uintptr_t>(argument.address);
     const ElementType wanted = parameter.element;
     if (wanted.code != ElementType::kAny) {
-      if (argument.element != wanted && argument.element.code != ElementType::kAny) {
+      // Most libraries have no 8-bit floats, and keep them as bytes.
+      const bool is_untyped =
+          argument.element.code == ElementType::kAny ||
+          (wanted.is_float8() && argument.element == ElementType{ElementType::kUnsigned, 8});
+      if (argument.element != wanted && !is_untyped) {
         reject(PyExc_TypeError,
                "is an array of " + argument.element.name() + "; convert it to " + wanted.name());
       }

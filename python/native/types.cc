@@ -30,6 +30,12 @@ constexpr std::pair<std::string_view, ElementType> kNumberTypes[] = {
     {"__nv_bfloat16", {ElementType::kBfloat, 16}},
     {"__hip_bfloat16", {ElementType::kBfloat, 16}},
     {"__bf16", {ElementType::kBfloat, 16}},
+    {"__nv_fp8_e4m3", {ElementType::kFloat8E4m3, 8}},
+    {"__nv_fp8_e5m2", {ElementType::kFloat8E5m2, 8}},
+    {"__hip_fp8_e4m3", {ElementType::kFloat8E4m3, 8}},
+    {"__hip_fp8_e5m2", {ElementType::kFloat8E5m2, 8}},
+    {"__hip_fp8_e4m3_fnuz", {ElementType::kFloat8E4m3Fnuz, 8}},
+    {"__hip_fp8_e5m2_fnuz", {ElementType::kFloat8E5m2Fnuz, 8}},
 };
 
 /// Returns whether `const` was among them.
@@ -59,6 +65,14 @@ std::string ElementType::name() const {
       return "complex" + width;
     case kBool:
       return "bool";
+    case kFloat8E4m3:
+      return "float8_e4m3fn";
+    case kFloat8E4m3Fnuz:
+      return "float8_e4m3fnuz";
+    case kFloat8E5m2:
+      return "float8_e5m2";
+    case kFloat8E5m2Fnuz:
+      return "float8_e5m2fnuz";
     default:
       return "another type or byte order";
   }
@@ -95,7 +109,7 @@ Parameter::Parameter(const devbin_param_info& info) : size(info.size) {
   if (is_pointer && size == sizeof(void*)) {
     kind = kPointer;
   } else {
-    kind = !is_pointer && element.bits == size * 8 ? kNumber : kOpaque;
+    kind = !is_pointer && element.bits == size * 8 && !element.is_float8() ? kNumber : kOpaque;
   }
 }
 

@@ -10,7 +10,7 @@
 namespace devbin::python {
 
 struct ElementType {
-  /// DLPack's codes. Its other codes, such as those of 8-bit floats, may appear too.
+  /// DLPack's codes. Its other codes may appear too.
   enum Code : uint8_t {
     kInt = 0,
     kUnsigned = 1,
@@ -18,6 +18,10 @@ struct ElementType {
     kBfloat = 4,
     kComplex = 5,
     kBool = 6,
+    kFloat8E4m3 = 10,
+    kFloat8E4m3Fnuz = 11,
+    kFloat8E5m2 = 12,
+    kFloat8E5m2Fnuz = 13,
     kOther = 254,  ///< An array of records, say. It fits only kAny.
     kAny = 255,    ///< Untyped memory, or a parameter whose type is not a known number.
   };
@@ -26,6 +30,7 @@ struct ElementType {
   uint16_t bits = 0;
 
   bool operator==(const ElementType&) const = default;
+  bool is_float8() const { return code >= kFloat8E4m3 && code <= kFloat8E5m2Fnuz; }
   /// NumPy's name for it.
   std::string name() const;
 };

@@ -1,17 +1,20 @@
 """What a producer says about its image, and sections for one target of one variant."""
 
 import json
+import sys
 
 import pytest
 
-from harness import DEVBIN, devbin
+from harness import DEVBIN, devbin, run
+from python_programs import PACKAGE_PATH
 from simulated_amd import simulator
 
 KERNEL = """#include <devbin/kernel.h>
 DEVBIN_KERNEL void k(int* out, int step, uint64_t fixed, int* scratch) {
   if (devbin_thread_id(0) != 0) return;
-  scratch[devbin_block_id(0) * 256] = step;
-  out[devbin_block_id(0)] = devbin_block_size(0) + (int)(fixed >> 32) + scratch[devbin_block_id(0) * 256];
+  int* own = scratch + devbin_block_id(0) * 256;
+  *own = step;
+  out[devbin_block_id(0)] = devbin_block_size(0) + (int)(fixed >> 32) + *own;
 }
 """
 PRODUCER = f"""#!/bin/sh -e
@@ -62,6 +65,44 @@ def test_the_runtime_applies_launch_defaults_and_checks_assumptions(pack, tmp_pa
         assert "136 136 136" in run_k(pack, device=device, env=machine).stdout
 
 
+def test_python_launches_with_the_defaults(pack):
+    program = """
+import sys, devbin, numpy
+kernel = devbin.Pack(sys.argv[1]).kernel("k")
+for options in {}, {"block": None, "shared_bytes": None}, {"block": 8}:
+    out = numpy.zeros(1, numpy.int32)
+    kernel(out, numpy.int32(4), grid=1, **options)
+    print(*out)
+"""
+    shown = run(sys.executable, "-c", program, pack, env={"PYTHONPATH": PACKAGE_PATH}).stdout
+    assert shown.split() == ["136", "136", "112"]
+
+
+def test_python_checks_a_pointer_to_8_bit_floats(project):
+    produce(project, METADATA | {"params": [{"type": "__nv_fp8_e5m2*"}, {}]})
+    devbin("pack", project.out, "-o", project.root / "k.dbpack")
+    program = """
+import devbin, numpy
+for kind in numpy.uint8, numpy.float16:
+    out = numpy.zeros(4, kind)
+    devbin.Pack("k.dbpack").kernel("k")(out, numpy.int32(4), grid=1)
+    print(out[0])
+"""
+    env = {"PYTHONPATH": PACKAGE_PATH}
+    result = run(sys.executable, "-c", program, env=env, cwd=project.root, status=1)
+    assert result.stdout == "136\n" and "float16; convert it to float8_e5m2" in result.stderr
+
+
+def test_a_required_block_is_the_default_and_the_only_size(project):
+    produce(project, {"required_block": [32], "trailing_arguments": METADATA["trailing_arguments"]})
+    pack = project.root / "k.dbpack"
+    devbin("pack", project.out, "-o", pack)
+    devbin("extract", pack, "-o", project.root / "images")
+    devbin("pack", project.root / "images" / "out", "-o", pack)
+    assert "136 136 136" in run_k(pack).stdout
+    assert "built for blocks of 32 x 1 x 1" in run_k(pack, 4, "--block", 8, status=2).stderr
+
+
 def test_metadata_survives_packing_again_and_extracting(pack, tmp_path):
     devbin("pack", pack, "-o", tmp_path / "again.dbpack")
     devbin("extract", pack, "-o", tmp_path / "images")
@@ -82,6 +123,10 @@ def test_metadata_survives_packing_again_and_extracting(pack, tmp_path):
         ({"shared": 1}, "unknown field 'shared'"),
         ({"shared_bytes": -1}, "-1 is not a whole number"),
         ({"block": [0]}, "'block' must be"),
+        (
+            {"block": [8], "required_block": [16]},
+            "'block' is not the size that the kernel requires",
+        ),
         ({"trailing_arguments": [0] * 5}, "5 trailing arguments and 4 parameters"),
         ({"trailing_arguments": [1 << 32, 0, 0]}, "from 0 to 4294967295"),
         ({"params": [{}]}, "it lists 1 parameter, and the image has 4"),
