@@ -150,7 +150,7 @@ class CachedBuild {
     }
     for (const Stage& stage : steps.stages) {
       for (const Step& step : stage.steps) {
-        key += quote_command(step.command);
+        key += quote_command(step.variables) + quote_command(step.command);
         for (const auto& [file, text] : step.files) key += text;
       }
     }

@@ -1,6 +1,7 @@
 #include "build_tools/compile/triton.h"
 
 #include <mutex>
+#include <span>
 
 namespace devbin {
 namespace {
@@ -44,11 +45,21 @@ std::vector<std::string> ask_triton_script(Toolchains& toolchains, const Command
 struct InstalledTriton {
   std::string version;
   fs::path file;  ///< It changes when Triton is installed again.
+  std::vector<fs::path> package_directories;
+  std::vector<std::string> variables;  ///< "NAME=VALUE" for those that choose modules or tools.
 };
 
 InstalledTriton find_triton(Toolchains& toolchains) {
   const std::vector<std::string> answer = ask_triton_script(toolchains, {"version"});
-  return {answer.at(0), answer.at(1)};
+  InstalledTriton triton{.version = answer.at(0), .file = answer.at(1)};
+  for (const std::string& line : std::span(answer).subspan(2)) {
+    if (line.starts_with('/')) {
+      triton.package_directories.emplace_back(line);
+    } else {
+      triton.variables.push_back(line);
+    }
+  }
+  return triton;
 }
 
 CommandLine triton_kernel_arguments(const ImageJob& job) {
@@ -104,8 +115,10 @@ Step triton_step(const CompileContext& context, const fs::path& output, const fs
   const InstalledTriton triton = find_triton(context.toolchains);
   const fs::path script = context.file(std::string(kTritonScriptName));
   Step step{.tool = "Triton " + triton.version,
+            .variables = triton.variables,
             .files = {{script, std::string(kTritonScript)}},
             .depfile = context.file("image.d"),
+            .toolchain_directories = triton.package_directories,
             .toolchain_files = {triton.file}};
   step.command = {find_python(context.toolchains),
                   script,

@@ -17,8 +17,9 @@ import re
 import sys
 import tempfile
 import types
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 # The compiler's interface and the kernels' hidden arguments change between releases.
 OLDEST, NEWEST = (3, 5), (3, 9)
@@ -40,10 +41,21 @@ C_TYPES = {
     "fp32": "float",
     "fp64": "double",
 }
-# These find Triton's tools. Its other variables change the code, which no manifest would show.
-KEPT_VARIABLE = re.compile(r"TRITON_(\w+_PATH|HOME|CACHE_DIR|DISABLE_LINE_INFO)")
+# Triton has only pointers to these.
+FP8_TYPES = {
+    "fp8e4nv": "__nv_fp8_e4m3",
+    "fp8e5": "__nv_fp8_e5m2",
+    "fp8e4b8": "__hip_fp8_e4m3_fnuz",
+    "fp8e5b16": "__hip_fp8_e5m2_fnuz",
+    "fp8e4b15": "unsigned char",
+}
+SITE_DIRECTORIES = {"site-packages", "dist-packages"}
+# These find modules and Triton's tools. Its options change the code, which no manifest would show.
+TOOLCHAIN_VARIABLE = re.compile(r"TRITON_\w+_PATH|PYTHONPATH")
+UNUSED_VARIABLE = re.compile(r"TRITON_(HOME|CACHE_DIR|DISABLE_LINE_INFO)")
 OPTION_VARIABLE = re.compile(
-    r"(TRITON|AMDGCN|NVPTX|MLIR)_\w+|DISABLE_(LLVM|PTXAS)_OPT|PTXAS_OPTIONS"
+    r"(TRITON|AMDGCN|NVPTX|MLIR)_\w+|DISABLE_(LLVM_OPT|PTXAS_OPT|MMA_V\d)|PTXAS_OPTIONS"
+    r"|LLVM_PASS_PLUGIN_PATH|ALLOW_LHS_TMEM_LAYOUT_CONVERSION"
 )
 
 
@@ -52,8 +64,11 @@ def stop(message: str, status: int = 1) -> NoReturn:
     sys.exit(status)
 
 
-def installed_triton() -> tuple[str, str]:
-    """Returns its version and its first file. Importing it would take a second."""
+def describe_toolchain() -> list[str]:
+    """Triton's version and first file, the directories of installed packages, and variables.
+
+    Importing Triton would take a second.
+    """
     spec = importlib.util.find_spec("triton")
     if not spec or not spec.origin:
         hint = "run 'pip install triton', or name another Python with --tool python=PATH"
@@ -63,13 +78,17 @@ def installed_triton() -> tuple[str, str]:
         wanted = f"triton>={OLDEST[0]}.{OLDEST[1]},<{NEWEST[0]}.{NEWEST[1] + 1}"
         version = found[1] if found else "of an unknown version"
         stop(f"devbin does not support Triton {version}; run pip install '{wanted}'", NO_TOOLCHAIN)
-    return found[1], spec.origin
+    sites = [each for each in map(Path, sys.path) if each.name in SITE_DIRECTORIES]
+    directories = [str(each.absolute()) for each in [Path(spec.origin).parent, *sites]]
+    names = sorted(filter(TOOLCHAIN_VARIABLE.fullmatch, os.environ))
+    return [found[1], spec.origin, *directories, *(f"{name}={os.environ[name]}" for name in names)]
 
 
 def start_triton(target: str, cache: str) -> Any:
     """Returns Triton's name for the target, which code that asks for the current GPU also gets."""
     for name in list(os.environ):
-        if OPTION_VARIABLE.fullmatch(name) and not KEPT_VARIABLE.fullmatch(name):
+        is_kept = TOOLCHAIN_VARIABLE.fullmatch(name) or UNUSED_VARIABLE.fullmatch(name)
+        if OPTION_VARIABLE.fullmatch(name) and not is_kept:
             print(f"note: {name} is ignored; set a kernel's options with -D", file=sys.stderr)
             del os.environ[name]
     # Line information would put paths into the image.
@@ -93,17 +112,20 @@ def start_triton(target: str, cache: str) -> Any:
     return gpu
 
 
-def record_project_imports(files: set[str]) -> None:
-    """Also reads such files from their source, since a cached .pyc can miss a quick edit."""
+def record_imports(project: set[str], installed: set[str]) -> None:
+    """Also reads the project's files from source, since a cached .pyc can miss a quick edit."""
     loader = importlib.machinery.SourceFileLoader
     cached_code = loader.get_code
     standard_library = Path(os.__file__).parent
 
     def get_code(self: importlib.machinery.SourceFileLoader, name: str) -> types.CodeType | None:
         path = Path(self.path).absolute()
-        if {"site-packages", "dist-packages"} & set(path.parts) or standard_library in path.parents:
+        if SITE_DIRECTORIES.intersection(path.parts):
+            installed.add(str(path))
             return cached_code(self, name)
-        files.add(str(path))
+        if standard_library in path.parents:
+            return cached_code(self, name)
+        project.add(str(path))
         return compile(path.read_bytes(), str(path), "exec", dont_inherit=True)
 
     loader.get_code = get_code  # type: ignore[method-assign,assignment]
@@ -119,6 +141,8 @@ def import_source(source: Path) -> types.ModuleType:
     for directory in reversed(packages):
         package = sys.modules.setdefault(prefix + directory.name, types.ModuleType(directory.name))
         package.__path__ = [str(directory)]
+        if prefix:
+            setattr(sys.modules[prefix[:-1]], directory.name, package)
         prefix += f"{directory.name}."
     name = prefix + source.stem
     if getattr(sys.modules.get(name), "__file__", None) == str(source):
@@ -127,7 +151,10 @@ def import_source(source: Path) -> types.ModuleType:
     spec = importlib.util.spec_from_file_location(name, source)
     assert spec and spec.loader
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except SystemExit:
+        stop(f"'{source}' exits when it is imported; put that under if __name__ == '__main__'")
     return module
 
 
@@ -140,9 +167,14 @@ def config_name(config: Any) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:12]
 
 
-def find_kernel(sources: list[Path], name: str) -> tuple[Any, dict[str, Any]]:
-    """Returns the @triton.jit function, and the configurations of its @triton.autotune by name."""
-    from triton.runtime import Autotuner, JITFunction, KernelInterface
+class Kernel(NamedTuple):
+    function: Any  # The @triton.jit function.
+    configs: dict[str, Any]  # Of its @triton.autotune, by name.
+    computed: set[str]  # The values that its @triton.heuristics set at each launch.
+
+
+def find_kernel(sources: list[Path], name: str) -> Kernel:
+    from triton.runtime import Autotuner, Heuristics, JITFunction, KernelInterface
 
     kernels = {
         key: value
@@ -153,8 +185,11 @@ def find_kernel(sources: list[Path], name: str) -> tuple[Any, dict[str, Any]]:
     if name not in kernels:
         known = ", ".join(kernels) or "none"
         stop(f"'{sources[0]}' has no @triton.jit function '{name}'; it has: {known}")
-    kernel, configs = kernels[name], {}
+    kernel = kernels[name]
+    configs: dict[str, Any] = {}
+    computed: set[str] = set()
     while not isinstance(kernel, JITFunction):
+        computed.update(kernel.values if isinstance(kernel, Heuristics) else ())
         for config in kernel.configs if isinstance(kernel, Autotuner) else ():
             key = config_name(config)
             if key in configs and configs[key].all_kwargs() != config.all_kwargs():
@@ -163,10 +198,10 @@ def find_kernel(sources: list[Path], name: str) -> tuple[Any, dict[str, Any]]:
                 stop(f"a configuration of '{name}' has a pre_hook, which would not run; remove it")
             configs[key] = config
         kernel = kernel.fn
-    return kernel, configs
+    return Kernel(kernel, configs, computed)
 
 
-def defined_value(text: str) -> Any:
+def defined_value(name: str, text: str) -> Any:
     import triton.language as tl
 
     if text.startswith("tl.") and isinstance(getattr(tl, text[3:], None), tl.dtype):
@@ -174,32 +209,52 @@ def defined_value(text: str) -> Any:
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
-        return text
+        pass
+    if text in ("inf", "-inf", "nan"):
+        return float(text)
+    # As text, "false" or "2*32" would compile, and compare unequal to what was meant.
+    if not text.isidentifier() or text.lower() in ("true", "false", "on", "off"):
+        stop(
+            f"the value of {name}, '{text}', is not a Python literal or a type such as "
+            "tl.float16; write a number, True or False, or put text in quotes"
+        )
+    return text
 
 
-def chosen_values(
-    arguments: argparse.Namespace, kernel: Any, configs: dict[str, Any]
-) -> dict[str, Any]:
-    """The constants and options: the defaults, then the configuration's, then the definitions."""
-    values = {
-        each.name: each.default for each in kernel.params if each.is_constexpr and each.has_default
-    }
-    if configs:
+def given_values(arguments: argparse.Namespace, kernel: Kernel) -> dict[str, Any]:
+    """What a JIT launch would get as keywords: the configuration's values, and the definitions."""
+    values = {}
+    if kernel.configs:
         name = arguments.variant.rpartition("+")[2]
-        if name not in configs:
+        if name not in kernel.configs:
             stop(f"'{arguments.kernel}' no longer has the configuration {name}; configure again")
-        values.update(configs[name].all_kwargs())
+        values.update(kernel.configs[name].all_kwargs())
     for definition in arguments.define:
         key, sign, text = definition.partition("=")
-        values[key] = defined_value(text) if sign else 1
+        values[key] = defined_value(key, text) if sign else 1
+    return values
+
+
+def chosen_values(kernel: Kernel, given: dict[str, Any]) -> dict[str, Any]:
+    """The constants and options, with the defaults of those that were not given."""
+    function = kernel.function
+    constants = [each for each in function.params if each.is_constexpr]
+    # A default is only a placeholder for what a heuristic computes. The caller passes the others.
+    passed = set(function.arg_names) - {each.name for each in constants}
+    if missing := sorted(kernel.computed - given.keys() - passed):
+        stop(f"@triton.heuristics computes '{missing[0]}' at launch; pass -D {missing[0]}=VALUE")
+    values = {each.name: each.default for each in constants if each.has_default} | given
+    if missing := [each.name for each in constants if each.name not in values]:
+        stop(f"the tl.constexpr parameter '{missing[0]}' has no value; pass -D {missing[0]}=VALUE")
     return {
         key: getattr(value, "value", value) if type(value).__name__ == "constexpr" else value
         for key, value in values.items()
     }
 
 
-def parse_signature(text: str, names: list[str]) -> dict[str, tuple[str, int]]:
+def parse_signature(text: str, parameters: list[Any]) -> dict[str, tuple[str, int]]:
     """Returns the type of each parameter, and the number that it is a multiple of."""
+    names = [each.name for each in parameters]
     items = [
         item.strip() for item in text.partition("(")[2].removesuffix(")").split(",") if item.strip()
     ]
@@ -209,36 +264,46 @@ def parse_signature(text: str, names: list[str]) -> dict[str, tuple[str, int]]:
             f"{', '.join(names)}; give each a type, or a value with -D NAME=VALUE"
         )
     parsed = {}
-    for name, item in zip(names, items, strict=True):
+    for name, parameter, item in zip(names, parameters, items, strict=True):
         found = re.fullmatch(r"((\*k?)?(\w+))\s*(?::\s*(2|4|8|16|32|64|128))?", item)
-        if not found or not (found[3] in C_TYPES or (found[2] and found[3].startswith("fp8"))):
+        if not found or not (found[3] in C_TYPES or (found[2] and found[3] in FP8_TYPES)):
             stop(
                 f"'{item}' is not a type for '{name}'; write one of {', '.join(C_TYPES)}, with * "
-                "before it for a pointer, and :16 after it for a multiple of 16"
+                "before it for a pointer, and :16 after it for a multiple of 16; a pointer may "
+                f"also be to {', '.join(FP8_TYPES)}"
             )
         if found[4] and not found[2] and "f" in found[3]:
-            stop(
-                f"'{item}' is not a pointer or an integer, so it cannot be a multiple; remove the ':'"
-            )
+            stop(f"'{item}' is a float, so it cannot be a multiple; remove the ':'")
+        # The JIT obeys annotations, and a narrower integer would overflow where it does not.
+        annotated = parameter.annotation_type
+        if annotated and c_type(annotated).replace(" const", "") != c_type(found[1]).replace(
+            " const", ""
+        ):
+            stop(f"'{name}' is annotated as {annotated}, not {found[1]}; write that type")
         parsed[name] = found[1], int(found[4] or 1)
     return parsed
 
 
 def c_type(triton_type: str) -> str:
-    name = C_TYPES.get(triton_type.removeprefix("*").removeprefix("k"), "void")
+    name = (C_TYPES | FP8_TYPES).get(triton_type.removeprefix("*").removeprefix("k"), "void")
     if not triton_type.startswith("*"):
         return name
     return f"{name} const*" if triton_type.startswith("*k") else f"{name}*"
 
 
 def compile_kernel(
-    kernel: Any, gpu: Any, signature: dict[str, tuple[str, int]], values: dict[str, Any]
+    kernel: Any,
+    gpu: Any,
+    signature: dict[str, tuple[str, int]],
+    values: dict[str, Any],
+    given: Collection[str],
 ) -> Any:
     import triton
     from triton.compiler import ASTSource, make_backend
 
     constants = {key: value for key, value in values.items() if key in kernel.arg_names}
-    options = {key: value for key, value in values.items() if key not in kernel.arg_names}
+    # As in the JIT, a parameter such as num_stages is also the option of that name.
+    options = {key: values[key] for key in given}
     if (
         options.get("num_ctas", 1) != 1
         or options.get("launch_cooperative_grid")
@@ -248,7 +313,7 @@ def compile_kernel(
     known = vars(make_backend(gpu).parse_options({}))
     # One list of definitions may serve both vendors.
     known_elsewhere = {"maxnreg", "waves_per_eu", "matrix_instr_nonkdim", "kpack"}
-    if unknown := options.keys() - known.keys() - known_elsewhere:
+    if unknown := options.keys() - known.keys() - known_elsewhere - constants.keys():
         stop(
             f"'{min(unknown)}' is not a parameter of the kernel or an option of Triton; correct it"
         )
@@ -266,7 +331,8 @@ def compile_kernel(
     try:
         return triton.compile(source, target=gpu, options=options)
     except triton.CompilationError as error:
-        stop(f"{error}\n{error.__cause__ or ''}".strip())
+        cause = str(error.__cause__ or "")
+        stop(str(error) if cause in str(error) else f"{error}\n{cause}")
 
 
 def launch_metadata(
@@ -275,7 +341,7 @@ def launch_metadata(
     facts = compiled.metadata
     scratch_sizes = [getattr(facts, f"{kind}_scratch_size", 0) for kind in ("global", "profile")]
     kernel = {
-        "block": [facts.num_warps * getattr(facts, "warp_size", gpu.warp_size)],
+        "required_block": [facts.num_warps * getattr(facts, "warp_size", gpu.warp_size)],
         "shared_bytes": facts.shared,
         "params": [
             {"name": name, "type": c_type(kind)}
@@ -286,7 +352,7 @@ def launch_metadata(
             size and {"scratch_bytes_per_block": size} for size in scratch_sizes
         ],
     }
-    attributes = values | {"num_warps": facts.num_warps, "num_stages": facts.num_stages}
+    attributes = {"num_warps": facts.num_warps, "num_stages": facts.num_stages} | values
     return {
         "attributes": {key: str(value) for key, value in attributes.items()},
         "kernels": {facts.name: kernel},
@@ -295,27 +361,27 @@ def launch_metadata(
 
 def produce(arguments: argparse.Namespace, cache: str) -> None:
     gpu = start_triton(arguments.target, cache)
-    imported: set[str] = set()
-    record_project_imports(imported)
-    sys.path[:1] = arguments.include
-    kernel, configs = find_kernel(arguments.source, arguments.kernel)
+    project: set[str] = set()
+    installed: set[str] = set()
+    record_imports(project, installed)
+    own_directory = Path(__file__).resolve().parent
+    sys.path[:] = [*arguments.include, *(each for each in sys.path if Path(each) != own_directory)]
+    kernel = find_kernel(arguments.source, arguments.kernel)
     if arguments.action == "configs":
-        arguments.output.write_text("\n".join([*configs, *imported]), "utf-8")
+        arguments.output.write_text("\n".join([*kernel.configs, *project]), "utf-8")
         return
 
-    values = chosen_values(arguments, kernel, configs)
-    if missing := [
-        each.name for each in kernel.params if each.is_constexpr and each.name not in values
-    ]:
-        stop(f"the tl.constexpr parameter '{missing[0]}' has no value; pass -D {missing[0]}=VALUE")
-    names = [name for name in kernel.arg_names if name not in values]
-    signature = parse_signature(arguments.signature, names)
-    compiled = compile_kernel(kernel, gpu, signature, values)
+    given = given_values(arguments, kernel)
+    values = chosen_values(kernel, given)
+    passed = [each for each in kernel.function.params if each.name not in values]
+    signature = parse_signature(arguments.signature, passed)
+    compiled = compile_kernel(kernel.function, gpu, signature, values, given)
     form = {"sm": "cubin", "compute": "ptx"}.get(arguments.target.partition("_")[0], "hsaco")
     image = compiled.asm[form]
     arguments.output.write_bytes(image.encode() if isinstance(image, str) else image)
     arguments.metadata.write_text(json.dumps(launch_metadata(compiled, gpu, signature, values)))
-    escaped = [re.sub(r"([ #])", r"\\\1", path).replace("$", "$$") for path in sorted(imported)]
+    imported = sorted(project | installed)
+    escaped = [re.sub(r"([ #])", r"\\\1", path).replace("$", "$$") for path in imported]
     arguments.depfile.write_text(f"image: {' '.join(escaped)}\n", "utf-8")
 
 
@@ -331,7 +397,7 @@ def main() -> None:
         parser.add_argument(f"--{name}", action="append", default=[])
     arguments = parser.parse_args()
     if arguments.action == "version":
-        arguments.output.write_text("\n".join(installed_triton()), "utf-8")
+        arguments.output.write_text("\n".join(describe_toolchain()), "utf-8")
         return
     with tempfile.TemporaryDirectory() as cache:
         produce(arguments, cache)

@@ -28,6 +28,11 @@ tuned = triton.autotune([triton.Config({"BLOCK": n}, num_warps=2) for n in sizes
 def tiles(x, n):
     tile = tl.make_tensor_descriptor(x, [n, 64], [64, 1], [16, 64])
     tile.store([0, 0], tile.load([16, 0]))
+
+@triton.heuristics({"EVEN": lambda arguments: arguments["n"] % 2 == 0})
+@triton.jit
+def fill(x, n: tl.int64, num_warps: tl.constexpr = 1, EVEN: tl.constexpr = True):
+    tl.store(x, tl.load(x + n * num_warps + EVEN))
 """
 HELPER = "import triton\n@triton.jit\ndef offset():\n    return 1\n"
 
@@ -73,6 +78,7 @@ def test_every_configuration_is_built_for_both_vendors(sources, release):
     for name, image in images.items():
         (kernel,) = image["kernels"]
         assert kernel["launch_defaults"]["block"] == [threads[name], 1, 1]
+        assert kernel["required_block"] == [threads[name], 1, 1]
         assert [(p["name"], p["type"], p["size"], p["multiple_of"]) for p in kernel["params"]] == [
             ("x", "__half*", 8, 16),
             ("n", "int", 4, 16),
@@ -96,6 +102,26 @@ def test_images_are_reproducible_and_follow_imported_files(sources, tmp_path):
     run("diff", "-r", "-x", "manifest.json", sources / "out", copy / "out", status=1)
 
 
+def test_the_cache_follows_the_module_path_and_installed_packages(sources):
+    (sources / "helper.py").unlink()
+    images = set()
+    for value, site in enumerate(["a", "b", "b"]):
+        directory = sources / site / "site-packages"
+        directory.mkdir(parents=True, exist_ok=True)
+        (directory / "helper.py").write_text(HELPER.replace("1", "1" + "0" * value))
+        build(sources, "add(*fp32, i32, i32)", "-DBLOCK=64", env={"PYTHONPATH": directory})
+        images.add(next(sources.glob("out/*.cubin")).read_bytes())
+    assert len(images) == 3
+    assert ".py" not in (sources / "out" / "manifest.json").read_text().replace("kernels.py", "")
+
+
+def test_a_parameter_with_the_name_of_an_option_sets_both(sources):
+    build(sources, "fill(*fp8e5, i64)", "-Dnum_warps=8", "-DEVEN=False")
+    (kernel,) = images_in(sources / "out")["sm_80@"]["kernels"]
+    assert kernel["required_block"] == [256, 1, 1]
+    assert [each["type"] for each in kernel["params"]] == ["__nv_fp8_e5m2*", "long"]
+
+
 def test_a_kernel_that_makes_descriptors_gets_scratch_memory(sources):
     build(sources, "tiles(*fp16:16, i32)", targets="sm_90a")
     (image,) = json.loads((sources / "out" / "manifest.json").read_text())["images"]
@@ -113,6 +139,9 @@ def test_a_kernel_that_makes_descriptors_gets_scratch_memory(sources):
         ("tuned(*float, i32, i32)", [], "'*float' is not a type for 'x'"),
         ("tuned(*fp32, i32, i32)", ["-Dnum_wraps=2"], "'num_wraps' is not a parameter"),
         ("add(*fp32, i32, i32)", ["-DBLOCK=100"], "power of 2"),
+        ("fill(*fp32, i64)", [], "@triton.heuristics computes 'EVEN' at launch; pass -D EVEN="),
+        ("fill(*fp32, i64)", ["-DEVEN=false"], "'false', is not a Python literal"),
+        ("fill(*fp32, i32)", ["-DEVEN=0"], "'n' is annotated as i64, not i32"),
     ],
 )
 def test_a_mistake_is_named(sources, signature, flags, message):
@@ -163,9 +192,52 @@ def test_python_builds_a_function_with_the_configurations_that_it_is_given(sourc
     (sources / "main.py").write_text("""
 import triton, triton.language as tl, devbin.triton
 from kernels import add
-configs = {"small": triton.Config({"BLOCK": 32}), "large": triton.Config({"BLOCK": 512}, 8)}
-devbin.triton.build(add, "*fp32, i32", "k.dbpack", targets="sm_80", configs=configs, step=2, KIND=tl.float16)
-print({name: (a["BLOCK"], a["num_warps"], a["KIND"]) for name, a in devbin.Pack("k.dbpack").variants("add").items()})
+configs = {"small": triton.Config({"BLOCK": 32}), "large": triton.Config({"BLOCK": 512}, 8, 1)}
+constants = {"step": 2, "num_warps": 2, "KIND": tl.float16}
+devbin.triton.build(add, "*fp32, i32", "k.dbpack", targets="sm_80", configs=configs, **constants)
+variants = devbin.Pack("k.dbpack").variants("add").items()
+print({name: (a["BLOCK"], a["num_stages"], a["num_warps"], a["KIND"]) for name, a in variants})
 """)
     shown = run(python_of(), "main.py", cwd=sources, env={"PYTHONPATH": PACKAGE_PATH}).stdout
-    assert shown == "{'large': (512, 8, 'fp16'), 'small': (32, 4, 'fp16')}\n"
+    assert shown == "{'large': (512, 1, 2, 'fp16'), 'small': (32, 3, 2, 'fp16')}\n"
+
+
+def test_python_builds_the_very_kernel_that_it_is_given(sources):
+    tuner = "triton.autotune([triton.Config({'BLOCK': 32})], [])(add)"
+    (sources / "kernels.py").write_text(KERNELS.partition("on_nvidia")[0] + f"tuned = {tuner}")
+    (sources / "main.py").write_text(f"""
+import enum, unittest, triton, devbin.triton
+from kernels import add, tuned
+raises = unittest.TestCase().assertRaisesRegex
+def build(kernel, **constants):
+    devbin.triton.build(kernel, "*fp32, i32, i32", "k.dbpack", targets="sm_80", **constants)
+
+with raises(ValueError, "top level of its function's file"):
+    build({tuner}, BLOCK=64)
+with raises(TypeError, "the constant KIND is <Kind.a: 1>"):
+    build(tuned, KIND=enum.IntEnum("Kind", "a").a)
+build(tuned)
+assert list(devbin.Pack("k.dbpack").variants()) == ["32-w4-s3"]
+""")
+    run(python_of(), "main.py", cwd=sources, env={"PYTHONPATH": PACKAGE_PATH})
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["raise SystemExit", "import devbin.triton as t; t.build(add, '', 'o', targets='sm_80')"],
+)
+def test_a_file_that_exits_or_builds_on_import_is_told_to_guard_that(sources, statement):
+    (sources / "kernels.py").write_text(KERNELS + statement)
+    result = build(sources, "add()", env={"PYTHONPATH": PACKAGE_PATH}, status=1)
+    assert "under if __name__ == '__main__'" in result.stderr
+
+
+def test_a_kernel_in_a_package_imports_its_siblings(sources):
+    inner = sources / "outer" / "inner"
+    inner.mkdir(parents=True)
+    for directory in inner, inner.parent:
+        (directory / "__init__.py").write_text("raise RuntimeError")
+    (sources / "helper.py").rename(inner / "helper.py")
+    imports = "import outer.inner.helper; offset = outer.inner.helper.offset"
+    (inner / "kernels.py").write_text(KERNELS.replace("from helper import offset", imports))
+    assert "has 0 types" in build(inner, "add()", "-DBLOCK=64", status=1).stderr
