@@ -9,8 +9,8 @@
 #include "build_tools/cli/reports/json_output.h"
 #include "build_tools/cli/reports/text_table.h"
 #include "build_tools/cli/scanned_file.h"
+#include "build_tools/formats/names.h"
 #include "support/report.h"
-#include "support/text.h"
 
 namespace devbin {
 namespace {
