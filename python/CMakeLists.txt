@@ -1,5 +1,5 @@
 # The Python package. A wheel installs it; any other build leaves it in python/, for the tests.
-option(DEVBIN_PYTHON "Build the Python package, which needs nanobind" ${SKBUILD})
+option(DEVBIN_PYTHON "Build the Python package, which needs nanobind" OFF)
 if(NOT DEVBIN_PYTHON OR NOT _devbin_builds_tool)
   return()
 endif()
