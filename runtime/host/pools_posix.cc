@@ -75,8 +75,8 @@ struct HostPools {
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     try {
       while (workers.size() < count) workers.emplace_back([this] { serve(); });
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the launch only takes longer.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // With fewer workers, the launch only takes longer.
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }

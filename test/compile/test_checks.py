@@ -57,7 +57,7 @@ CORRECT = {
     "early_return": "if (t > 40) return put(y + t, 0); __syncthreads(); put(y + t, 1);",
     "common_flag": "__shared__ int s[2]; s[t & 1] = 1; __syncthreads(); y[t] = s[t & 1];",
     "synchronized_warp": "__shared__ int s[64]; s[t] = t; __syncwarp(); y[t] = s[t ^ 1];",
-    "counter": "y[0] = 0; __shared__ int s[1]; s[t / 64] = 0; __syncthreads(); atomicAdd(s + t / 64, 1);",
+    "counter": "__shared__ int s[1]; s[t / 64] = 0; __syncthreads(); atomicAdd(s + t / 64, 1);",
 }
 BODIES = {name: body for name, (body, _) in FAULTY.items()} | CORRECT
 HEAD = [

@@ -15,12 +15,14 @@
 
 enum { kTile = 16 };
 
-DEVBIN_KERNEL void saxpy(GLOBAL const float* x, GLOBAL const float* y, GLOBAL float* out, uint32_t n) {
+DEVBIN_KERNEL void saxpy(GLOBAL const float* x, GLOBAL const float* y, GLOBAL float* out,
+                         uint32_t n) {
   uint64_t i = devbin_global_id(0);
   if (i < n) out[i] = 2 * x[i] + y[i];
 }
 
-DEVBIN_KERNEL void matmul(GLOBAL const float* x, GLOBAL const float* y, GLOBAL float* out, uint32_t n) {
+DEVBIN_KERNEL void matmul(GLOBAL const float* x, GLOBAL const float* y, GLOBAL float* out,
+                          uint32_t n) {
   DEVBIN_SHARED float left[kTile][kTile], right[kTile][kTile];
   uint32_t tx = devbin_thread_id(0), ty = devbin_thread_id(1);
   uint64_t column = devbin_global_id(0), row = devbin_global_id(1);
@@ -35,7 +37,8 @@ DEVBIN_KERNEL void matmul(GLOBAL const float* x, GLOBAL const float* y, GLOBAL f
   out[row * n + column] = sum;
 }
 
-DEVBIN_KERNEL void reverse(GLOBAL const float* x, GLOBAL const float* y, GLOBAL float* out, uint32_t n) {
+DEVBIN_KERNEL void reverse(GLOBAL const float* x, GLOBAL const float* y, GLOBAL float* out,
+                           uint32_t n) {
   DEVBIN_SHARED float line[256];
   uint32_t i = devbin_thread_id(0);
   line[i] = x[i] + y[i];

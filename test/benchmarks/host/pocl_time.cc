@@ -35,7 +35,8 @@ int main(int argc, char** argv) {
     cl_kernel kernel = clCreateKernel(program, work.kernel, nullptr);
     cl_uint index = 0;
     for (std::vector<float>* array : {&arrays.x, &arrays.y, &arrays.out}) {
-      cl_mem buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, array->size() * sizeof(float), array->data(), nullptr);
+      cl_mem buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, array->size() * sizeof(float),
+                                     array->data(), nullptr);
       check(clSetKernelArg(kernel, index++, sizeof(cl_mem), static_cast<const void*>(&buffer)));
     }
     check(clSetKernelArg(kernel, index, sizeof work.n, &work.n));

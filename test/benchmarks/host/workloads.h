@@ -56,7 +56,8 @@ struct Arrays {
 
 /// Prints the kernel's name, and the median seconds of the launch and of the loop. `launch` must
 /// leave its result in `arrays.out`.
-inline void compare_with_loop(const Workload& work, Arrays& arrays, const std::function<void()>& launch) {
+inline void compare_with_loop(const Workload& work, Arrays& arrays,
+                              const std::function<void()>& launch) {
   using Clock = std::chrono::steady_clock;
   std::vector<float> expected(work.elements);
   const auto loop = [&] { work.loop(arrays.x.data(), arrays.y.data(), expected.data(), work.n); };
@@ -80,7 +81,8 @@ inline void compare_with_loop(const Workload& work, Arrays& arrays, const std::f
 inline std::vector<Workload> named_workloads(int argc, char** argv) {
   std::vector<Workload> named;
   for (const Workload& work : kWorkloads) {
-    if (std::count(argv + 2, argv + argc, std::string_view(work.kernel)) != 0) named.push_back(work);
+    if (std::count(argv + 2, argv + argc, std::string_view(work.kernel)) != 0)
+      named.push_back(work);
   }
   return named;
 }
