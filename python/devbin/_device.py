@@ -11,6 +11,12 @@ from ._pack import Pack
 class Device:
     """A device by name: "cuda:0", "hip:1", "hsa:0" or "host". The default is the best present."""
 
+    name: str
+    model: str
+    product: str
+    driver: str
+    compute_units: int
+
     def __init__(self, name: str | None = None) -> None:
         self._native = _native.Device(name)
         described = self._native.describe()
@@ -52,12 +58,15 @@ class Device:
 class Module:
     """An image that `Device.load` has loaded."""
 
+    device: Device
+    image: Image
+
     def __init__(self, native: _native.Module, device: Device, image: Image) -> None:
         self._native, self.device, self.image = native, device, image
         self._kernels: dict[str, _native.Kernel] = {}
 
     def kernel(self, name: str) -> _native.Kernel:
-        """A kernel by its symbol, or by its C++ name, such as "scale<float, 4>"."""
+        """A kernel by its symbol, or by its C++ name, such as `scale<float, 4>`."""
         if name not in self._kernels:
             attributes = self.image.attributes
             source = ModuleKernel(

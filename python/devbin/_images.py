@@ -17,6 +17,12 @@ Attributes = Mapping[str, Any]
 class Image:
     """One module's code for one target."""
 
+    module: str
+    variant: str
+    target: str
+    format: str
+    size: int
+
     def __init__(self, native: _native.Image) -> None:
         self._native = native
         self.module, self.variant, self.target, self.format, self.size, text = native.describe()

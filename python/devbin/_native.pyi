@@ -9,6 +9,8 @@ _Extents: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 @final
 class Kernel:
+    """A kernel, from `Pack.kernel` or `Module.kernel`. Call it to launch it."""
+
     @property
     def name(self) -> str: ...
     @property
@@ -25,10 +27,13 @@ class Kernel:
         cluster: _Extents | None = None,
         cooperative: bool = False,
         dependent: bool = False,
-    ) -> None: ...
+    ) -> None:
+        """Launches `grid` blocks of `block` threads. Arrays are passed without a copy."""
 
 @final
 class Buffer:
+    """Device memory. Its copies wait for earlier launches."""
+
     @property
     def address(self) -> int: ...
     @property
@@ -38,6 +43,8 @@ class Buffer:
 
 @final
 class Stream:
+    """A queue of launches on one device, from `Device.stream`."""
+
     @property
     def handle(self) -> int: ...
     def wait(self) -> None: ...

@@ -9,7 +9,7 @@ from devbin_dev.reference.build_functions import bazel_definitions, cmake_functi
 from devbin_dev.reference.generate import write_reference
 from devbin_dev.reference.headers import with_doxygen_comments
 from devbin_dev.shell import DevError
-from harness import BUILD_DIR, SOURCE_DIR
+from harness import DEVBIN, SOURCE_DIR
 
 
 def test_a_headers_comments_become_doxygens():
@@ -50,7 +50,7 @@ def test_every_public_bazel_name_has_its_docstring():
 
 @pytest.mark.opt_in
 def test_the_reference_has_every_language(tmp_path):
-    write_reference(BUILD_DIR, tmp_path / "my docs")
+    write_reference(DEVBIN, tmp_path / "my docs")
     site = tmp_path / "my docs/html"
 
     def text_of(page):
@@ -61,9 +61,9 @@ def test_the_reference_has_every_language(tmp_path):
         assert f"{name} (" in text_of("devbin_8h.html")
     shown = {
         "devbin_8h.html": '"name" or "name@variant"',
-        "classdevbin_1_1v1_1_1Buffer.html": "First waits for the default stream",
+        "classdevbin_1_1Buffer.html": "First waits for the default stream",
         "kernel_8h.html": "devbin_atomic_cas(p, expected, desired)",
-        "python/devbin.html": "Waits for devbin's launches on every stream.",
+        "python/devbin.html": "Launches grid blocks of block threads.",
         "python/devbin/triton.html": "becomes a variant",
         "cmake.html": "WAVE_SIZE",
         "bazel.html": "wave_size",

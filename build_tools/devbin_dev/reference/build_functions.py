@@ -33,7 +33,7 @@ def settings_table(settings: Settings, spell: Callable[[str], str]) -> str:
             f"`{spell(name)}`",
             row["kind"],
             "no" if row["is_for_module"] else "yes",
-            re.sub(r"[<>@]", r"\\\g<0>", row["help"]),
+            re.sub(r"[<>@]|--", r"\\\g<0>", row["help"]),
         ]
         for name, row in settings.items()
     ]

@@ -1,6 +1,7 @@
 """Runs Doxygen for C and C++, and pdoc for Python. Doxygen also renders the other pages."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -17,24 +18,36 @@ HEADERS = ["devbin.h", "devbin.hpp", "builtins.h", "launcher.h", "kernel.h"]
 HEADERS += ["kernel/lanes.h", "kernel/math.h"]
 
 
-def write_reference(build: Path, output: Path) -> None:
-    """`build` has the tool and the Python package."""
+def copy_python_package(directory: Path) -> None:
+    """The extension's stub takes its place, since pdoc cannot read a compiled signature."""
+    package = shutil.copytree(SOURCE_DIR / "python/devbin", directory / "devbin")
+    stub = (package / "_native.pyi").read_text()
+    (package / "_native.pyi").unlink()
+    # pdoc hides a special method unless its docstring has this word.
+    stub = re.sub(r'def __call__.*?"""', r"\g<0>@public ", stub, flags=re.S)
+    # The modules that it imports need its classes, so those imports go last.
+    lines = sorted(stub.splitlines(), key=lambda line: line.startswith("from ."))
+    (package / "_native.py").write_text("\n".join(["from __future__ import annotations", *lines]))
+
+
+def write_reference(tool: Path, output: Path) -> None:
     shutil.rmtree(output, ignore_errors=True)
     inputs = output / "inputs"
     (inputs / "devbin/kernel").mkdir(parents=True)
     for name in HEADERS:
         text = (INCLUDE_DIR / "devbin" / name).read_text()
         (inputs / "devbin" / name).write_text(with_doxygen_comments(text))
-    settings = json.loads(capture(build / "bin/devbin", "bazel-tables"))["settings"]
+    settings = json.loads(capture(tool, "bazel-tables"))["settings"]
     (inputs / "cmake.md").write_text(cmake_page(SOURCE_DIR / "build_tools/cmake", settings))
     (inputs / "bazel.md").write_text(bazel_page(SOURCE_DIR / "build_tools/bazel", settings))
     shutil.copy(HERE / "index.md", inputs)
 
     show("env", "-C", output, install("doxygen") / "bin/doxygen", HERE / "Doxyfile")
-    pdoc = [install("pdoc") / "bin/pdoc", "--no-show-source", "-o", output / "html/python"]
-    show(*pdoc, "devbin", "devbin.triton", env={"PYTHONPATH": str(build / "python")})
+    copy_python_package(output / "python")
+    arguments = ["--no-show-source", "-o", str(output / "html/python"), "devbin", "devbin.triton"]
+    show(install("pdoc") / "bin/pdoc", *arguments, env={"PYTHONPATH": str(output / "python")})
 
 
 def run_docs() -> None:
-    write_reference(build_with_tests(), build_dir("docs"))
+    write_reference(build_with_tests() / "bin/devbin", build_dir("docs"))
     print(build_dir("docs") / "html/index.html")

@@ -5,6 +5,8 @@ import re
 OPENING = re.compile(r"\A(?:/\*.*?\*/|(?://[^\n]*\n)+)", re.S)
 # The code before a comment on its line, and the comment.
 COMMENT = re.compile(r"^([^\n]*?)(/\*.*?\*/|///[^\n]*)", re.S | re.M)
+# Users do not write it, and Doxygen would list each of its classes twice.
+INLINE_NAMESPACE = re.compile(r"^(inline namespace v\d+ \{|\}  // namespace v\d+)$", re.M)
 SECTION = re.compile(r"/\* ---- (.*?) ----(.*?)\*/", re.S)
 
 
@@ -40,5 +42,5 @@ def with_doxygen_comments(header: str) -> str:
             return f"{end}/** @name {title}\n{escaped(text + section[2])} */\n/** @{{ */"
         return code + ("/**<" if code.strip() else "/**") + escaped(comment[2:])
 
-    body = COMMENT.sub(convert, header[opening.end() :])
+    body = COMMENT.sub(convert, INLINE_NAMESPACE.sub("", header[opening.end() :]))
     return file_comment(opening[0]) + body + group_end
