@@ -53,11 +53,18 @@ def test_the_tool_and_cmake_build_the_same_bytes(workspace, prefix, tmp_path):
     assert (build / "kernels.devbin/kernels.dbpack").read_bytes() == workspace.first_pack
 
 
+@pytest.mark.opt_in  # A second server is slow to start.
 def test_a_second_checkout_gets_every_image_from_the_disk_cache(workspace, prefix, tmp_path):
     with open_workspace(tmp_path, prefix, cache=workspace.scratch / "cache") as second:
         second.build("//kernels:kernels.dbpack")
         assert second.image_actions() == dict.fromkeys(IMAGES, "disk cache hit")
         assert second.output("kernels/kernels.dbpack").read_bytes() == workspace.first_pack
+
+
+def test_a_clean_build_gets_every_image_from_the_disk_cache(workspace):
+    workspace.bazel("clean")
+    workspace.build("//kernels:kernels.dbpack")
+    assert workspace.image_actions() == dict.fromkeys(IMAGES, "disk cache hit")
 
 
 def test_prebuilt_images_are_used_until_they_are_stale(workspace):
