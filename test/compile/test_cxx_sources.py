@@ -211,6 +211,63 @@ def test_a_body_that_depends_on_the_architecture_is_kept(project, launch):
         assert launch(project.image("host"), "k", "i32[1]") == [[expected]]
 
 
+def test_overloads_and_declarations_are_those_of_nvcc(project):
+    project.write(
+        "k.cu",
+        """#include <cuda.h>
+        #include <type_traits>
+        static_assert(__CUDACC_VER_MAJOR__ >= 9 && CUDA_VERSION >= 9000, "");
+        #define SAME(T, ...) static_assert(std::is_same_v<T, decltype(__VA_ARGS__)>, "")
+        template <int A, int B> constexpr int kThreads = A * B;
+        __global__ void __launch_bounds__(kThreads<2, 64>, 2) k(short s, unsigned char c, float f) {
+          __shared__ alignas(16) char bytes[3];
+          __shared__ alignas(double) char more[3];
+          static_assert(__alignof__(bytes) == 16 && __alignof__(more) == 8, "");
+          SAME(int, min(s, 1)); SAME(int, max(c, c)); SAME(unsigned, max(c, 1u));
+          SAME(float, rsqrt(f)); SAME(float, exp10(f)); SAME(int, __shfl_sync(1, c, 0));
+        }
+        template <typename T> __device__ T min(T a, T b) { return a; }
+        __device__ float powif(float x, int n) { return x; }
+        #define value 1
+        #define offset 2""",
+    )
+    project.build("k.cu", targets=EVERY_VENDOR)
+
+
+def test_rarer_functions_on_pairs_bytes_and_coalesced_groups(project, launch):
+    project.write(
+        "k.cu",
+        """#include <cooperative_groups.h>
+        #include <cuda_fp16.h>
+        __global__ void k(unsigned* y) {
+          if (threadIdx.x % 2 == 0) return;
+          y[0] = cooperative_groups::coalesced_threads().ballot(threadIdx.x > 2);
+          half2 a = __half2_raw{0x3c00, 0x7fff}, b = {0.0f, 0.0f};  // 1 and NaN
+          y[1] = __hgt2_mask(a, b), y[2] = __hgtu2_mask(b++, a);
+          y[3] = __half2_raw(b).y, y[4] = __vsetltu4(0x01020304, 0x02020202);
+        }""",
+    )
+    project.build("k.cu", targets=EVERY_VENDOR)
+    expected = [0b1110, 0xFFFF, 0xFFFF0000, 0x3C00, 0x01000000]
+    assert launch(project.image("host"), "k", "u32[5]", block=8) == [expected]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+def test_a_restrict_pointer_is_read_again_after_a_barrier(project, launch, compiler):
+    project.write(
+        "k.cu",
+        """__global__ void k(int* __restrict__ y) {
+          const int before = y[0];
+          __syncthreads();
+          if (threadIdx.x == 1) y[0] = 7;
+          __syncthreads();
+          if (threadIdx.x == 0) y[1] = y[0] - before;
+        }""",
+    )
+    project.build("k.cu", f"--tool=cc={compiler}", targets="host")
+    assert launch(project.image("host"), "k", "i32[2]", block=2) == [[7, 7]]
+
+
 def test_hip_headers_are_used_only_on_request(project, device_libs):
     project.write(
         "k.cu",

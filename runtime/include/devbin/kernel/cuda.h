@@ -5,8 +5,7 @@
 #pragma GCC system_header
 
 #ifdef __AMDGPU__
-// This is part of clang. It has the qualifiers and the math functions.
-#include <__clang_hip_runtime_wrapper.h>
+#include "cuda/clang_math.h"
 #endif
 
 #include <devbin/kernel.h>
@@ -30,6 +29,9 @@
 #define __managed__ __device__
 #define __grid_constant__
 #define __align__(bytes) __attribute__((aligned(bytes)))
+#define __builtin_align__ __align__
+#define __inline_hint__
+#define __maxnreg__(count)
 #define DEVBIN_METHOD_ inline DEVBIN_FN __attribute__((always_inline))
 
 #include "cuda/atomics.h"
@@ -47,6 +49,9 @@
 #undef __HIP_DEVICE_COMPILE__
 #ifndef DEVBIN_CXX_SOURCE_
 #define __CUDACC__ 1
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 0
+#define CUDA_VERSION 12000
 #define CUDART_VERSION 12000
 #ifndef __CUDA_ARCH__
 #define __CUDA_ARCH__ 800

@@ -3,8 +3,11 @@
 #pragma GCC system_header
 
 #define __forceinline__ inline __attribute__((always_inline))
-#define DEVBIN_FIRST_(first, ...) first
-#define __launch_bounds__(...) DEVBIN_LAUNCH_BOUNDS((DEVBIN_FIRST_(__VA_ARGS__, 0)))
+// A macro would split the first argument at a template's commas.
+constexpr unsigned devbin_thread_bound_(unsigned threads, unsigned = 0, unsigned = 0) {
+  return threads;
+}
+#define __launch_bounds__(...) DEVBIN_LAUNCH_BOUNDS(devbin_thread_bound_(__VA_ARGS__))
 #define DEVBIN_ATOMICALLY_(p, operation) operation
 
 // Properties give `threadIdx.x` the type `unsigned`, as templates and printf need.
@@ -16,7 +19,8 @@ struct devbin_ids_ {
   DEVBIN_INLINE_ unsigned get_x() { return read(0); }
   DEVBIN_INLINE_ unsigned get_y() { return read(1); }
   DEVBIN_INLINE_ unsigned get_z() { return read(2); }
-  template <typename Vector, typename = decltype(Vector::z)>
+  template <typename Vector,
+            typename = std::enable_if_t<std::is_same_v<decltype(Vector::z), unsigned>>>
   DEVBIN_FN operator Vector() const {
     return Vector{read(0), read(1), read(2)};
   }

@@ -6,9 +6,14 @@
 // For half, DEVBIN_NAME_(__float2, _rn) is __float2half_rn.
 #define DEVBIN_NAME_(before, after) DEVBIN_PASTE_(DEVBIN_PASTE_(before, DEVBIN_KIND_), after)
 #define DEVBIN_RAW_ DEVBIN_PASTE_(DEVBIN_ONE_, _raw)
+#define DEVBIN_RAW_TWO_ DEVBIN_PASTE_(DEVBIN_TWO_, _raw)
 
 struct DEVBIN_RAW_ {
   unsigned short x;
+};
+
+struct alignas(4) DEVBIN_RAW_TWO_ {
+  unsigned short x, y;
 };
 
 struct DEVBIN_ONE_ {
@@ -37,6 +42,10 @@ struct alignas(4) DEVBIN_TWO_ {
 
   DEVBIN_TWO_() = default;
   constexpr DEVBIN_TWO_(DEVBIN_ONE_ x, DEVBIN_ONE_ y) : x(x), y(y) {}
+  // A template, so that braces around two values still mean the constructor above.
+  template <typename Raw, std::enable_if_t<std::is_same_v<Raw, DEVBIN_RAW_TWO_>, int> = 0>
+  constexpr DEVBIN_TWO_(Raw raw) : x(DEVBIN_RAW_{raw.x}), y(DEVBIN_RAW_{raw.y}) {}
+  constexpr operator DEVBIN_RAW_TWO_() const { return {x.__x, y.__x}; }
 };
 
 DEVBIN_INLINE_ DEVBIN_ONE_ DEVBIN_NAME_(__float2, )(float x) { return x; }
@@ -112,12 +121,25 @@ DEVBIN_INLINE_ DEVBIN_TWO_ __lowhigh2highlow(DEVBIN_TWO_ a) { return {a.y, a.x};
   DEVBIN_INLINE_ DEVBIN_TWO_& operator op## = (DEVBIN_TWO_ & a, DEVBIN_TWO_ b) {      \
     return a = a op b;                                                                \
   }
+#define DEVBIN_OF_BOTH_(name)                                                 \
+  DEVBIN_INLINE_ bool __hb##name##2(DEVBIN_TWO_ a, DEVBIN_TWO_ b) {           \
+    return __h##name(a.x, b.x) && __h##name(a.y, b.y);                        \
+  }                                                                           \
+  DEVBIN_INLINE_ unsigned __h##name##2_mask(DEVBIN_TWO_ a, DEVBIN_TWO_ b) {   \
+    return __h##name(a.x, b.x) * 0xffffu | __h##name(a.y, b.y) * 0xffff0000u; \
+  }
+#define DEVBIN_STEP_(T, op, result)                          \
+  DEVBIN_INLINE_ T& operator op(T& a) { return a = result; } \
+  DEVBIN_INLINE_ T operator op(T& a, int) {                  \
+    const T before = a;                                      \
+    op a;                                                    \
+    return before;                                           \
+  }
 #define DEVBIN_COMPARISON_(name, op, ordered)                                                    \
   DEVBIN_BINARY_(bool, __h##name, __h##name##2, ordered)                                         \
   DEVBIN_BINARY_(bool, __h##name##u, __h##name##u2, a != a || b != b || a op b)                  \
-  DEVBIN_INLINE_ bool __hb##name##2(DEVBIN_TWO_ a, DEVBIN_TWO_ b) {                              \
-    return __h##name(a.x, b.x) && __h##name(a.y, b.y);                                           \
-  }                                                                                              \
+  DEVBIN_OF_BOTH_(name)                                                                          \
+  DEVBIN_OF_BOTH_(name##u)                                                                       \
   DEVBIN_INLINE_ bool operator op(DEVBIN_ONE_ a, DEVBIN_ONE_ b) { return (float)a op(float) b; } \
   DEVBIN_INLINE_ bool operator op(DEVBIN_TWO_ a, DEVBIN_TWO_ b) { return a.x op b.x && a.y op b.y; }
 
@@ -125,6 +147,10 @@ DEVBIN_ARITHMETIC_(add, __hadd2, +)
 DEVBIN_ARITHMETIC_(sub, __hsub2, -)
 DEVBIN_ARITHMETIC_(mul, __hmul2, *)
 DEVBIN_ARITHMETIC_(div, __h2div, /)
+DEVBIN_STEP_(DEVBIN_ONE_, ++, (float)a + 1)
+DEVBIN_STEP_(DEVBIN_ONE_, --, (float)a - 1)
+DEVBIN_STEP_(DEVBIN_TWO_, ++, a + DEVBIN_TWO_(1, 1))
+DEVBIN_STEP_(DEVBIN_TWO_, --, a - DEVBIN_TWO_(1, 1))
 DEVBIN_COMPARISON_(eq, ==, a == b)
 DEVBIN_COMPARISON_(ne, !=, a<b || a> b)
 DEVBIN_COMPARISON_(lt, <, a < b)
@@ -167,7 +193,14 @@ DEVBIN_INLINE_ DEVBIN_ONE_ __hfma(DEVBIN_ONE_ a, DEVBIN_ONE_ b, DEVBIN_ONE_ c) {
 DEVBIN_INLINE_ DEVBIN_TWO_ __hfma2(DEVBIN_TWO_ a, DEVBIN_TWO_ b, DEVBIN_TWO_ c) {
   return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
 }
+DEVBIN_INLINE_ DEVBIN_ONE_ __hfma_sat(DEVBIN_ONE_ a, DEVBIN_ONE_ b, DEVBIN_ONE_ c) {
+  return __saturatef(__hfma(a, b, c));
+}
+DEVBIN_INLINE_ DEVBIN_TWO_ __hfma2_sat(DEVBIN_TWO_ a, DEVBIN_TWO_ b, DEVBIN_TWO_ c) {
+  return {__hfma_sat(a.x, b.x, c.x), __hfma_sat(a.y, b.y, c.y)};
+}
 DEVBIN_INLINE_ bool __hisnan(DEVBIN_ONE_ a) { return a != a; }
+DEVBIN_INLINE_ DEVBIN_TWO_ __hisnan2(DEVBIN_TWO_ a) { return {__hisnan(a.x), __hisnan(a.y)}; }
 DEVBIN_INLINE_ int __hisinf(DEVBIN_ONE_ a) {
   return ((float)a == INFINITY) - ((float)a == -INFINITY);
 }

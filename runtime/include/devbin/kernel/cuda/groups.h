@@ -125,6 +125,17 @@ struct coalesced_group : thread_group {
 
   DEVBIN_METHOD_ int any(int condition) const { return __any_sync(mask_, condition); }
   DEVBIN_METHOD_ int all(int condition) const { return __all_sync(mask_, condition); }
+  DEVBIN_METHOD_ devbin_mask_ ballot(int condition) const {
+    return by_rank(__ballot_sync(mask_, condition));
+  }
+  template <typename T>
+  DEVBIN_METHOD_ devbin_mask_ match_any(T value) const {
+    return by_rank(__match_any_sync(mask_, value));
+  }
+  template <typename T>
+  DEVBIN_METHOD_ devbin_mask_ match_all(T value, int& all_equal) const {
+    return by_rank(__match_all_sync(mask_, value, &all_equal));
+  }
   template <typename T>
   DEVBIN_METHOD_ T shfl(T value, unsigned rank) const {
     uint64_t rest = mask_;
@@ -138,6 +149,14 @@ struct coalesced_group : thread_group {
   template <typename T>
   DEVBIN_METHOD_ T shfl_down(T value, unsigned delta) const {
     return shfl(value, thread_rank() + (thread_rank() + delta < size() ? delta : 0));
+  }
+
+ private:
+  DEVBIN_METHOD_ devbin_mask_ by_rank(devbin_mask_ lanes) const {
+    devbin_mask_ ranks = 0;
+    for (; lanes != 0; lanes &= lanes - 1)
+      ranks |= (devbin_mask_)1 << __popcll(mask_ & ((lanes & -lanes) - 1));
+    return ranks;
   }
 };
 

@@ -11,9 +11,24 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
-#ifndef __clang__
+#ifdef __clang__
+// clang would keep a value in a register across a barrier, at which other threads change it.
+#define __restrict__
+#define __restrict
+#else
 #define __builtin_assume(condition) ((void)0)
 #endif
+
+// `alignas` may follow `__shared__`, but not `thread_local`. The attribute may, but takes no type.
+template <size_t bytes>
+constexpr size_t devbin_alignment_() {
+  return bytes;
+}
+template <typename T>
+constexpr size_t devbin_alignment_() {
+  return alignof(T);
+}
+#define alignas(...) __attribute__((aligned(devbin_alignment_<__VA_ARGS__>())))
 
 #define threadIdx devbin_thread_ids_
 #define blockIdx devbin_block_ids_
@@ -40,4 +55,6 @@ DEVBIN_INLINE_ void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_C
 DEVBIN_INLINE_ void __threadfence_system() { devbin_fence(); }
 DEVBIN_INLINE_ long long clock64() { return (long long)devbin_timestamp(); }
 
+// The stubs follow the source, but their templates must not see its macros.
+#include "../host_stubs.h"
 #include "host_math.h"

@@ -44,13 +44,9 @@ static inline double devbin_inverse_erf_(double y) {
   return fabs(y) < 0.5 ? x - (erf(x) - y) * exp(x * x) / M_2_SQRTPI : x;
 }
 
-#define DEVBIN_UNARY_(name, float_name, result)                              \
-  static inline double name(double x) { return result; }                     \
-  static inline float float_name(float x) { return name((double)x); }        \
-  template <typename T, std::enable_if_t<std::is_same_v<T, float>, int> = 0> \
-  static inline float name(T x) {                                            \
-    return float_name(x);                                                    \
-  }
+#define DEVBIN_UNARY_(name, float_name, result)          \
+  static inline double name(double x) { return result; } \
+  static inline float float_name(float x) { return name((double)x); }
 DEVBIN_UNARY_(rcbrt, rcbrtf, 1 / cbrt(x))
 DEVBIN_UNARY_(sinpi, sinpif, devbin_sin_of_half_turns_(x))
 DEVBIN_UNARY_(cospi, cospif, sin(M_PI * (0.5 - fabs(remainder(x, 2)))))
@@ -62,10 +58,6 @@ DEVBIN_UNARY_(normcdfinv, normcdfinvf, -M_SQRT2* devbin_inverse_erfc_(2 * x))
 
 static inline float rsqrtf(float x) { return devbin_rsqrtf(x); }
 static inline double rsqrt(double x) { return devbin_rsqrt(x); }
-template <typename T, std::enable_if_t<std::is_same_v<T, float>, int> = 0>
-static inline float rsqrt(T x) {
-  return devbin_rsqrtf(x);
-}
 
 static inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 static inline void sincospi(double x, double* sine, double* cosine) {
@@ -86,6 +78,10 @@ static inline double norm4d(double x, double y, double z, double w) {
   return hypot(hypot(x, y), hypot(z, w));
 }
 static inline float norm4df(float x, float y, float z, float w) { return norm4d(x, y, z, w); }
+static inline double rnorm4d(double x, double y, double z, double w) {
+  return 1 / norm4d(x, y, z, w);
+}
+static inline float rnorm4df(float x, float y, float z, float w) { return rnorm4d(x, y, z, w); }
 static inline float fdividef(float x, float y) { return x / y; }
 static inline float __fdividef(float x, float y) { return x / y; }
 static inline float __frsqrt_rn(float x) { return devbin_rsqrt(x); }

@@ -2,10 +2,9 @@
 #pragma once
 #pragma GCC system_header
 
-// clang has its own for AMD, but they convert mixed arguments to other types than CUDA's do.
-#define DEVBIN_MIN_MAX_(Result, A, B, smaller, larger)                          \
-  DEVBIN_INLINE_ Result min(A a, B b) { return smaller((Result)a, (Result)b); } \
-  DEVBIN_INLINE_ Result max(A a, B b) { return larger((Result)a, (Result)b); }
+#define DEVBIN_MIN_MAX_(Result, A, B, smaller, larger)                                   \
+  DEVBIN_INLINE_ __host__ Result min(A a, B b) { return smaller((Result)a, (Result)b); } \
+  DEVBIN_INLINE_ __host__ Result max(A a, B b) { return larger((Result)a, (Result)b); }
 #define DEVBIN_SMALLER_(a, b) (b < a ? b : a)
 #define DEVBIN_LARGER_(a, b) (a < b ? b : a)
 #define DEVBIN_INTEGER_MIN_MAX_(Result, A, B) \
@@ -14,22 +13,26 @@
   DEVBIN_INTEGER_MIN_MAX_(unsigned T, unsigned T, unsigned T) \
   DEVBIN_INTEGER_MIN_MAX_(unsigned T, T, unsigned T)          \
   DEVBIN_INTEGER_MIN_MAX_(unsigned T, unsigned T, T)
-#ifndef __AMDGPU__
 DEVBIN_INTEGER_MIN_MAX_(int, int, int)
-DEVBIN_MIN_MAX_(float, float, float, fminf, fmaxf)
-DEVBIN_MIN_MAX_(double, double, double, fmin, fmax)
-#endif
 DEVBIN_INTEGER_MIN_MAX_(long, long, long)
 DEVBIN_INTEGER_MIN_MAX_(long long, long long, long long)
 DEVBIN_UNSIGNED_MIN_MAX_(int)
 DEVBIN_UNSIGNED_MIN_MAX_(long)
 DEVBIN_UNSIGNED_MIN_MAX_(long long)
+DEVBIN_MIN_MAX_(float, float, float, fminf, fmaxf)
+DEVBIN_MIN_MAX_(double, double, double, fmin, fmax)
 DEVBIN_MIN_MAX_(double, float, double, fmin, fmax)
 DEVBIN_MIN_MAX_(double, double, float, fmin, fmax)
 DEVBIN_INLINE_ unsigned umin(unsigned a, unsigned b) { return min(a, b); }
 DEVBIN_INLINE_ unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 DEVBIN_INLINE_ long long llmin(long long a, long long b) { return min(a, b); }
 DEVBIN_INLINE_ long long llmax(long long a, long long b) { return max(a, b); }
+DEVBIN_INLINE_ unsigned long long ullmin(unsigned long long a, unsigned long long b) {
+  return min(a, b);
+}
+DEVBIN_INLINE_ unsigned long long ullmax(unsigned long long a, unsigned long long b) {
+  return max(a, b);
+}
 
 DEVBIN_INLINE_ int __popc(unsigned x) { return devbin_popcount(x); }
 DEVBIN_INLINE_ int __popcll(unsigned long long x) { return devbin_popcount64(x); }
@@ -121,9 +124,36 @@ DEVBIN_PACKED_BOTH_(__vcmplt, -(a < b))
 DEVBIN_PACKED_BOTH_(__vcmple, -(a <= b))
 DEVBIN_PACKED_BOTH_(__vcmpgt, -(a > b))
 DEVBIN_PACKED_BOTH_(__vcmpge, -(a >= b))
+DEVBIN_PACKED_(__vseteq, uint, a == b)
+DEVBIN_PACKED_(__vsetne, uint, a != b)
+DEVBIN_PACKED_BOTH_(__vsetlt, a < b)
+DEVBIN_PACKED_BOTH_(__vsetle, a <= b)
+DEVBIN_PACKED_BOTH_(__vsetgt, a > b)
+DEVBIN_PACKED_BOTH_(__vsetge, a >= b)
 DEVBIN_PACKED_BOTH_(__vmin, min(a, b))
 DEVBIN_PACKED_BOTH_(__vmax, max(a, b))
 DEVBIN_PACKED_BOTH_(__vabsdiff, max(a, b) - min(a, b))
+
+// <cmath> has no overloads of these for float. As templates they leave an integer to the double
+// one.
+#define DEVBIN_FOR_FLOAT_(name, float_name)                                  \
+  template <typename T, std::enable_if_t<std::is_same_v<T, float>, int> = 0> \
+  DEVBIN_INLINE_ float name(T x) {                                           \
+    return float_name(x);                                                    \
+  }
+DEVBIN_FOR_FLOAT_(rsqrt, rsqrtf)
+DEVBIN_FOR_FLOAT_(rcbrt, rcbrtf)
+DEVBIN_FOR_FLOAT_(exp10, exp10f)
+DEVBIN_FOR_FLOAT_(sinpi, sinpif)
+DEVBIN_FOR_FLOAT_(cospi, cospif)
+DEVBIN_FOR_FLOAT_(erfinv, erfinvf)
+DEVBIN_FOR_FLOAT_(erfcinv, erfcinvf)
+DEVBIN_FOR_FLOAT_(normcdf, normcdff)
+DEVBIN_FOR_FLOAT_(normcdfinv, normcdfinvf)
+DEVBIN_FOR_FLOAT_(j0, j0f)
+DEVBIN_FOR_FLOAT_(j1, j1f)
+DEVBIN_FOR_FLOAT_(y0, y0f)
+DEVBIN_FOR_FLOAT_(y1, y1f)
 
 // These are never fused with another operation. clang's own for AMD may be, so they are renamed.
 #ifdef __clang__

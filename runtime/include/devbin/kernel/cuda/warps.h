@@ -53,6 +53,11 @@ DEVBIN_INLINE_ int __uni_sync(devbin_mask_ mask, int condition) {
   return !(__any_sync(mask, condition) & __any_sync(mask, !condition));
 }
 
+// CUDA's shuffles are overloads, so they promote a small integer.
+template <typename T>
+using devbin_shuffled_ =
+    std::conditional_t<std::is_integral_v<T> && sizeof(T) < sizeof(int), int, T>;
+
 template <typename T>
 DEVBIN_INLINE_ T devbin_warp_shuffle_(devbin_mask_ mask, T value, unsigned lane) {
   uint32_t words[(sizeof(T) + 3) / 4] = {};
@@ -66,23 +71,26 @@ DEVBIN_INLINE_ T devbin_warp_shuffle_(devbin_mask_ mask, T value, unsigned lane)
 
 // `width` divides the warp into parts. A lane that has no source in its part keeps its own value.
 template <typename T>
-DEVBIN_INLINE_ T __shfl_sync(devbin_mask_ mask, T value, int source, int width = warpSize) {
+DEVBIN_INLINE_ devbin_shuffled_<T> __shfl_sync(devbin_mask_ mask, T value, int source,
+                                               int width = warpSize) {
   const unsigned lane = (devbin_warp_lane_() & -width) | (source & (width - 1));
   return devbin_warp_shuffle_(mask, value, lane % warpSize);
 }
 template <typename T>
-DEVBIN_INLINE_ T __shfl_up_sync(devbin_mask_ mask, T value, unsigned delta, int width = warpSize) {
+DEVBIN_INLINE_ devbin_shuffled_<T> __shfl_up_sync(devbin_mask_ mask, T value, unsigned delta,
+                                                  int width = warpSize) {
   const unsigned own = devbin_warp_lane_(), step = delta % warpSize;
   return devbin_warp_shuffle_(mask, value, (own & (width - 1)) >= step ? own - step : own);
 }
 template <typename T>
-DEVBIN_INLINE_ T __shfl_down_sync(devbin_mask_ mask, T value, unsigned delta,
-                                  int width = warpSize) {
+DEVBIN_INLINE_ devbin_shuffled_<T> __shfl_down_sync(devbin_mask_ mask, T value, unsigned delta,
+                                                    int width = warpSize) {
   const unsigned own = devbin_warp_lane_(), lane = own + delta % warpSize;
   return devbin_warp_shuffle_(mask, value, lane <= (own | (width - 1)) % warpSize ? lane : own);
 }
 template <typename T>
-DEVBIN_INLINE_ T __shfl_xor_sync(devbin_mask_ mask, T value, int bits, int width = warpSize) {
+DEVBIN_INLINE_ devbin_shuffled_<T> __shfl_xor_sync(devbin_mask_ mask, T value, int bits,
+                                                   int width = warpSize) {
   const unsigned own = devbin_warp_lane_(), lane = own ^ (bits & (warpSize - 1));
   return devbin_warp_shuffle_(mask, value, lane <= (own | (width - 1)) ? lane : own);
 }
