@@ -98,6 +98,16 @@ CommandLine cxx_layer_flags(const CompileContext& context, SourceKind kind, Cuda
   return flags;
 }
 
+CommandLine cxx_language_flags(bool is_clang) {
+  CommandLine flags = {"-std=gnu++17", "-fno-strict-aliasing", "-Wno-narrowing"};
+  // A lane may pass an uninitialized value to a shuffle, and a function may return none if its
+  // caller needs none. clang would delete the code that leads there, and GCC's code would crash.
+  append(flags, is_clang
+                    ? CommandLine{"-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"}
+                    : CommandLine{"-Werror=return-type"});
+  return flags;
+}
+
 std::string uncovered_construct_hint(std::string_view output) {
   const size_t start = std::min({output.find("error"), output.find("Error"), output.size()});
   // The compiler quotes the line of source after its message.

@@ -16,6 +16,9 @@ enum class CudaProvider { kDevbin, kNvcc, kHipHeaders };
 /// which may hold the vendor's own headers.
 CommandLine cxx_layer_flags(const CompileContext& context, SourceKind kind, CudaProvider provider);
 
+/// Language flags for such a source. They allow what nvcc allows, and CUDA code relies on.
+CommandLine cxx_language_flags(bool is_clang);
+
 /// What to add to a compiler's error about such a source; empty if it is an ordinary error.
 std::string uncovered_construct_hint(std::string_view output);
 

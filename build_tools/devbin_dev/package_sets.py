@@ -87,6 +87,8 @@ PACKAGE_SETS: dict[str, Apt | Conda | CudaToolkit | NewerDebs | UnpackedDebs | V
     "aarch64-libs": UnpackedDebs(
         "arm64", ["libzstd1", "libzstd-dev", "libxxhash0", "libxxhash-dev"]
     ),
+    # What devbin 0.1.0 needs besides, to be built as a baseline.
+    "first-release": Apt({"libcli11-dev": "include/CLI/CLI.hpp"}),
     "pocl": Apt(
         {"pocl-opencl-icd": "lib/*/libpocl.so*", "ocl-icd-opencl-dev": "lib/*/libOpenCL.so"}
     ),

@@ -37,10 +37,15 @@ void BlockChecker::begin_block() {
   std::fill(shared_.dynamic + DEVBIN_HOST_SHARED_BYTES, std::to_address(shared_.all.end()),
             kNanByte);
   write_sites_.clear();
+  barrier_visitors_.clear();
   ++interval_;
 }
 
 void BlockChecker::access(uint32_t thread, const Access& access) {
+  if (access.size == 0) {
+    barrier_caller_ = access.caller;
+    return;
+  }
   if (is_within(access.address, __builtin_frame_address(0), kFiberStackSize)) return;
   std::string place;
   const ptrdiff_t offset = access.address - shared_.dynamic;
@@ -115,13 +120,16 @@ void BlockChecker::reach_barrier(uint32_t thread, const void* code) {
   barrier_thread_ = thread;
 }
 
-// A thread may return before a barrier, but not go around it. It went around if it ran a write that
-// the waiting threads run only after the barrier.
+// A thread may return before a barrier, but not go around it. It went around if it never waited
+// there, and ran a later write of the same function, which the waiting threads then run too. The
+// code is not optimized, so its addresses follow the source.
 void BlockChecker::pass_barrier() {
-  for (auto& [code, site] : write_sites_) {
-    if (site.threads.any() && (site.threads & at_barrier_).none()) {
+  const Threads& visitors = barrier_visitors_[barrier_] |= at_barrier_;
+  for (auto& [key, site] : write_sites_) {
+    const Threads skipping = site.threads & ~visitors;
+    if (key.second == barrier_caller_ && key.first > barrier_ && skipping.any()) {
       site.skipped_barrier = barrier_;
-      for (site.skipping_thread = 0; !site.threads[site.skipping_thread];) ++site.skipping_thread;
+      for (site.skipping_thread = 0; !skipping[site.skipping_thread];) ++site.skipping_thread;
     }
     site.threads.reset();
   }
@@ -132,7 +140,7 @@ void BlockChecker::pass_barrier() {
 void BlockChecker::check_write_site(uint32_t thread, const Access& access) {
   WriteSite& site = write_sites_[{access.code, access.caller}];
   site.threads.set(thread);
-  if (site.skipped_barrier == nullptr) return;
+  if (site.skipped_barrier == nullptr || !barrier_visitors_[site.skipped_barrier][thread]) return;
   fail(Fault::kDriver, "a divergent barrier: ", thread_name(thread), " waits",
        at_source_line(site.skipped_barrier), ", but ", thread_name(site.skipping_thread),
        " skips that barrier and goes on", at_source_line(access.code),

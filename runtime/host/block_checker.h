@@ -19,7 +19,7 @@ class BlockChecker {
  public:
   struct Access {
     const char* address;
-    size_t size;
+    size_t size;    ///< 0 before a barrier.
     bool is_write;  ///< An atomic operation counts as a read.
     const void* code;
     const void* caller;
@@ -52,7 +52,8 @@ class BlockChecker {
     Touch other_read;  ///< By another thread than `read`.
   };
 
-  /// An instruction that writes, in one calling function.
+  /// An instruction that writes, with the address that its function returns to.
+  using SiteKey = std::pair<const void*, const void*>;
   struct WriteSite {
     Threads threads;                        ///< Since the last barrier.
     const void* skipped_barrier = nullptr;  ///< A thread came here instead of waiting there.
@@ -74,9 +75,11 @@ class BlockChecker {
   uint64_t interval_ = 0;  ///< Counts blocks and barriers.
   std::vector<History> histories_;
   std::vector<uint32_t> clocks_;
-  std::map<std::pair<const void*, const void*>, WriteSite> write_sites_;
+  std::map<SiteKey, WriteSite> write_sites_;
+  std::map<const void*, Threads> barrier_visitors_;
   Threads at_barrier_;
   const void* barrier_ = nullptr;
+  const void* barrier_caller_ = nullptr;
   uint32_t barrier_thread_ = 0;
 };
 

@@ -282,6 +282,11 @@ class BlockRunner {
         any_complete = true;
       }
     }
+    if (checker_ && !any_complete) {
+      fail_thread(at_exchange_.front(),
+                  "waits in a warp function for lanes of its mask that wait "
+                  "at a barrier or with another mask; pass a mask of the lanes that make the call");
+    }
     std::erase_if(at_exchange_, [&](Thread* one) {
       if (any_complete && (waves_[one->index >> shift].released & bit(one)) == 0) return false;
       lane_values_[one->index] = one->offered;

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD_DIR, SOURCE_DIR, run
+from harness import BUILD_DIR, SOURCE_DIR, package, run
 
 FIRST_RELEASE = "3f7eec0"
 
@@ -57,6 +57,7 @@ def first_release(target: str) -> Path:
     """Its checkout, from the repository's history, with that CMake target built in build/."""
     source = input_cache(FIRST_RELEASE)
     if not (source / "build" / "build.ninja").exists():
+        package("first-release")
         run("git", "archive", "-o", source / "source.tar", FIRST_RELEASE, cwd=SOURCE_DIR)
         run("tar", "xf", "source.tar", cwd=source)
         settings = ["-DCMAKE_BUILD_TYPE=Release", "-DBUILD_TESTING=OFF"]

@@ -5,10 +5,10 @@ first_release/ is `git archive 3f7eec0 examples targets/*.toml`. Never edit thos
 
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
-import tomllib
 
 from adoption.consumers import NO_GPU, cmake_build
 from ctest_results import ctest, verdicts

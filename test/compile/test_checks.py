@@ -48,6 +48,11 @@ FAULTY = {
         "if (t < 16) __syncthreads(); else __syncthreads();",
         ["a divergent barrier:", "at another barrier at LINE"],
     ),
+    "wrong_mask": (
+        "if (t < 16) y[t] = __shfl_sync(~0u, t, 0); __syncthreads();",
+        ["thread (0, 0, 0) waits in a warp function for lanes of its mask"],
+    ),
+    "misaligned": ("y[0] = ((int4*)(y + 1))->w;", ["a misaligned address for", "int4", "at LINE"]),
     "failed_assertion": (
         "assert(t != 5);",
         ["thread (5, 0, 0) fails the assertion 't != 5' at LINE"],
@@ -55,6 +60,8 @@ FAULTY = {
 }
 CORRECT = {
     "early_return": "if (t > 40) return put(y + t, 0); __syncthreads(); put(y + t, 1);",
+    "return_in_a_loop": "for (int n = 32; ; n /= 2) { __syncthreads(); "
+    "if (t >= n) { y[t] = 1; return; } }",
     "common_flag": "__shared__ int s[2]; s[t & 1] = 1; __syncthreads(); y[t] = s[t & 1];",
     "synchronized_warp": "__shared__ int s[64]; s[t] = t; __syncwarp(); y[t] = s[t ^ 1];",
     "counter": "__shared__ int s[1]; s[t / 64] = 0; __syncthreads(); atomicAdd(s + t / 64, 1);",

@@ -45,7 +45,8 @@ def test_the_additions_to_the_kernel_header_work_from_c(project, launch, device_
         "k.c",
         """#include <devbin/kernel.h>
         #include <stdio.h>
-        DEVBIN_KERNEL void DEVBIN_LAUNCH_BOUNDS(64) k(devbin_half* h, devbin_bfloat16* b, uint64_t* y) {
+        DEVBIN_KERNEL void DEVBIN_LAUNCH_BOUNDS(64)
+        k(devbin_half* h, devbin_bfloat16* b, uint64_t* y) {
           *h = devbin_to_half(devbin_rsqrtf(devbin_from_half(*h)));
           *b = devbin_to_bfloat16(devbin_rsqrt(devbin_from_bfloat16(*b)));
           uint64_t x = y[0];
@@ -74,15 +75,19 @@ def test_printf_for_amd_sends_each_argument_with_its_own_size(project):
         #include <stdint.h>
         #include <stdio.h>
         uint64_t __ockl_printf_begin(uint64_t version) { return 0; }
-        uint64_t __ockl_printf_append_string_n(uint64_t m, const char* s, uint64_t n, uint32_t last) {
+        uint64_t __ockl_printf_append_string_n(uint64_t m, const char* s, uint64_t n,
+            uint32_t last) {
           return printf("%lu:%.1s%s", n, s, last ? "." : " ");
         }
-        uint64_t __ockl_printf_append_args(uint64_t m, uint32_t n, uint64_t a, uint64_t b, uint64_t c,
-                                           uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint32_t last) {
+        uint64_t __ockl_printf_append_args(uint64_t m, uint32_t n, uint64_t a, uint64_t b,
+            uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint32_t last) {
           return printf("%lx%s", a, last ? "." : " ");
         }
         #include <devbin/kernel/amdgpu_printf.h>
-        int main(void) { printf("a%%d"); printf("%-*hd %s%lld %.2lf %c", 4, -1, "xy", -1ll, 1.0, 'A'); }""",
+        int main(void) {
+          printf("a%%d");
+          printf("%-*hd %s%lld %.2lf %c", 4, -1, "xy", -1ll, 1.0, 'A');
+        }""",
     )
     run("clang-22", "-I", SOURCE_DIR / "runtime/include", source, "-o", project.root / "main")
     expected = "5:a.22:% 4 ffffffff 3:x ffffffffffffffff 3ff0000000000000 41."
@@ -126,7 +131,9 @@ def test_files_keep_their_own_functions_and_variables(project, launch):
             __device__ int variable = {value};
             static __global__ void local() {{}}
             void* keep = (void*)local;
-            __global__ void {name}(int* y) {{ y[0] = inlined(), y[1] = helper(), y[2] = Value().x, y[3] = variable; }}""",
+            __global__ void {name}(int* y) {{
+              y[0] = inlined(), y[1] = helper(), y[2] = Value().x, y[3] = variable;
+            }}""",
         )
     # Without optimization each call goes through a symbol.
     notes = project.build("a.cu", "b.cu", "--compile-option=-O0", targets="host").stderr
@@ -161,11 +168,12 @@ def test_kernels_have_the_symbols_and_parameters_that_nvcc_gives_them(project, c
         __device__ int counter;
         __device__ float over(float x) { return x; }
         __global__ void over(float* y) { *y = over(weights[0]) + counter; }
-        __global__ void over(char c, Shape shape, __nv_bfloat16 b, const float4 (*rows)[2], dim3 d) {}
+        __global__ void over(char, Shape, __nv_bfloat16, const float4 (*rows)[2], dim3) {}
         template <Mode mode, bool on, typename... Ts>
         __global__ void pack(Ts...) {}
         template <typename T, int N>
-        __global__ typename std::enable_if<(N > 2)>::type picked(T*, typename std::enable_if<(N > 1), int>::type) {}
+        __global__ typename std::enable_if<(N > 2)>::type
+        picked(T*, typename std::enable_if<(N > 1), int>::type) {}
         template __global__ void pack<Mode::kFast, true, half2, short>(half2, short);
         template __global__ void picked<unsigned char, 3>(unsigned char*, int);
         }
@@ -182,10 +190,42 @@ def test_kernels_have_the_symbols_and_parameters_that_nvcc_gives_them(project, c
     assert hasattr(library, "weights") and hasattr(library, "_ZN3lib7counterE")
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+def test_habits_that_nvcc_allows_keep_their_meaning(project, launch, compiler):
+    project.write(
+        "k.cu",
+        """template <typename T> __device__ T amount = 32;
+        __device__ int from_first(int v) { return __shfl_sync(~0u, v, 0); }
+        static __global__ void reserve(int* y) {
+          int base;
+          if (threadIdx.x == 0) base = atomicAdd(y, amount<int>);
+          y[1] = from_first(base);
+        }
+        namespace { __global__ void unnamed() {} }""",
+    )
+    project.kernel(
+        "r.c",
+        before="""static int change(int* restrict y) {
+          int before = *y;
+          devbin_barrier();
+          if (devbin_thread_id(0) == 1) *y = 7;
+          devbin_barrier();
+          return *y - before;
+        }""",
+        body="int difference = change(y); if (devbin_thread_id(0) == 0) y[1] = difference;",
+    )
+    project.build("k.cu", "r.c", f"--tool=cc={compiler}", targets="host")
+    assert len(project.kernels("host")) == 3
+    assert launch(project.image("host"), "reserve", "i32[2]=5", block=32) == [[37, 5]]
+    assert launch(project.image("host"), "k", "i32[2]", block=2) == [[7, 7]]
+
+
 UNCOVERED = {
-    "inline PTX": '__global__ void k(unsigned* y) { asm volatile("mov.u32 %0, %%laneid;" : "=r"(*y)); }',
+    "inline PTX": "__global__ void k(unsigned* y) {"
+    'asm volatile("mov.u32 %0, %%laneid;" : "=r"(*y)); }',
     "inline PTX or": '__global__ void k(long* y) { asm("mov.u64 %0, %%clock64;" : "=l"(*y)); }',
-    "textures": "__global__ void k(cudaTextureObject_t t, float* y) { *y = tex1Dfetch<float>(t, 0); }",
+    "textures": "__global__ void k(cudaTextureObject_t t, float* y) {"
+    "*y = tex1Dfetch<float>(t, 0); }",
     "tensor cores": "#include <mma.h>",
     "host code": "__global__ void k() {}\nvoid launch() { k<<<1, 1>>>(); }",
     "grid synchronization": "#include <cooperative_groups.h>\n"
@@ -295,7 +335,8 @@ CONVERSIONS = """
 #define KIND(T, kind, bits) { \\
   const T rounded[] = {MODES(__float2##kind, x), __int2##kind##_rn(n), \\
                        __ull2##kind##_rn(wide), \\
-                       __double2##kind(x * (1 + 1e-12)), __hadd(T(x), T(1.5f)), __hmul(T(x), T(0.3f))}; \\
+                       __double2##kind(x * (1 + 1e-12)), __hadd(T(x), T(1.5f)), \\
+                       __hmul(T(x), T(0.3f))}; \\
   for (T one : rounded) *y++ = __hisnan(one) ? -1 : bits(one); \\
   *y++ = __##kind##2int_rz(T(x)), *y++ = __##kind##2ushort_rz(T(x)); \\
   const float back = __##kind##2float(__ushort_as_##kind(n)); \\

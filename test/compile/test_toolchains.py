@@ -2,9 +2,9 @@
 
 import os
 import shutil
+import tomllib
 
 import pytest
-import tomllib
 
 from harness import DEVBIN, SOURCE_DIR, devbin, package, run
 

@@ -33,6 +33,16 @@
 #define DEVBIN_LAUNCH_BOUNDS(threads)
 #define DEVBIN_INLINE_ static inline __attribute__((always_inline))
 
+/* clang would keep a value in a register across a barrier, at which other threads change it. */
+#ifdef __clang__
+#undef __restrict
+#define __restrict
+#define __restrict__
+#ifndef __cplusplus
+#define restrict
+#endif
+#endif
+
 /* No store through a pointer can change a static variable whose address is not taken. So in the
  * loop over a block, the compiler keeps these in registers. */
 #if defined(DEVBIN_CHECKED_)
@@ -46,7 +56,7 @@
 typedef struct devbin_ids_ {
   uint32_t x, y, z;
 #ifdef __cplusplus
-  template <typename Vector, typename = decltype(Vector::z)>
+  template <typename Vector, uint32_t Vector::* = &Vector::z>
   operator Vector() const {
     return Vector{x, y, z};
   }
@@ -123,6 +133,9 @@ DEVBIN_INLINE_ void* devbin_dynamic_shared_address_(void) { return devbin_first_
 
 DEVBIN_INLINE_ void devbin_barrier(void) {
   const devbin_host_thread* self = devbin_self_();
+#ifdef DEVBIN_CHECKED_
+  devbin_image_.access(self, 0, 0, 0, 0, __builtin_return_address(0));
+#endif
   self->barrier(self);
   devbin_resume_(self);
 }

@@ -49,7 +49,8 @@ typedef struct devbin_host_image {
   /* Ends the launch with an error. It does not return. */
   void (*fail)(const devbin_host_thread* self, const char* message);
   /* A checked image calls this before each access to memory. `code` is the address of that access,
-   * and `caller` the address that its function returns to. */
+   * and `caller` the address that its function returns to. Before a barrier it passes only
+   * `caller`. */
   void (*access)(const devbin_host_thread* self, const void* address, size_t size, int is_write,
                  const void* code, const void* caller);
 } devbin_host_image;

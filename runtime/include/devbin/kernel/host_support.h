@@ -15,10 +15,16 @@ DEVBIN_GLOBAL void* devbin_checked_image_(void) { return devbin_dynamic_shared_;
 /* The sources are compiled to call these before each access. They take the place of
  * AddressSanitizer's own, so that the runtime can also look for races, and name the thread.
  * Constructors run before any thread does. */
-#define DEVBIN_ACCESS_(size, is_write)                                                  \
-  if (devbin_first_)                                                                    \
-  devbin_image_.access(devbin_first_, address, size, is_write && !devbin_atomic_depth_, \
-                       __builtin_return_address(0), __builtin_return_address(1))
+static void devbin_check_(const void* address, size_t size, bool is_write, const void* code,
+                          const void* caller) {
+  if (!devbin_first_ || size == 0) return;
+  const int depth = devbin_atomic_depth_;
+  devbin_atomic_depth_ = 0; /* The call does not return from a fault. */
+  devbin_image_.access(devbin_first_, address, size, is_write && depth == 0, code, caller);
+  devbin_atomic_depth_ = depth;
+}
+#define DEVBIN_ACCESS_(size, is_write) \
+  devbin_check_(address, size, is_write, __builtin_return_address(0), __builtin_return_address(1))
 #define DEVBIN_ACCESSES_(suffix, size, ...)                              \
   void __asan_load##suffix(__VA_ARGS__) { DEVBIN_ACCESS_(size, false); } \
   void __asan_store##suffix(__VA_ARGS__) { DEVBIN_ACCESS_(size, true); }
@@ -45,19 +51,31 @@ struct devbin_type_ {
   uint16_t kind, size_and_sign;
   char name[1];
 };
-struct devbin_subscript_ {
+struct devbin_place_ {
   const char* file;
   uint32_t line, column;
-  const struct devbin_type_ *array, *index;
+  const struct devbin_type_* type;
+  const struct devbin_type_* index_type; /* Only for a subscript. */
 };
 
-void __ubsan_handle_out_of_bounds(const struct devbin_subscript_* at, uintptr_t index) {
-  const bool is_int = at->index->size_and_sign == (5 << 1 | 1);
+static void devbin_report_(const struct devbin_place_* at, const char* fault) {
   const char* file = at->file + (at->file[0] == '.' && at->file[1] == '/' ? 2 : 0);
   char message[1024];
-  snprintf(message, sizeof message, "makes a bad access: index %ld of an array %s at %s:%u",
-           is_int ? (long)(int)index : (long)index, at->array->name, file, at->line);
+  snprintf(message, sizeof message, "makes a bad access: %s %s at %s:%u", fault, at->type->name,
+           file, at->line);
+  devbin_atomic_depth_ = 0;
   devbin_image_.fail(devbin_first_, message);
+}
+
+void __ubsan_handle_out_of_bounds(const struct devbin_place_* at, uintptr_t index) {
+  const bool is_int = at->index_type->size_and_sign == (5 << 1 | 1);
+  char fault[64];
+  snprintf(fault, sizeof fault, "index %ld of an array", is_int ? (long)(int)index : (long)index);
+  devbin_report_(at, fault);
+}
+
+void __ubsan_handle_type_mismatch_v1(const struct devbin_place_* at) {
+  devbin_report_(at, "a misaligned address for");
 }
 
 #endif

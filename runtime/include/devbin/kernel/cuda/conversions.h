@@ -72,7 +72,8 @@ DEVBIN_INLINE_ float devbin_to_odd_float_(From x) {
   return __float_as_uint(down) & 1 ? down : devbin_to_float_<float>(x, devbin_ru_);
 }
 
-// `excess` has the sign of the nearest result minus the exact one. A double holds it exactly enough.
+// `excess` has the sign of the nearest result minus the exact one. A double holds it exactly
+// enough.
 DEVBIN_INLINE_ float devbin_directed_(float nearest, double excess, devbin_rounding_ mode) {
   return devbin_redirect_(nearest, excess > 0, excess < 0, mode);
 }
@@ -87,15 +88,21 @@ DEVBIN_INLINE_ float devbin_directed_divide_(float a, float b, devbin_rounding_ 
   const float quotient = a / b;
   return devbin_directed_(quotient, ((double)quotient * b - a) * b, mode);
 }
-#define DEVBIN_DIRECTED_(r)                                                                        \
-  DEVBIN_INLINE_ float __fadd_##r(float a, float b) { return devbin_directed_add_(a, b, devbin_##r##_); } \
-  DEVBIN_INLINE_ float __fsub_##r(float a, float b) { return __fadd_##r(a, -b); }                  \
-  DEVBIN_INLINE_ float __fmul_##r(float a, float b) { return devbin_to_float_<float>((double)a * b, devbin_##r##_); } \
-  DEVBIN_INLINE_ float __fdiv_##r(float a, float b) { return devbin_directed_divide_(a, b, devbin_##r##_); } \
-  DEVBIN_INLINE_ float __frcp_##r(float a) { return __fdiv_##r(1, a); }                            \
-  DEVBIN_INLINE_ float __fsqrt_##r(float a) {                                                      \
-    const float root = __builtin_sqrtf(a);                                                         \
-    return devbin_directed_(root, (double)root * root - a, devbin_##r##_);                         \
+#define DEVBIN_DIRECTED_(r)                                                       \
+  DEVBIN_INLINE_ float __fadd_##r(float a, float b) {                             \
+    return devbin_directed_add_(a, b, devbin_##r##_);                             \
+  }                                                                               \
+  DEVBIN_INLINE_ float __fsub_##r(float a, float b) { return __fadd_##r(a, -b); } \
+  DEVBIN_INLINE_ float __fmul_##r(float a, float b) {                             \
+    return devbin_to_float_<float>((double)a * b, devbin_##r##_);                 \
+  }                                                                               \
+  DEVBIN_INLINE_ float __fdiv_##r(float a, float b) {                             \
+    return devbin_directed_divide_(a, b, devbin_##r##_);                          \
+  }                                                                               \
+  DEVBIN_INLINE_ float __frcp_##r(float a) { return __fdiv_##r(1, a); }           \
+  DEVBIN_INLINE_ float __fsqrt_##r(float a) {                                     \
+    const float root = __builtin_sqrtf(a);                                        \
+    return devbin_directed_(root, (double)root * root - a, devbin_##r##_);        \
   }
 DEVBIN_DIRECTED_(rz)
 DEVBIN_DIRECTED_(rd)

@@ -11,11 +11,7 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
-#ifdef __clang__
-// clang would keep a value in a register across a barrier, at which other threads change it.
-#define __restrict__
-#define __restrict
-#else
+#ifndef __clang__
 #define __builtin_assume(condition) ((void)0)
 #endif
 
