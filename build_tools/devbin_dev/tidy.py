@@ -102,36 +102,42 @@ def flags_by_kind(source: str, generated: Path, cuda: Path) -> list[str]:
     return [*kinds[Path(source).suffix], *directories]
 
 
-def write_source_database(build: Path, directory: Path) -> set[str]:
-    """Writes a compilation database in which each source of a unity unit has that unit's command.
+def write_database(build: Path, directory: Path, wanted: set[str]) -> dict[str, str]:
+    """Writes a compilation database, and returns the file to check for each source of the build.
 
-    Checking a source on its own also finds the includes that it lacks. Returns the sources.
+    That is its unity unit if all of the unit's sources are wanted, since the time goes into their
+    common headers. Otherwise it is the source itself, with the unit's command.
     """
-    entries = {}
+    entries, checked_as = {}, {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         unit = entry["file"]
         text = Path(unit).read_text() if Path(unit).parent.name == "Unity" else ""
-        for source in re.findall(r'^#include "(.*)"', text, re.MULTILINE) or [unit]:
-            words = [source if word == unit else word for word in shlex.split(entry["command"])]
-            entries[source] = {"directory": entry["directory"], "file": source, "arguments": words}
+        sources = re.findall(r'^#include "(.*)"', text, re.MULTILINE) or [unit]
+        for source in sources:
+            file = checked_as[source] = unit if wanted.issuperset(sources) else source
+            words = [file if word == unit else word for word in shlex.split(entry["command"])]
+            entries[file] = {"directory": entry["directory"], "file": file, "arguments": words}
     directory.mkdir(exist_ok=True)
     (directory / "compile_commands.json").write_text(json.dumps(list(entries.values())))
-    return set(entries)
+    return checked_as
 
 
 def tidy(files: list[str]) -> bool:
     build = build_with_tests()
     database = build / "lint"
-    built = write_source_database(build, database)
     sources = [name for name in files if not name.endswith((".h", ".hpp", ".cuh"))]
-    loose = [name for name in sources if str(SOURCE_DIR / name) not in built]
+    paths = {str(SOURCE_DIR / name) for name in sources}
+    checked_as = write_database(build, database, paths)
+    loose = [name for name in sources if str(SOURCE_DIR / name) not in checked_as]
+    units = sorted({checked_as[path] for path in paths if path in checked_as})
     generated, cuda = generate_headers(loose, build), install("cuda")
 
     def check(source: str) -> bool:
         flags = (
             ["--", *flags_by_kind(source, generated, cuda)]
             if source in loose
-            else [f"-p={database}"]
+            # A unit includes .cc files.
+            else [f"-p={database}", "--checks=-*suspicious-include"]
         )
         command = ["clang-tidy-22", "--quiet", source, *flags]
         result = subprocess.run(command, cwd=SOURCE_DIR, capture_output=True, text=True)
@@ -141,4 +147,4 @@ def tidy(files: list[str]) -> bool:
 
     say(f"running clang-tidy on {len(sources)} files")
     with ThreadPoolExecutor(JOBS) as pool:
-        return all(list(pool.map(check, sources)))
+        return all(list(pool.map(check, units + loose)))

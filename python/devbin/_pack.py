@@ -54,7 +54,8 @@ class Pack:
         `attributes` picks the one variant whose image attributes equal `str(value)`. The result is
         cached, so this may be called for every launch.
         """
-        key = (name, variant, module, *attributes.items())
+        # 1, 1.0 and True are equal, but their texts differ.
+        key = (name, variant, module, *attributes.items(), *map(type, attributes.values()))
         try:
             return self._kernels[key]
         except KeyError:
