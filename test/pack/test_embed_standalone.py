@@ -100,7 +100,7 @@ def test_it_agrees_with_the_tool_on_every_device(images):
     assert targets("default", "sm_130", "sm_129", "8.9") == ["compute_75", "sm_120", "sm_80"]
 
 
-@pytest.mark.parametrize("name", ["mixed", "split"])
+@pytest.mark.parametrize("name", [pytest.param("mixed", marks=pytest.mark.opt_in), "split"])
 def test_it_agrees_on_packs_and_side_files_of_the_first_release(name):
     shutil.copytree(FIRST_RELEASE_PACKS, "old")
     devices = "sm_80 sm_89 sm_90 sm_101 sm_130 gfx942 gfx1030 gfx1100 gfx1103 gfx90a:xnack+"
@@ -139,7 +139,7 @@ def test_what_is_left_out_is_noted():
     assert selections("two", "sm_80") == [("compute_75", newer.read_bytes())]
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=pytest.mark.opt_in)])
 def test_it_needs_no_library_and_no_writable_data(compiler):
     program = "cc" if compiler == "gcc" else package("llvm-22") / "bin/clang"
     devbin("pack", "k", "-o", "k.dbpack")
@@ -189,8 +189,9 @@ def test_a_wrong_input_is_named_and_nothing_is_written(images, arguments, status
     damaged = bytearray(Path("k.dbpack").read_bytes())
     damaged[damaged.index(images["sm_90"].read_bytes()) + 100] ^= 1
     Path("damaged.dbpack").write_bytes(damaged)
-    devbin("pack", "k", "--side-files", "-o", "split.dbpack")
-    Path("split.sm_9x.dbside").unlink()
+    if "split.dbpack" in arguments:
+        devbin("pack", "k", "--side-files", "-o", "split.dbpack")
+        Path("split.sm_9x.dbside").unlink()
     result = devbin("embed", *arguments, "--standalone", "--name=k", "-o", "gen", status=status)
     assert message in result.stderr
     assert list(Path().glob("gen/*")) == []

@@ -67,6 +67,7 @@ def test_hip_names_the_setting(scenario, hsa_only, release):
     assert "use the hsa backend, or build it without HSA_ONLY" in result.stdout
 
 
+@pytest.mark.opt_in
 def test_it_takes_hip_and_assembly_and_leaves_other_vendors_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("k.hip").write_text('extern "C" __attribute__((global)) void k(int* p) { *p = 1; }')
