@@ -84,6 +84,14 @@ def test_a_macro_that_looks_like_a_keyword_gets_a_warning(configured):
     assert re.findall(r"'(\w+)' is taken for a macro", log) == ["VARIANT_NAME", "EXCLUDE_DEVICES"]
 
 
+def test_a_macro_that_has_since_become_a_keyword_stays_a_macro(configured):
+    configured.define(
+        f"{HOST} DEFINITIONS CHECKED TRITON N=1 HOST_LANES 64 DEFINITIONS STANDALONE)"
+    )
+    log = " ".join(configured.configure().split())
+    assert re.findall(r"'(\w+)' is taken for a macro", log) == ["CHECKED", "TRITON", "STANDALONE"]
+
+
 def test_an_explicit_toolchain_that_is_wrong_is_no_reason_to_fall_back(project):
     project.define(f"{K} SOURCES k.c TARGETS gfx90a)")
     log = project.configure("-DDEVBIN_LLVM_TOOLS_DIR=/no/llvm", status=1)

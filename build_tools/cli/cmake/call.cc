@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/error.h"
+#include "support/tokens.h"
 
 namespace devbin {
 namespace {
@@ -86,6 +87,17 @@ const Keyword* find_keyword(std::string_view argument) {
   return found == all_keywords().end() ? nullptr : &*found;
 }
 
+/// In devbin 0.1.0 these were no keywords, so after DEFINITIONS they still name macros, unless a
+/// value follows that is no definition.
+bool is_released_macro(std::span<const std::string> rest) {
+  if (!is_any_of(rest[0], {"CHECKED", "HIP_HEADERS", "HOST_LANES", "HSA_ONLY", "INSTANTIATE",
+                           "LAUNCHERS", "LAUNCHER_INCLUDES", "STANDALONE", "TRITON"}))
+    return false;
+  if (rest.size() == 1 || find_keyword(rest[0])->values == Keyword::kNone) return true;
+  const std::string name = lower_case(rest[1].substr(0, rest[1].find('=')));
+  return name.starts_with("-d") || (is_spelled_with(name, "_") && !parse_number(name));
+}
+
 std::vector<std::string> keyword_names() {
   std::vector<std::string> names;
   for (const Keyword& keyword : all_keywords()) names.emplace_back(keyword.name);
@@ -129,6 +141,9 @@ class CallParser {
       if (keyword == nullptr) fail_as_unknown_keyword(*next);
       const auto first = ++next;
       auto last = std::find_if(first, arguments.end(), find_keyword);
+      while (keyword->name == "DEFINITIONS" && last != arguments.end() &&
+             is_released_macro({last, arguments.end()}))
+        last = std::find_if(last + 1, arguments.end(), find_keyword);
       if (keyword->values == Keyword::kNone) last = first;
       if (keyword->values == Keyword::kOne && last != first) last = first + 1;
       take(*keyword, {first, last});
@@ -235,6 +250,12 @@ class CallParser {
 
   /// Any name may be a macro's, so this cannot be an error.
   void warn_if_like_a_keyword(const std::string& definition) {
+    if (find_keyword(definition) != nullptr) {
+      call_.warnings.push_back(concat("'", definition, "' is taken for a macro, as it follows ",
+                                      "DEFINITIONS. For the keyword, move it before DEFINITIONS. ",
+                                      "For the macro, write -D", definition));
+      return;
+    }
     constexpr size_t kMinTypoLength = 5;  // Shorter names are too often near FOR or MODE.
     if (definition.size() < kMinTypoLength || !is_spelled_with(lower_case(definition), "_")) return;
     const std::string closest = suggest_closest(definition, keyword_names());
