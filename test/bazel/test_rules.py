@@ -353,4 +353,3 @@ def test_the_example_runs_as_a_bzlmod_project(prefix, tmp_path):
             )
         assert "no clang was found" in example.build(":app", status=1)
         example.build("blas.dbpack", "--@devbin//:targets=host")
-        example.bazel("fetch", "--configure", "--force")
