@@ -10,6 +10,7 @@ from runtime_programs import link_with_runtime
 
 SOURCES = Path(__file__).with_name("host")
 COMPILER = ("c++", "-std=c++20", "-O2")
+ROUNDS = 3
 NAMES = {
     "saxpy": "saxpy of 4M",
     "matmul": "16x16-tiled matmul of 256x256",
@@ -18,12 +19,19 @@ NAMES = {
 
 
 def milliseconds(cpus: list[int], *command: object) -> dict[str, tuple[float, float]]:
-    """For each kernel, the time of its launch and of its plain loop."""
+    """For each kernel, the best times of its launch and of its plain loop.
+
+    On a virtual machine a core slows down whenever a neighbor shares it, and only the best times
+    can be compared between processes.
+    """
     env = {"POCL_MAX_PTHREAD_COUNT": len(cpus), "OCL_ICD_VENDORS": "pocl.icd"}
-    lines = run("taskset", "-c", ",".join(map(str, cpus)), *command, env=env).stdout.splitlines()
-    return {
-        name: (float(ours) * 1e3, float(loop) * 1e3) for name, ours, loop in map(str.split, lines)
-    }
+    best: dict[str, tuple[float, float]] = {}
+    for _ in range(ROUNDS):
+        output = run("taskset", "-c", ",".join(map(str, cpus)), *command, env=env).stdout
+        for name, ours, loop in map(str.split, output.splitlines()):
+            times = float(ours) * 1e3, float(loop) * 1e3
+            best[name] = tuple(map(min, times, best.get(name, times)))
+    return best
 
 
 def measure() -> list[Row]:

@@ -54,7 +54,7 @@ struct Arrays {
   }
 };
 
-/// Prints the kernel's name, and the median seconds of the launch and of the loop. `launch` must
+/// Prints the kernel's name, and the fewest seconds of the launch and of the loop. `launch` must
 /// leave its result in `arrays.out`.
 inline void compare_with_loop(const Workload& work, Arrays& arrays,
                               const std::function<void()>& launch) {
@@ -72,9 +72,8 @@ inline void compare_with_loop(const Workload& work, Arrays& arrays,
     }
   }
   if (arrays.out != expected) std::abort();
-  for (std::vector<double>& times : seconds) std::ranges::sort(times);
-  const size_t middle = seconds[0].size() / 2;
-  std::printf("%s %g %g\n", work.kernel, seconds[0][middle], seconds[1][middle]);
+  std::printf("%s %g %g\n", work.kernel, std::ranges::min(seconds[0]),
+              std::ranges::min(seconds[1]));
 }
 
 /// The workloads that the command line names after its first argument.
