@@ -52,5 +52,5 @@ DEVBIN_INLINE_ void __threadfence_system() { devbin_fence(); }
 DEVBIN_INLINE_ long long clock64() { return (long long)devbin_timestamp(); }
 
 // The stubs follow the source, but their templates must not see its macros.
-#include "../host_stubs.h"
+#include <devbin/kernel/host_stubs.h>
 #include "host_math.h"
