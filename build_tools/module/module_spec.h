@@ -102,7 +102,8 @@ SourceKind source_kind(const fs::path& source);
 /// The indices of the job's sources that are of one of these kinds.
 std::vector<size_t> sources_of_kind(const ImageJob& job, std::initializer_list<SourceKind> kinds);
 
-/// Those in CUDA, HIP or plain C++.
+/// Whether it is CUDA, HIP or plain C++.
+bool is_cxx_source(const fs::path& source);
 std::vector<size_t> cxx_sources(const ImageJob& job);
 
 /// "'k.cu' is CUDA C++", for the first source that is in another vendor's language; else empty.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build_tools/formats/names.h"
+#include "build_tools/module/module_spec.h"
 #include "support/error.h"
 #include "support/paths.h"
 #include "support/process.h"
@@ -29,10 +30,7 @@ bool has_extension(const fs::path& source, std::string_view extension) {
 }
 
 const char* unused_without_templates(const Target& /*target*/, const Settings& settings) {
-  const bool has_cxx = std::ranges::any_of(settings.sources(), [](const fs::path& source) {
-    return is_any_of(lower_case(source.extension().native()),
-                     {".cu", ".hip", ".cc", ".cpp", ".cxx"});
-  });
+  const bool has_cxx = std::ranges::any_of(settings.sources(), is_cxx_source);
   return has_cxx ? nullptr : "no source is CUDA, HIP or C++";
 }
 

@@ -28,11 +28,19 @@ constexpr Language kLanguages[] = {
     {SourceKind::kHeader, "a header", ".h .hh .hpp .cuh .inc .inl .def"},
 };
 
-const Language& language_of(const fs::path& source) {
+constexpr std::initializer_list<SourceKind> kCxxKinds = {SourceKind::kCxx, SourceKind::kCuda,
+                                                         SourceKind::kHip};
+
+const Language* find_language(const fs::path& source) {
   const std::string extension = lower_case(source.extension().native());
   for (const Language& language : kLanguages) {
-    if (std::ranges::count(split(language.extensions, " "), extension) != 0) return language;
+    if (std::ranges::count(split(language.extensions, " "), extension) != 0) return &language;
   }
+  return nullptr;
+}
+
+const Language& language_of(const fs::path& source) {
+  if (const Language* language = find_language(source)) return *language;
   fail(Fault::kUsage, "'", source.string(),
        "' is not in a language that devbin compiles (.c, .cc, .cu, ",
        ".hip, .ll, .bc, .ptx, .s, .py); rename it, or name its compiler as the module's producer");
@@ -67,9 +75,12 @@ std::vector<size_t> sources_of_kind(const ImageJob& job, std::initializer_list<S
   return indices;
 }
 
-std::vector<size_t> cxx_sources(const ImageJob& job) {
-  return sources_of_kind(job, {SourceKind::kCxx, SourceKind::kCuda, SourceKind::kHip});
+bool is_cxx_source(const fs::path& source) {
+  const Language* language = find_language(source);  // A producer's source may be in any language.
+  return language != nullptr && std::ranges::count(kCxxKinds, language->kind) != 0;
 }
+
+std::vector<size_t> cxx_sources(const ImageJob& job) { return sources_of_kind(job, kCxxKinds); }
 
 std::string foreign_source(const ImageJob& job) {
   const std::optional<fs::path> source = first_foreign_source(job, false);

@@ -21,7 +21,6 @@ namespace devbin {
 namespace {
 
 constexpr uint32_t kHostSharedBytes = DEVBIN_HOST_SHARED_BYTES;
-constexpr const char* kCheckedImageSymbol = "devbin_checked_image_";
 
 class HostKernel final : public LoadedKernel {
  public:
@@ -79,7 +78,7 @@ ThreadOrder requested_thread_order() {
 class HostImage final : public LoadedImage {
  public:
   explicit HostImage(std::string_view image) : common_{.order = requested_thread_order()} {
-    const bool is_checked = image.find(kCheckedImageSymbol) != image.npos;
+    const bool is_checked = holds_checked_image(image);
     if (is_checked && !has_address_sanitizer()) {
       fail(Fault::kUnsupported, "a checked image needs AddressSanitizer; run it with 'devbin run ",
            "--check' or in a device test with CHECK, or build it without CHECKED");
