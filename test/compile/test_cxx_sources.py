@@ -17,7 +17,28 @@ def image_of(project, target):
     return image
 
 
-def test_cxx_kernels_may_be_templates(project, launch, device_libs):
+@pytest.fixture(params=["host", pytest.param("cuda:0", marks=pytest.mark.device("cuda"))])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def build_for_device(project, device, request):
+    """Returns the device's image. A run on the CPU also builds for the other vendors."""
+
+    def build(*arguments):
+        if device != "host":
+            project.build(*arguments, targets="native")
+            return next(project.out.glob("*.cubin"))
+        libraries = ["--device-libs-dir", request.getfixturevalue("device_libs")]
+        project.build(*arguments, *libraries, targets=EVERY_VENDOR)
+        assert project.kernels("host") == project.kernels("sm_80") == project.kernels("gfx90a")
+        return project.image("host")
+
+    return build
+
+
+def test_cxx_kernels_may_be_templates(project, launch, device, build_for_device):
     project.write(
         "k.cc",
         """#include <devbin/kernel.h>
@@ -33,38 +54,23 @@ def test_cxx_kernels_may_be_templates(project, launch, device_libs):
         }
         DEVBIN_KERNEL void plain(float* y) { printf("%g\\n", *y = sqrtf(*y)); }""",
     )
-    flags = ["--instantiate", "sum<float, 3>", "--device-libs-dir", device_libs]
-    project.build("k.cc", *flags, targets=EVERY_VENDOR)
-    assert project.kernels("host") == project.kernels("sm_80") == project.kernels("gfx90a")
-    host = project.image("host")
-    assert launch(host, "sum<float, 3>", "f32[1]", block=64, flags=["--shared", 256]) == [[64 * 96]]
+    image = build_for_device("k.cc", "--instantiate", "sum<float, 3>")
+    shape = {"device": device, "block": 64, "flags": ["--shared", 256]}
+    assert launch(image, "sum<float, 3>", "f32[1]", **shape) == [[64 * 96]]
 
 
-def test_the_additions_to_the_kernel_header_work_from_c(project, launch, device_libs):
+def test_printf_from_c(project, device, build_for_device):
     project.write(
         "k.c",
         """#include <devbin/kernel.h>
         #include <stdio.h>
-        DEVBIN_KERNEL void DEVBIN_LAUNCH_BOUNDS(64)
-        k(devbin_half* h, devbin_bfloat16* b, uint64_t* y) {
-          *h = devbin_to_half(devbin_rsqrtf(devbin_from_half(*h)));
-          *b = devbin_to_bfloat16(devbin_rsqrt(devbin_from_bfloat16(*b)));
-          uint64_t x = y[0];
-          y[0] = devbin_popcount64(x), y[1] = devbin_clz64(x), y[2] = devbin_ctz64(x);
-          y[3] = devbin_bit_reverse64(x), y[4] = devbin_clz(0) + devbin_ctz(0);
-        }
         DEVBIN_KERNEL void say(int x) { printf("%s %*d %.1f%%\\n", "x is", 3, x, 0.5); }""",
     )
-    project.build("k.c", "--tool", "clang=none", targets="sm_80")
-    project.build("k.c", "--device-libs-dir", device_libs, targets=EVERY_VENDOR)
-    x = 0b1011 << 33
-    buffers = launch(project.image("host"), "k", "f16[1]=16", "bf16[1]=0.25", f"u64[5]={x}")
-    assert buffers == [[0.25], [2], [3, 27, 33, int(f"{x:064b}"[::-1], 2), 64]]
-    shape = ["--device", "host", "--grid", 1, "--block", 1, "--arg", "i32=7"]
-    assert devbin("run", project.image("host"), "-e", "say", *shape).stdout.startswith(
-        "x is   7 0.5%"
-    )
-    assert b"hidden_hostcall_buffer" in project.image("gfx90a").read_bytes()
+    shape = ["--device", device, "--grid", 1, "--block", 1, "--arg", "i32=7"]
+    assert devbin("run", build_for_device("k.c"), *shape).stdout.startswith("x is   7 0.5%")
+    if device == "host":
+        assert b"hidden_hostcall_buffer" in project.image("gfx90a").read_bytes()
+        project.build("k.c", "--tool", "clang=none", targets="sm_80")
 
 
 def test_printf_for_amd_sends_each_argument_with_its_own_size(project):
@@ -94,30 +100,38 @@ def test_printf_for_amd_sends_each_argument_with_its_own_size(project):
     assert run(project.root / "main").stdout == expected
 
 
+HIP_SOURCE = """#include <hip/hip_runtime.h>
+#include <hip/hip_complex.h>
+#include <hip/hip_fp16.h>
+__global__ void k(float* y) {
+  HIP_DYNAMIC_SHARED(float2, staged)
+  staged[hipThreadIdx_x] = make_float2(1, 2) * 2.0f + make_float2(__half(1.0f), 0);
+  float sum = hipCabsf(staged[threadIdx.x]);
+  for (int gap = warpSize / 2; gap != 0; gap /= 2) sum += __shfl_xor(sum, gap);
+  y[0] = sum, y[1] = __popcll(__ballot(1));
+}
+__global__ void diverge(float* y) {
+  if (threadIdx.x & 1) y[0] = __shfl(y[0], 1);
+  y[1] = __shfl(y[1], 0);
+}"""
+
+
 @pytest.mark.parametrize("lanes", [32, 64])
 def test_hip_builds_for_nvidia_and_the_cpu_and_its_warp_is_the_wave(project, launch, lanes):
-    project.write(
-        "k.hip",
-        """#include <hip/hip_runtime.h>
-        #include <hip/hip_complex.h>
-        #include <hip/hip_fp16.h>
-        __global__ void k(float* y) {
-          HIP_DYNAMIC_SHARED(float2, staged)
-          staged[hipThreadIdx_x] = make_float2(1, 2) * 2.0f + make_float2(__half(1.0f), 0);
-          float sum = hipCabsf(staged[threadIdx.x]);
-          for (int gap = warpSize / 2; gap != 0; gap /= 2) sum += __shfl_xor(sum, gap);
-          y[0] = sum, y[1] = __popcll(__ballot(1));
-        }
-        __global__ void diverge(float* y) {
-          if (threadIdx.x & 1) y[0] = __shfl(y[0], 1);
-          y[1] = __shfl(y[1], 0);
-        }""",
-    )
+    project.write("k.hip", HIP_SOURCE)
     project.build("k.hip", "--host-lanes", lanes, targets="sm_80 host" if lanes == 32 else "host")
     host = project.image("host")
     assert launch(host, "k", "f32[2]", block=64, flags=["--shared", 512]) == [[5 * lanes, lanes]]
     with pytest.raises(AssertionError, match="calls another warp function than the rest"):
         launch(host, "diverge", "f32[2]", block=64)
+
+
+@pytest.mark.device("cuda")
+def test_hip_runs_on_nvidia(project, launch):
+    project.write("k.hip", HIP_SOURCE)
+    project.build("k.hip", targets="native")
+    shape = {"device": "cuda:0", "block": 64, "flags": ["--shared", 512]}
+    assert launch(next(project.out.glob("*.cubin")), "k", "f32[2]", **shape) == [[5 * 32, 32]]
 
 
 def test_files_keep_their_own_functions_and_variables(project, launch):
@@ -274,7 +288,9 @@ def test_overloads_and_declarations_are_those_of_nvcc(project):
     project.build("k.cu", targets=EVERY_VENDOR)
 
 
-def test_rarer_functions_on_pairs_bytes_and_coalesced_groups(project, launch):
+def test_rarer_functions_on_pairs_bytes_and_coalesced_groups(
+    project, launch, device, build_for_device
+):
     project.write(
         "k.cu",
         """#include <cooperative_groups.h>
@@ -287,9 +303,8 @@ def test_rarer_functions_on_pairs_bytes_and_coalesced_groups(project, launch):
           y[3] = __half2_raw(b).y, y[4] = __vsetltu4(0x01020304, 0x02020202);
         }""",
     )
-    project.build("k.cu", targets=EVERY_VENDOR)
     expected = [0b1110, 0xFFFF, 0xFFFF0000, 0x3C00, 0x01000000]
-    assert launch(project.image("host"), "k", "u32[5]", block=8) == [expected]
+    assert launch(build_for_device("k.cu"), "k", "u32[5]", device=device, block=8) == [expected]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang-22"])

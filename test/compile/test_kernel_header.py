@@ -128,6 +128,15 @@ def test_a_sum_leaves_out_lanes_that_ended_or_never_began(run_kernel, block):
     assert sums == [sum(range(1, 33))] * 32 + [sum(range(33, 44))] * 11
 
 
+def test_16_bit_floats_and_rsqrt(run_kernel):
+    assert run_kernel("halves", "f16[1]=16", "bf16[1]=0.25") == [[0.25], [2]]
+
+
+def test_bit_operations(run_kernel):
+    x = 0b1011 << 33
+    assert run_kernel("bits", f"u64[5]={x}") == [[3, 27, 33, int(f"{x:064b}"[::-1], 2), 64]]
+
+
 def test_math_agrees_with_the_c_library(run_kernel):
     x, y = 0.625, -2.75
     libm = ctypes.CDLL("libm.so.6")
@@ -163,7 +172,8 @@ def test_nvcc_builds_every_kernel_without_clang(project, cuda):
     assert result.stderr == ""
     assert project.manifest()["images"][0]["toolchain"].startswith("nvcc 13.")
     assert project.kernels("sm_90") == [
-        *("all_math", "atomics", "histogram", "ids", "lanes", "linkage", "reverse", "sum_of_first")
+        *("all_math", "atomics", "bits", "halves", "histogram", "ids", "lanes", "linkage"),
+        *("reverse", "sum_of_first"),
     ]
 
 
@@ -173,7 +183,7 @@ def test_every_kernel_builds_for_amd_with_no_warning(project, device_libs, llvm)
     assert project.build(*SOURCES, *flags, targets="gfx90a gfx12-generic").stderr == ""
     for target in project.targets():
         assert " U " not in run(llvm / "llvm-nm", project.image(target)).stdout
-        assert len(project.kernels(target)) == 8
+        assert len(project.kernels(target)) == 10
 
 
 SHUFFLES = """#include <devbin/kernel.h>

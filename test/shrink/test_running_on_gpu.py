@@ -4,12 +4,14 @@ import json
 
 import pytest
 
-from harness import devbin
+from harness import devbin, run
 from shrink.built_libraries import (
     CUDA_FLAVORS,
     CUDA_RESULTS,
     NO_KERNEL_IMAGE,
+    SOURCES,
     cuda_library_directory,
+    installed,
     run_steps,
 )
 
@@ -104,3 +106,25 @@ def test_a_unit_with_no_image_fails_alone(libraries, gpu, repacked):
     calls = ["chevrons", "old_gpus_only", "second_unit"]
     for library in (libraries.cuda(), libraries.kept(libraries.cuda(), gpu), repacked):
         assert on_gpu(library, *calls).results == [7, NO_KERNEL_IMAGE, 9], library
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        "sm_90 sm_90a",
+        "sm_90a sm_90",
+        "sm_90 compute_90a",
+        "compute_90 compute_90a",
+        "compute_90a compute_90",
+        "sm_80 compute_80 compute_86 compute_100",
+    ],
+)
+def test_the_driver_chooses_the_same_image_as_before(libraries, gpu, tmp_path, codes):
+    flags = [f"-gencode=arch={code.replace('sm', 'compute')},code={code}" for code in codes.split()]
+    flags += ["-shared", "-Xcompiler=-fPIC,-fvisibility=hidden", "-cudart=shared"]
+    original, nvcc = tmp_path / "libwhich.so", installed("cuda") / "bin" / "nvcc"
+    run(nvcc, *flags, f"-L{cuda_library_directory()}", SOURCES / "which_image.cu", "-o", original)
+    copies = original, libraries.kept(original, gpu), libraries.repacked(original)
+    before, *after = on_gpu(*(step for copy in copies for step in (copy, "architecture"))).results
+    print(codes, before, after)
+    assert after == [before, before]
