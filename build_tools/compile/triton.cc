@@ -81,7 +81,7 @@ std::optional<Unsupported> unsupported_by_triton(Toolchains& toolchains, const I
   find_triton(toolchains);
   const Target& target = job.target;
   const Rule rule = toolchains.map().rule(target);
-  if (!rule.generic.empty()) return Unsupported{"Triton has no generic targets; name each GPU"};
+  if (!rule.generic.empty()) return Unsupported{"Triton has no generic targets"};
   if (!rule.features.empty()) return Unsupported{"Triton sets no target features"};
   // Where a GPU has an `a` form, Triton always builds that.
   const std::string name =

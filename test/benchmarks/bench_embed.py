@@ -36,6 +36,7 @@ def measure() -> list[Row]:
         ours, bare = median_seconds(
             lambda: run("cc", "-c", *run(*embed).stdout.splitlines(), cwd=directory),
             lambda: run("cc", "-c", "bare.s", cwd=directory),
+            runs=15,
             before=remove_objects,
         )
         peak_kib = int(run("time", "-f", "%M", *embed).stderr)

@@ -10,7 +10,7 @@ from runtime_programs import link_with_runtime
 
 SOURCES = Path(__file__).with_name("host")
 COMPILER = ("c++", "-std=c++20", "-O2")
-ROUNDS = 3
+ROUNDS = 7
 NAMES = {
     "saxpy": "saxpy of 4M",
     "matmul": "16x16-tiled matmul of 256x256",
@@ -18,20 +18,22 @@ NAMES = {
 }
 
 
-def milliseconds(cpus: list[int], *command: object) -> dict[str, tuple[float, float]]:
-    """For each kernel, the best times of its launch and of its plain loop.
+def milliseconds(*runs: tuple[list[int], list[object]]) -> list[dict[str, tuple[float, float]]]:
+    """Runs each command on its cores, in turns. Returns the best times of each kernel's launch and
+    of its plain loop.
 
     On a virtual machine a core slows down whenever a neighbor shares it, and only the best times
     can be compared between processes.
     """
-    env = {"POCL_MAX_PTHREAD_COUNT": len(cpus), "OCL_ICD_VENDORS": "pocl.icd"}
-    best: dict[str, tuple[float, float]] = {}
+    results: list[dict[str, tuple[float, float]]] = [{} for _ in runs]
     for _ in range(ROUNDS):
-        output = run("taskset", "-c", ",".join(map(str, cpus)), *command, env=env).stdout
-        for name, ours, loop in map(str.split, output.splitlines()):
-            times = float(ours) * 1e3, float(loop) * 1e3
-            best[name] = tuple(map(min, times, best.get(name, times)))
-    return best
+        for (cpus, command), best in zip(runs, results, strict=True):
+            env = {"POCL_MAX_PTHREAD_COUNT": len(cpus), "OCL_ICD_VENDORS": "pocl.icd"}
+            output = run("taskset", "-c", ",".join(map(str, cpus)), *command, env=env).stdout
+            for name, ours, loop in map(str.split, output.splitlines()):
+                times = float(ours) * 1e3, float(loop) * 1e3
+                best[name] = tuple(map(min, times, best.get(name, times)))
+    return results
 
 
 def measure() -> list[Row]:
@@ -48,10 +50,12 @@ def measure() -> list[Row]:
         libraries = [old / "build/runtime/libdevbin.a", "-lzstd", "-lxxhash"]
         run(*COMPILER, f"-I{old / 'runtime/include'}", main, *libraries, "-o", "old", cwd=name)
         run(*COMPILER, SOURCES / "pocl_time.cc", "-lOpenCL", "-o", "pocl", cwd=name)
-        one = milliseconds(cpus[:1], program, pack, *NAMES)
-        two = milliseconds(cpus, program, pack, "saxpy", "matmul")
-        before = milliseconds(cpus[:1], Path(name, "old"), pack, "reverse")
-        pocl = milliseconds(cpus[:1], Path(name, "pocl"), SOURCES / "kernels.c", *NAMES)
+        one, two, before, pocl = milliseconds(
+            (cpus[:1], [program, pack, *NAMES]),
+            (cpus, [program, pack, "saxpy", "matmul"]),
+            (cpus[:1], [Path(name, "old"), pack, "reverse"]),
+            (cpus[:1], [Path(name, "pocl"), SOURCES / "kernels.c", *NAMES]),
+        )
     return [
         Row(f"{NAMES['saxpy']}, one core / a C loop", *one["saxpy"], "ms", 2),
         Row(f"{NAMES['matmul']}, one core / a C loop", *one["matmul"], "ms", 6),

@@ -29,8 +29,8 @@ MODULES = {
         pytest.param("with_cupy.py", "cupy", "cuda", marks=on_gpu),
     ],
 )
-def test_framework(gpu_pack, program, package_set, device):
+def test_framework(cuda_pack, program, package_set, device):
     # A machine with a GPU may have no network.
     is_here = all(map(importlib.util.find_spec, MODULES[package_set]))
     python = sys.executable if is_here else package(package_set) / "bin/python"
-    run_program(program, gpu_pack, device, python=python)
+    run_program(program, cuda_pack, device, python=python)
