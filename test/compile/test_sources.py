@@ -73,6 +73,11 @@ def test_mixed_sources_run(project, launch, form):
         assert launch(image, kernel, "i32[1]=3", device="cuda:0") == [[result]]
 
 
+def test_nvccs_internal_error_on_float16_is_explained(project):
+    project.write("k.cu", "__global__ void k(_Float16* y, _Float16 x) { *y = x; }")
+    assert "use devbin_half" in project.build("k.cu", targets="sm_90", status=1).stderr
+
+
 def test_calls_between_cuda_sources_need_relocatable_code(project):
     project.write(
         "a.cu", '__device__ int f(int); extern "C" __global__ void k(int* y) { *y = f(*y); }'

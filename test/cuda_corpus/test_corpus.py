@@ -40,8 +40,6 @@ def every_target():
 
 @pytest.fixture(scope="module")
 def recorded():
-    if not RECORDED.exists():
-        pytest.skip(f"{RECORDED.name} is missing; run record.py on a machine with an NVIDIA GPU")
     with np.load(RECORDED) as arrays:
         return dict(arrays)
 
@@ -86,8 +84,7 @@ def test_the_checker_finds_nothing(pack_of, tmp_path, case):
 
 @pytest.mark.device("cuda")
 @each_case
-def test_a_real_gpu_equals_numpy_and_the_recording(request, pack_of, case):
+def test_a_real_gpu_equals_numpy_and_the_recording(recorded, pack_of, case):
     outputs = launch(case, pack_of(case.file, "--targets", GPU_TARGETS), "cuda:0")
     check(case, outputs)
-    if RECORDED.exists():
-        check(case, outputs, request.getfixturevalue("recorded"))
+    check(case, outputs, recorded)

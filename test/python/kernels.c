@@ -24,7 +24,7 @@ DEVBIN_KERNEL void integers(long* out, signed char a, unsigned short b, int c, u
   for (int i = 0; i < 5; ++i) out[i] = values[i];
 }
 
-DEVBIN_KERNEL void store_half(_Float16* out, _Float16 value) { *out = value; }
+DEVBIN_KERNEL void store_half(devbin_half* out, devbin_half value) { *out = value; }
 
 DEVBIN_KERNEL void store_address(unsigned long* out, const void* pointer) {
   *out = (unsigned long)pointer;

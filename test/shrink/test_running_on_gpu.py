@@ -126,5 +126,4 @@ def test_the_driver_chooses_the_same_image_as_before(libraries, gpu, tmp_path, c
     run(nvcc, *flags, f"-L{cuda_library_directory()}", SOURCES / "which_image.cu", "-o", original)
     copies = original, libraries.kept(original, gpu), libraries.repacked(original)
     before, *after = on_gpu(*(step for copy in copies for step in (copy, "architecture"))).results
-    print(codes, before, after)
     assert after == [before, before]

@@ -55,24 +55,36 @@ def interpreted():
     jit("cpu")
 
 
-def shipped():
-    sys.modules["triton"] = None
+def shipped_cases():
+    """Yields each function of the wheel with its arguments, and the JIT's or PyTorch's result."""
     import fast_ops
 
     cases, expected = inputs("cuda"), torch.load(directory / "jit.pt")
     cases["square"] = cases["softmax"]
     expected["square"] = [x * x for (x,) in cases["square"]]
     for name, results in expected.items():
-        function = getattr(fast_ops, name)
         for case, result in zip(cases[name], results, strict=True):
-            assert torch.equal(function(*case), result), name
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph):
-                captured = function(*case)
-            captured.zero_()
-            graph.replay()
-            assert torch.equal(captured, result), name
-            assert torch.equal(torch.compile(function, fullgraph=True)(*case), result), name
+            yield getattr(fast_ops, name), case, result
+
+
+def shipped():
+    sys.modules["triton"] = None
+    for function, case, result in shipped_cases():
+        assert torch.equal(function(*case), result), function
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            captured = function(*case)
+        captured.zero_()
+        graph.replay()
+        assert torch.equal(captured, result), function
+        compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+        assert torch.equal(compiled(*case), result), function
+
+
+def inductor():
+    """torch.compile's default backend refuses any GPU graph unless it can import Triton."""
+    for function, case, result in shipped_cases():
+        assert torch.equal(torch.compile(function, fullgraph=True)(*case), result), function
 
 
 def traced():

@@ -29,6 +29,10 @@ def test_its_wheel_builds_and_traces_with_triton_hidden(site):
 
 
 @pytest.mark.device("cuda")
-def test_it_equals_the_jit_eagerly_in_a_graph_and_compiled(site):
-    run_example("jit", site)
+def test_it_equals_the_jit_eagerly_in_a_graph_and_compiled(site, tmp_path):
+    run_example("jit", site, TRITON_CACHE_DIR=tmp_path / "jit")
+    assert any(tmp_path.glob("jit/**/*.cubin"))
     run_example("shipped", site)
+    caches = dict.fromkeys(["TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"], tmp_path / "inductor")
+    run_example("inductor", site, **caches)
+    assert not any(tmp_path.glob("inductor/**/*.cubin"))
