@@ -35,16 +35,17 @@ struct GridLaunch {
   const devbin_launch_config& config;
   const void* const* args;
   const uint64_t blocks = volume(config.grid);
+  uint64_t workers = 1;
   std::atomic<uint64_t> next_block = 0;
   std::atomic<bool> has_failed = false;
   std::exception_ptr failure;
 
-  /// The next blocks for a worker: many at first, so that workers rarely meet here, and few at the
-  /// end, so that they finish together. They start in order, so a block may wait for an earlier
-  /// one.
+  /// The next blocks for a worker: many at first, so that each reads long runs of memory, and few
+  /// at the end, so that they finish together. They start in order, so a block may wait for an
+  /// earlier one.
   std::pair<uint64_t, uint64_t> take_blocks() {
     const uint64_t left = blocks - std::min(blocks, next_block.load(std::memory_order_relaxed));
-    const uint64_t count = std::clamp<uint64_t>(left / 512, 1, 64);
+    const uint64_t count = std::clamp<uint64_t>(left / (16 * workers), 1, 256);
     const uint64_t first = has_failed ? blocks : next_block.fetch_add(count);
     return {first, std::min(first + count, blocks)};
   }
@@ -351,14 +352,16 @@ void set_host_callbacks(devbin_host_image& image) {
 void run_grid(const HostKernelCode& code, const devbin_launch_config& config,
               const void* const* args) {
   GridLaunch launch{code, config, args};
-  uint64_t workers = std::min(launch.blocks, kMaxFiberStacks / volume(config.block));
   // A checked image keeps its threads' IDs in plain variables.
   static std::mutex checked_mutex;
   std::unique_lock checked_lock(checked_mutex, std::defer_lock);
   if (code.checked_image != nullptr) checked_lock.lock();
   // In another order the results must be repeatable too.
-  if (checked_lock || code.order != ThreadOrder::kForward) workers = 1;
-  share_work(static_cast<uint32_t>(workers - 1), [&launch] {
+  if (launch.blocks > 1 && !checked_lock && code.order == ThreadOrder::kForward) {
+    launch.workers =
+        std::min<uint64_t>({launch.blocks, kMaxFiberStacks / volume(config.block), allowed_cpus()});
+  }
+  share_work(static_cast<uint32_t>(launch.workers - 1), [&launch] {
     try {
       if (launch.next_block < launch.blocks) BlockRunner(launch).run();
     } catch (...) {

@@ -116,8 +116,6 @@ uint32_t allowed_cpus() { return std::max(Affinity::current().count(), 1U); }
 void share_work(uint32_t helpers, const std::function<void()>& work) {
   if (helpers == 0) return work();
   SharedWork shared{work, Affinity::current()};
-  helpers = std::min(helpers, std::max(shared.affinity.count(), 1U) - 1);
-  if (helpers == 0) return work();
   HostPools& pools = host_pools();
   std::unique_lock lock(pools.mutex);
   if (!pools.is_closed && pools.workers.size() < helpers) pools.add_workers(helpers);

@@ -9,7 +9,8 @@ from ratios import Row, Unavailable, first_release
 from runtime_programs import link_with_runtime
 
 SOURCES = Path(__file__).with_name("host")
-COMPILER = ("c++", "-std=c++20", "-O2")
+# A plain loop that happens to cross a cache line is a third slower.
+COMPILER = ("c++", "-std=c++20", "-O2", "-falign-loops=64")
 ROUNDS = 7
 NAMES = {
     "saxpy": "saxpy of 4M",
