@@ -199,8 +199,17 @@ CommandLine StepExecutor::launched_command(const Step& step) const {
 }
 
 ProcessResult StepExecutor::run_and_trace(const Step& step, StepReads& reads) {
+  fs::remove(step.depfile);
   ProcessResult result = pool_.run(launched_command(step), step.variables);
-  if (result.status == 0 && fs::exists(step.depfile)) add_depfile_reads(context_, step, reads);
+  if (result.status != 0) return result;
+  if (fs::exists(step.depfile)) {
+    add_depfile_reads(context_, step, reads);
+  } else if (!step.source.empty() && source_kind(step.source) != SourceKind::kAssembly) {
+    fail(Fault::kFailed, context_.job.title(), ": the compiler did not list the headers of '",
+         step.source.string(), "', so a stale image would go unnoticed; use a compiler and a ",
+         "launcher that support -MD. The command was:\n  ",
+         command_text(launched_command(step), step.variables));
+  }
   return result;
 }
 

@@ -159,7 +159,9 @@ std::string miscompilation_warning(const ImageRecord& record) {
       count_sources({".c", ".cu", ".hip", ".ptx", ".ll", ".bc"}) > 1) {
     fault = "joining several sources could change or lose a kernel";
   } else if (count_sources({".hip"}) > 0) {
-    fault = "a static device variable could be replaced by its initial value";
+    fault =
+        "a static device variable could be replaced by its initial value, and headers could go "
+        "unrecorded";
   } else if (has_name(record.flags, "--wave-size=64") &&
              (record.target.starts_with("gfx10") || record.target.starts_with("gfx11"))) {
     fault = "shuffles could return wrong values in wave64";

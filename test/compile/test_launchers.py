@@ -1,5 +1,6 @@
 """Compiler launchers."""
 
+import shutil
 import socket
 import subprocess
 
@@ -52,19 +53,25 @@ def test_a_second_checkout_gets_its_compiles_from_ccaches_shared_store(
     assert checkouts[0].image("gfx90a").read_bytes() != checkouts[1].image("gfx90a").read_bytes()
 
 
-def test_sccache_gives_the_bytes_of_a_plain_build(project, llvm):
-    project.kernel(body="*y = N;", before='#include "n.h"')
+@pytest.mark.parametrize("source", ["k.c", "k.cu"])
+@pytest.mark.parametrize("cache", ["ccache", "sccache"])
+def test_a_cache_gives_the_bytes_and_the_headers_of_a_plain_build(
+    project, llvm, cuda, cache, source
+):
+    project.kernel(source, body="*y = N;", before='#include "n.h"')
+    env = {"CUDA_PATH": cuda, f"{cache.upper()}_DIR": project.root / "cache"}
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        env = {"SCCACHE_DIR": project.root / "cache", "SCCACHE_SERVER_PORT": probe.getsockname()[1]}
+        env["SCCACHE_SERVER_PORT"] = probe.getsockname()[1]
+    options = {"targets": "gfx90a compute_80 host", "env": env}
     run("sccache", "--start-server", env=env)
     try:
         for number in [1, 2, 1]:
             project.write("n.h", f"#define N {number}")
-            project.build("k.c", "--compiler-launcher", "sccache", targets="gfx90a host", env=env)
+            project.build(source, "--compiler-launcher", cache, **options)
             cached = project.files()
-            project.write("n.h", f"#define N {number}")
-            project.build("k.c", targets="gfx90a host")
+            shutil.rmtree(project.out)
+            project.build(source, **options)
             assert project.files() == cached
     finally:
         run("sccache", "--stop-server", env=env)

@@ -41,6 +41,33 @@ def test_a_header_two_includes_deep_rebuilds_only_its_users(project):
     assert rebuilt(project, *flags) == EACH_KIND.split()
 
 
+@pytest.mark.parametrize("flags", [[], ["--relocatable"]])
+@pytest.mark.parametrize("source", ["k.c", "k.cc", "k.cu", "k.hip"])
+def test_each_language_records_its_headers_for_each_vendor(project, source, flags):
+    project.kernel(source, "*y = A + B;", before='#include "a.h"\n#include <b.h>')
+    project.write("a.h", "#define A 1")
+    project.write("sys/b.h", "#define B 1")
+    flags = [source, *flags, "--compile-option=-isystem", "--compile-option=sys"]
+    rebuilt(project, *flags)
+    for image in project.manifest()["images"]:
+        assert [header["path"] for header in image["headers"]] == ["../a.h", "../sys/b.h"]
+    before = [project.image(target).read_bytes() for target in EACH_KIND.split()]
+    project.write("a.h", "#define A 2")
+    assert devbin("verify", project.out, status=1).stdout.split()[::2] == ["stale"] * 3
+    assert rebuilt(project, *flags) == EACH_KIND.split()
+    assert not {project.image(target).read_bytes() for target in EACH_KIND.split()} & {*before}
+
+
+def test_a_compiler_that_lists_no_headers_fails_the_build(project):
+    project.kernel()
+    project.build("k.c", targets="host")
+    script = '#!/bin/bash\nfor word; do [[ $word = *.d ]] && word=/dev/null; words+=("$word"); done'
+    project.write("launcher", f'{script}\nexec "${{words[@]}}"', executable=True)
+    project.kernel(body="*y = 2;")
+    failure = project.build("k.c", "--compiler-launcher=./launcher", targets="host", status=1)
+    assert "did not list the headers of 'k.c'" in failure.stderr
+
+
 def test_the_projects_system_directories_are_watched_and_the_compilers_are_not(project):
     project.kernel(before="#include <own.h>\n#include <string.h>")
     project.write("sys/own.h", "")

@@ -82,7 +82,11 @@ Step ClangSteps::compile_to_bitcode(size_t source, const CommandLine& extra_flag
 
 Step ClangSteps::compile_hip(size_t source, CommandLine flags) const {
   append(flags, {"-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"});
-  return compile(source, flags, ".unoptimized.ll");
+  Step step = compile(source, flags, ".unoptimized.ll");
+  // The driver of clang 22 ignores -MD for device code, so the compiler is told directly.
+  append(step.command, {"-Xclang", "-dependency-file", "-Xclang", step.depfile, "-Xclang", "-MT",
+                        "-Xclang", "x", "-Xclang", "-sys-header-deps"});
+  return step;
 }
 
 bool ClangSteps::is_hip(size_t source) const {
