@@ -97,8 +97,10 @@ struct Conversion {
         reject(PyExc_TypeError,
                "is an array of " + argument.element.name() + "; convert it to " + wanted.name());
       }
-      if ((address & (wanted.bits / 8U - 1)) != 0)
-        reject(PyExc_ValueError, "is not aligned to its element size; pass a copy");
+    }
+    if ((address & (parameter.alignment - 1)) != 0) {
+      reject(PyExc_ValueError,
+             "is not aligned to " + std::to_string(parameter.alignment) + " bytes; pass a copy");
     }
     if (argument.is_read_only && !parameter.is_const && device.backend == Location::kHost)
       reject(PyExc_ValueError, "is read-only, but the kernel may write to it; pass a copy");

@@ -1,5 +1,6 @@
 #include "python/native/types.h"
 
+#include <algorithm>
 #include <bit>
 #include <type_traits>
 #include <utility>
@@ -39,6 +40,23 @@ constexpr std::pair<std::string_view, ElementType> kNumberTypes[] = {
     {"__hip_fp8_e4m3_fnuz", {ElementType::kFloat8E4m3Fnuz, 8}},
     {"__hip_fp8_e5m2_fnuz", {ElementType::kFloat8E5m2Fnuz, 8}},
 };
+
+constexpr std::pair<std::string_view, uint32_t> kVectorElementSizes[] = {
+    {"char", 1},  {"uchar", 1},  {"short", 2},  {"ushort", 2},        {"int", 4},
+    {"uint", 4},  {"long", 8},   {"ulong", 8},  {"longlong", 8},      {"ulonglong", 8},
+    {"float", 4}, {"double", 8}, {"__half", 2}, {"__nv_bfloat16", 2}, {"__hip_bfloat16", 2},
+};
+
+/// For CUDA's and HIP's vectors, such as `float4`. It is 1 for any other type.
+uint32_t vector_alignment(std::string_view type) {
+  for (const auto& [element, size] : kVectorElementSizes) {
+    if (type.size() != element.size() + 1 || !type.starts_with(element)) continue;
+    if (type.back() == '1' || type.back() == '3') return size;
+    if (type.back() == '2') return 2 * size;
+    if (type.back() == '4') return std::min(4 * size, 16U);
+  }
+  return 1;
+}
 
 /// Returns whether `const` was among them.
 bool remove_qualifiers(std::string_view& type) {
@@ -110,6 +128,7 @@ Parameter::Parameter(const devbin_param_info& info) : size(info.size) {
   }
   if (is_pointer && size == sizeof(void*)) {
     kind = kPointer;
+    alignment = element.code == ElementType::kAny ? vector_alignment(type) : element.bits / 8U;
   } else {
     kind = !is_pointer && element.bits == size * 8 && !element.is_float8() ? kNumber : kOpaque;
   }

@@ -49,8 +49,9 @@ struct Parameter {
   explicit Parameter(const devbin_param_info& info);
 
   Kind kind = kUnknown;
-  ElementType element;    ///< Of the number, or of what the pointer points to.
-  bool is_const = false;  ///< Whether it points to const.
+  ElementType element;     ///< Of the number, or of what the pointer points to.
+  bool is_const = false;   ///< Whether it points to const.
+  uint32_t alignment = 1;  ///< Of what it points to, where that is known.
   uint32_t size;
 };
 

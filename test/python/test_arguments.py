@@ -177,3 +177,16 @@ def test_forms_of_grid(kernel, grid, launched):
     y = np.zeros(4, np.float32)
     kernel("saxpy")(1.0, np.ones_like(y), y, 4, grid=grid, block=1)
     assert y.sum() == launched
+
+
+@pytest.mark.parametrize(("vector", "alignment"), [("float4", 16), ("int3", 4), ("__half2", 4)])
+def test_a_pointer_to_a_vector_takes_any_array_that_is_aligned(tmp_path, vector, alignment):
+    source = f"#include <cuda_fp16.h>\n__global__ void copy({vector}* x) {{ x[0] = x[1]; }}"
+    (tmp_path / "k.cu").write_text(source)
+    harness.devbin("build", "k.cu", "--targets", "host", "-o", "k", cwd=tmp_path)
+    harness.devbin("pack", "k", "-o", "k.dbpack", cwd=tmp_path)
+    copy, values = devbin.Pack(tmp_path / "k.dbpack").kernel("copy"), np.arange(64, dtype=np.uint8)
+    with pytest.raises(ValueError, match=f"is not aligned to {alignment} bytes"):
+        copy(values[alignment // 2 :], **ONCE)
+    copy(values[alignment:], **ONCE)
+    assert values[alignment] > alignment
