@@ -21,6 +21,11 @@ extern "C" [[gnu::visibility("hidden")]] const char devbin_shim_start[], devbin_
 namespace devbin {
 namespace {
 
+bool looks_like_file(const fs::path& path) {
+  const std::string name = path.filename();
+  return name.ends_with(".whl") || name.ends_with(".so") || name.find(".so.") != name.npos;
+}
+
 class ShrinkCommand final : public Command {
  public:
   void declare(Flags& flags) override {
@@ -44,9 +49,13 @@ class ShrinkCommand final : public Command {
     const MappedFile input(input_);
     const bool is_wheel = starts_with_zip(input.bytes());
     std::error_code ignored;
-    const bool names_file = !options_.repack && !output_.ends_with('/') &&
-                            !fs::is_directory(output_, ignored) &&
-                            (!is_wheel || output_.ends_with(".whl"));
+    const bool is_directory = output_.ends_with('/') || fs::is_directory(output_, ignored);
+    if (options_.repack && !is_directory && looks_like_file(output_)) {
+      fail(Fault::kUsage, "--repack writes several files, but '", output_,
+           "' looks like one; pass a directory to -o");
+    }
+    const bool names_file =
+        !options_.repack && !is_directory && (!is_wheel || output_.ends_with(".whl"));
     const fs::path directory = names_file ? fs::absolute(output_).parent_path() : fs::path(output_);
     const std::string name = fs::path(names_file ? output_ : input_).filename();
     check_output(directory, name);
@@ -174,7 +183,7 @@ class ShrinkCommand final : public Command {
     if (unserved.empty()) return;
     const std::string message =
         concat(input_, " has no image for ", join(unserved, ", "), " in the sections that can be ",
-               "shrunk; 'devbin inspect --by section' shows where its images are");
+               "shrunk; 'devbin inspect --list' shows the targets that it has");
     if (served_.empty()) fail(Fault::kNoMatch, message);
     report_warning(message);
   }

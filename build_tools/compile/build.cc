@@ -204,8 +204,11 @@ class CachedBuild {
       const auto image =
           read_loadable_image(context_.toolchains.map(), *bytes_, output_.filename().native());
       if (image.target != job().target) fail(Fault::kFailed, "it is for ", image.target.name);
-      if (image.kernels.empty())
-        report_note(job().title() + " has no kernel; in C, mark each with DEVBIN_KERNEL");
+      if (image.kernels.empty()) {
+        report_note(job().title() +
+                    " has no kernel; in C, mark each with DEVBIN_KERNEL, and name a template's "
+                    "instances with --instantiate (INSTANTIATE)");
+      }
       return image.kernels;
     } catch (const Failure& failure) {
       fail(Fault::kFailed, job().title(), ": the compiler output is not a valid ",

@@ -275,6 +275,7 @@ def test_bad_input_is_named_and_nothing_is_written(tmp_path):
         (["libk.so", "-o", "alias.so", "--keep", "sm_90"], 2, "would replace the input"),
         (["libk.so", "-o", ".", "--repack"], 2, "would replace the input"),
         (["libk.so", "-o", "k.o", "--repack"], 2, "pass a directory"),
+        (["libk.so", "-o", "out.so", "--repack"], 2, "--repack writes several files"),
         (["libcudart.so.13", *keep, "sm_90"], 4, "nothing to shrink"),
         (["truncated.so", *keep, "sm_90"], 4, "truncated"),
         (["signed.so", *keep, "sm_90"], 4, "data after its ELF content"),

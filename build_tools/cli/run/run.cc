@@ -315,7 +315,11 @@ class RunCommand final : public Command {
     std::vector<std::string> names;
     names.reserve(kernels.size());
     for (const ImageKernel& kernel : kernels) names.push_back(kernel.info.shown_name());
-    if (names.empty()) fail(Fault::kBadInput, "there is no kernel to run; mark one DEVBIN_KERNEL");
+    if (names.empty()) {
+      fail(Fault::kBadInput,
+           "there is no kernel to run; mark one DEVBIN_KERNEL, or name a template's instance with "
+           "--instantiate");
+    }
     if (names.size() > 1) fail(Fault::kUsage, "pick a kernel with -e: ", join(names, ", "));
     return kernels[0].info.name;
   }
