@@ -257,7 +257,8 @@ class BlockRunner {
   }
 
   /// Lanes that pass the same mask form a group, which is complete if no other lane in that mask
-  /// waits elsewhere. If no group is complete, all go on without the missing lanes.
+  /// waits elsewhere. If no group is complete, all go on without the missing lanes. Lanes that only
+  /// ask which are active, with a mask of 0, go last, so that the others can catch up.
   void release_lanes() {
     const auto shift = std::countr_zero(code_.lanes);
     const auto bit = [&](const Thread* one) { return uint64_t{1} << (one->index & ~-code_.lanes); };
@@ -269,6 +270,7 @@ class BlockRunner {
     for (size_t index = 0; index < waves_.size(); ++index) {
       Wave& wave = waves_[index];
       Thread* lanes = &threads_[index << shift];
+      uint64_t asking = 0;
       for (uint64_t left = wave.exchanging; left != 0;) {
         const uint64_t mask = lanes[std::countr_zero(left)].mask;
         uint64_t group = 0;
@@ -279,9 +281,10 @@ class BlockRunner {
           lanes[std::countr_zero(rest)].group = group;
         left &= ~group;
         if ((mask & (wave.waiting | wave.exchanging) & ~group) != 0) continue;
-        wave.released |= group;
+        (mask == 0 ? asking : wave.released) |= group;
         any_complete = true;
       }
+      if (wave.released == 0) wave.released = asking;
     }
     if (checker_ && !any_complete) {
       fail_thread(at_exchange_.front(),

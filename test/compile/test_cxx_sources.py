@@ -307,6 +307,36 @@ def test_rarer_functions_on_pairs_bytes_and_coalesced_groups(
     assert launch(build_for_device("k.cu"), "k", "u32[5]", device=device, block=8) == [expected]
 
 
+ACTIVE_LANES = """#include <cooperative_groups.h>
+__device__ void count(int* counter) {
+  auto group = cooperative_groups::coalesced_threads();
+  if (group.thread_rank() == 0) atomicAdd(counter, group.size());
+}
+__global__ void k(int* counters, int* lanes) {
+  const int i = threadIdx.x;
+  if (i % 4 == 0) count(counters); else count(counters + 1);
+  __syncwarp();
+  if (i % 2) lanes[i] = 100;
+  if (i < 16) lanes[i] += __shfl_xor_sync(0xffff, 0, 1);
+  const int active = __popc(__activemask());
+  if (i % 2) lanes[i] -= 100;
+  lanes[i] += active;
+}"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--check"]])
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+def test_active_lanes_follow_the_branches_of_the_source(project, launch, compiler, flags):
+    source, flags = project.write("k.cu", ACTIVE_LANES), [*flags, f"--tool=cc={compiler}"]
+    assert launch(source, "k", "i32[2]", "i32[32]", block=32, flags=flags) == [[8, 24], [32] * 32]
+
+
+@pytest.mark.device("cuda")
+def test_a_gpu_counts_the_same_active_lanes(project, launch):
+    source = project.write("k.cu", ACTIVE_LANES)
+    assert launch(source, "k", "i32[2]", "i32[32]", block=32, device="cuda:0")[0] == [8, 24]
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
 def test_a_restrict_pointer_is_read_again_after_a_barrier(project, launch, compiler):
     project.write(

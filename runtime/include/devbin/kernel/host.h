@@ -185,10 +185,15 @@ DEVBIN_INLINE_ void devbin_sync_among_(uint64_t mask) {
   uint64_t active;
   devbin_exchange_(mask, 0, &active);
 }
-/* The lanes that have stopped at the same call of this function. */
-static __attribute__((noinline, unused)) uint64_t devbin_active_lanes_(void) {
-  uint64_t call = (uint64_t)(uintptr_t)__builtin_return_address(0);
-  return devbin_lanes_with_(0, call, call);
+
+/* A hash of the return addresses on the thread's stack. An optimizer merges and copies calls, so
+ * the tool turns it off for a module that refers to this function. */
+__attribute__((visibility("hidden"))) uint64_t devbin_call_path_(void) __asm__("devbin_call_path_");
+
+/* The lanes that have stopped at the same place, through the same calls. */
+DEVBIN_INLINE_ uint64_t devbin_active_lanes_(void) {
+  const uint64_t path = devbin_call_path_();
+  return devbin_lanes_with_(0, path, path);
 }
 
 DEVBIN_INLINE_ uint64_t devbin_ballot(bool condition) {

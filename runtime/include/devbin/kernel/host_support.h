@@ -8,6 +8,21 @@ devbin_host_image devbin_image_ = {DEVBIN_WAVE_SIZE, 0, 0, 0};
 __thread unsigned char devbin_dynamic_shared_[DEVBIN_HOST_SHARED_BYTES]
     __attribute__((aligned(128)));
 
+/* The linker puts these before and after the image's code. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _etext[] __attribute__((visibility("hidden")));
+
+/* A frame holds its caller's frame and then its return address. The walk ends at the runtime. */
+uint64_t devbin_call_path_(void) {
+  const uintptr_t address_bits = ((uintptr_t)1 << 39) - 1; /* AArch64 may sign the others. */
+  uint64_t path = 0;
+  for (void** frame = (void**)__builtin_frame_address(0);; frame = (void**)frame[0]) {
+    const uintptr_t offset = ((uintptr_t)frame[1] - (uintptr_t)__ehdr_start) & address_bits;
+    if (offset >= (uintptr_t)_etext - (uintptr_t)__ehdr_start) return path;
+    path = (path + offset) * 0x9e3779b97f4a7c15u;
+  }
+}
+
 #ifdef DEVBIN_CHECKED_
 
 DEVBIN_GLOBAL void* devbin_checked_image_(void) { return devbin_dynamic_shared_; }
