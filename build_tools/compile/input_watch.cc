@@ -145,6 +145,10 @@ void InputWatch::add_file(const fs::path& file) {
 
 void InputWatch::add_mentions(const fs::path& includer, std::string_view text) {
   using Kind = IncludeMention::Kind;
+  if (includer.extension() == ".py") {
+    for (const std::string_view name : scan_python_imports(text))
+      outside_includes_.insert({concat(name, ".py"), concat(name, "/__init__.py")});
+  }
   for (const auto& [kind, name, is_angled] : scan_includes(text)) {
     std::vector<fs::path> directories = include_directories_;
     if (!is_angled) directories.insert(directories.begin(), includer.parent_path());

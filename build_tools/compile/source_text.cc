@@ -63,6 +63,22 @@ std::vector<IncludeMention> scan_includes(std::string_view text) {
   return mentions;
 }
 
+std::vector<std::string_view> scan_python_imports(std::string_view text) {
+  std::vector<std::string_view> names;
+  bool is_continued = false;
+  for (std::string_view line : split(text, "\r\n")) {
+    line = line.substr(0, line.find('#'));
+    const std::vector<std::string_view> words = split(line, " \t.,:;()\\");
+    if (!is_continued && std::ranges::count(words, "import") == 0) continue;
+    is_continued = (is_continued || line.find('(') != line.npos) && line.find(')') == line.npos;
+    std::ranges::copy_if(words, std::back_inserter(names), [](std::string_view word) {
+      return !is_any_of(word, {"from", "import", "as", "try"}) &&
+             std::ranges::all_of(word, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
+    });
+  }
+  return names;
+}
+
 bool mentions_target_macro(std::string_view text) {
   constexpr std::string_view kMacro = "DEVBIN_TARGET";
   for (size_t at = 0; (at = text.find("DEVBIN", at)) != text.npos; ++at) {

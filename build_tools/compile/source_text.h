@@ -42,6 +42,9 @@ struct IncludeMention {
 /// from a macro is not found.
 std::vector<IncludeMention> scan_includes(std::string_view text);
 
+/// The words in Python's import statements. Each may name a module, also one that was not found.
+std::vector<std::string_view> scan_python_imports(std::string_view text);
+
 /// Whether the text may use DEVBIN_TARGET or a DEVBIN_TARGET_* macro, also by pasting tokens.
 bool mentions_target_macro(std::string_view text);
 

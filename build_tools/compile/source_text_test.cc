@@ -25,5 +25,11 @@ TEST(ScanIncludes, SkipsWhatNamesNoFile) {
               testing::IsEmpty());
 }
 
+TEST(ScanPythonImports, FindsEachWordThatMayBeAModule) {
+  EXPECT_THAT(scan_python_imports("import a.b as c\r\nx = 1  # import no\ntry: from .d import (\n"
+                                  "  e,\n  f)\nimportant = 2\nfrom g import *"),
+              testing::ElementsAre("a", "b", "c", "d", "e", "f", "g"));
+}
+
 }  // namespace
 }  // namespace devbin

@@ -30,7 +30,8 @@ struct InputSet {
   std::vector<RecordedFile> headers;  ///< Every other file of the project that was read.
   std::vector<fs::path> include_directories;
   /// Names that the project's files include and the project does not provide: system headers, and
-  /// headers that __has_include did not find. A name that was in angle brackets keeps them.
+  /// headers that __has_include did not find. A name that was in angle brackets keeps them. For
+  /// Python, these are the files that its imports could find.
   std::vector<std::string> outside_includes;
   std::vector<fs::path> shadowing_headers;  ///< Those that existed already, and were not read.
   Environment environment;                  ///< The variables that changed the compiler's options.

@@ -102,6 +102,19 @@ def test_images_are_reproducible_and_follow_imported_files(sources, tmp_path):
     run("diff", "-r", "-x", "manifest.json", sources / "out", copy / "out", status=1)
 
 
+@pytest.mark.parametrize("new", ["tuned.py", "helper/__init__.py"])
+def test_a_new_module_that_an_import_would_find_counts(sources, new):
+    optional = "try:\n    from tuned import offset\nexcept ImportError:\n    pass\n"
+    (sources / "helper.py").write_text(HELPER + optional)
+    arguments = ["add(*fp32, i32, i32)", "-DBLOCK=64"]
+    build(sources, *arguments)
+    (sources / new).parent.mkdir(exist_ok=True)
+    (sources / new).write_text(HELPER.replace("1", "2"))
+    assert new in devbin("verify", "out", cwd=sources, status=1).stderr
+    assert "sm_80.cubin" in build(sources, *arguments).stdout
+    devbin("verify", "out", cwd=sources)
+
+
 def test_the_cache_follows_the_module_path_and_installed_packages(sources):
     (sources / "helper.py").unlink()
     images = set()
@@ -112,7 +125,8 @@ def test_the_cache_follows_the_module_path_and_installed_packages(sources):
         build(sources, "add(*fp32, i32, i32)", "-DBLOCK=64", env={"PYTHONPATH": directory})
         images.add(next(sources.glob("out/*.cubin")).read_bytes())
     assert len(images) == 3
-    assert ".py" not in (sources / "out" / "manifest.json").read_text().replace("kernels.py", "")
+    (image,) = json.loads((sources / "out" / "manifest.json").read_text())["images"]
+    assert "headers" not in image
 
 
 def test_a_parameter_with_the_name_of_an_option_sets_both(sources):
