@@ -4,16 +4,8 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
 namespace devbin {
-
-constexpr const char* kCheckedImageSymbol = "devbin_checked_image_";
-
-/// Reads the bytes, since a checked image cannot be loaded without AddressSanitizer.
-inline bool holds_checked_image(std::string_view bytes) {
-  return bytes.find(kCheckedImageSymbol) != bytes.npos;
-}
 
 bool has_address_sanitizer();
 

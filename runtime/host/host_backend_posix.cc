@@ -78,13 +78,13 @@ ThreadOrder requested_thread_order() {
 class HostImage final : public LoadedImage {
  public:
   explicit HostImage(std::string_view image) : common_{.order = requested_thread_order()} {
-    const bool is_checked = holds_checked_image(image);
+    const bool is_checked = image.find(DEVBIN_HOST_CHECKED_SYMBOL) != image.npos;
     if (is_checked && !has_address_sanitizer()) {
       fail(Fault::kUnsupported, "a checked image needs AddressSanitizer; run it with 'devbin run ",
            "--check' or in a device test with CHECK, or build it without CHECKED");
     }
     open(image, is_checked);
-    common_.checked_image = symbol<void*()>(kCheckedImageSymbol);
+    common_.checked_image = symbol<void*()>(DEVBIN_HOST_CHECKED_SYMBOL);
     if (auto* described = symbol<devbin_host_image>("devbin_image_")) {
       set_host_callbacks(*described);
       common_.lanes = described->lanes;

@@ -1,4 +1,5 @@
 // devbin run: builds if necessary, loads, launches, and prints or checks the buffers.
+#include <devbin/kernel/host_abi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,7 +15,6 @@
 #include "build_tools/cli/run/run_launch.h"
 #include "build_tools/cli/run/run_pack.h"
 #include "build_tools/formats/demangle.h"
-#include "runtime/host/address_sanitizer.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "support/report.h"
@@ -126,7 +126,7 @@ class RunCommand final : public Command {
     const RunPack run_pack = builds ? build_run_pack(map, inputs_, build_, requested_targets(map))
                                     : gather_run_pack(map, inputs_, module_, explicit_targets(map));
     if (module_.empty()) module_ = only_module(run_pack);
-    if (check_ && !holds_checked_image(run_pack.bytes)) {
+    if (check_ && run_pack.bytes.find(DEVBIN_HOST_CHECKED_SYMBOL) == std::string::npos) {
       report_note("the image was built without --checked, so only the threads' order is tested");
     }
     const Outcome outcome = launch(run_pack, arguments);

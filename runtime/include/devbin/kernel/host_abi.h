@@ -24,6 +24,8 @@
 
 #define DEVBIN_HOST_LANES 32
 #define DEVBIN_HOST_SHARED_BYTES (227 << 10)
+/* A checked image cannot be loaded without AddressSanitizer, so search its bytes for this name. */
+#define DEVBIN_HOST_CHECKED_SYMBOL "devbin_checked_image_"
 
 typedef struct devbin_host_thread {
   uint32_t thread_id[3];
