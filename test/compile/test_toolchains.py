@@ -229,7 +229,7 @@ def test_each_supported_release_builds_every_kernel(project, device_libs, llvm_s
     amd = "gfx942" if llvm_set == "llvm-19" else "gfx9-4-generic"
     thor = "sm_101" if cuda_set == "cuda12" else "sm_110"
     assert project.targets() == ["compute_75", "gfx11-generic", amd, thor, "sm_90a"]
-    assert [len(project.kernels(target)) for target in project.targets()] == [8] * 5
+    assert [len(project.kernels(target)) for target in project.targets()] == [10] * 5
 
     wide = ["--wave-size", 64, SOURCE_DIR / "test/compile/kernels/lanes.c"]
     project.build(*wide, *flags, targets="gfx1030 gfx1100")

@@ -5,7 +5,11 @@
 #define DEVBIN_CONVENTION_ amdgpu_kernel
 #include "clang_gpu.h"
 
+#if defined(__HIP__) || __clang_major__ >= 22
 #define DEVBIN_LAUNCH_BOUNDS(threads) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+#else
+#define DEVBIN_LAUNCH_BOUNDS(threads) /* Older releases reject that attribute in C. */
+#endif
 
 #define DEVBIN_AXIS_(name, d)                 \
   ((d) == 0   ? __builtin_amdgcn_##name##_x() \
