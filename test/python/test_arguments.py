@@ -18,6 +18,13 @@ def kernel(host_pack):
     return devbin.Device("host").load(devbin.Pack(host_pack)).kernel
 
 
+def pack_of(path, source):
+    path.write_text(source)
+    harness.devbin("build", path, "--targets", "host", "-o", "k", cwd=path.parent)
+    harness.devbin("pack", "k", "-o", "k.dbpack", cwd=path.parent)
+    return devbin.Pack(path.with_name("k.dbpack"))
+
+
 def floats(*values):
     return np.array(values, np.float32)
 
@@ -182,11 +189,16 @@ def test_forms_of_grid(kernel, grid, launched):
 @pytest.mark.parametrize(("vector", "alignment"), [("float4", 16), ("int3", 4), ("__half2", 4)])
 def test_a_pointer_to_a_vector_takes_any_array_that_is_aligned(tmp_path, vector, alignment):
     source = f"#include <cuda_fp16.h>\n__global__ void copy({vector}* x) {{ x[0] = x[1]; }}"
-    (tmp_path / "k.cu").write_text(source)
-    harness.devbin("build", "k.cu", "--targets", "host", "-o", "k", cwd=tmp_path)
-    harness.devbin("pack", "k", "-o", "k.dbpack", cwd=tmp_path)
-    copy, values = devbin.Pack(tmp_path / "k.dbpack").kernel("copy"), np.arange(64, dtype=np.uint8)
+    copy, values = pack_of(tmp_path / "k.cu", source).kernel("copy"), np.arange(64, dtype=np.uint8)
     with pytest.raises(ValueError, match=f"is not aligned to {alignment} bytes"):
         copy(values[alignment // 2 :], **ONCE)
     copy(values[alignment:], **ONCE)
     assert values[alignment] > alignment
+
+
+def test_float16_is_also_a_half(tmp_path):
+    """It is not in kernels.c, which nvcc must compile too."""
+    source = "#include <devbin/kernel.h>\nDEVBIN_KERNEL void k(_Float16* y, _Float16 x) { *y = x; }"
+    out = np.zeros(1, np.float16)
+    pack_of(tmp_path / "k.c", source).kernel("k")(out, 0.1, **ONCE)
+    assert out[0] == np.float16(0.1)

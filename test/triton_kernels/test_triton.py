@@ -126,7 +126,9 @@ def test_the_cache_follows_the_module_path_and_installed_packages(sources):
         images.add(next(sources.glob("out/*.cubin")).read_bytes())
     assert len(images) == 3
     (image,) = json.loads((sources / "out" / "manifest.json").read_text())["images"]
+    del image["outside_includes"]  # Names that an import could find, not files that were read.
     assert "headers" not in image
+    assert ".py" not in json.dumps(image).replace("kernels.py", "")
 
 
 def test_a_parameter_with_the_name_of_an_option_sets_both(sources):
